@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Everything that Gantry asks of the operating system and the C++ runtime's extensions.
+
+namespace gantry::detail::os {
+
+/// Throws `std::system_error`. Pipes and other files of unknown size work too.
+std::string read_file(const std::string& path);
+
+/// Empty if the variable is not set.
+std::string environment(const char* name);
+
+/// Differs in the child of a fork.
+std::int64_t process_id();
+
+/// The folder of the executable or shared library that holds this code.
+std::string own_folder();
+
+/// The C++ spelling of an Itanium-mangled name; nothing if it is not one.
+std::optional<std::string> demangle(std::string_view name);
+
+/// A shared library that stays loaded until the process ends: static objects may call into it
+/// during exit.
+class Library {
+ public:
+  /// On failure, returns nothing and leaves the loader's message in `reason`.
+  static std::optional<Library> open(const std::string& name, std::string& reason);
+
+  /// Null if there is none.
+  [[nodiscard]] void* symbol(const char* name) const;
+
+  /// The file that the loader chose.
+  [[nodiscard]] std::string path() const;
+
+ private:
+  explicit Library(void* handle) : handle_(handle) {}
+
+  void* handle_;
+};
+
+/// This platform's file names for the libraries that Gantry loads.
+std::string driver_library_name();
+std::string dry_run_library_name();
+std::string nvrtc_library_name(int major);
+
+}  // namespace gantry::detail::os

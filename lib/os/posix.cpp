@@ -1,0 +1,95 @@
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
+
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/os.hpp"
+
+namespace gantry::detail::os {
+namespace {
+
+struct Free {
+  void operator()(char* text) const { std::free(text); }
+};
+using CString = std::unique_ptr<char, Free>;
+
+struct Close {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  const std::unique_ptr<std::FILE, Close> file{std::fopen(path.c_str(), "rbe")};
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  // One byte more than the stated size, so that the first read already meets the end.
+  std::string bytes(static_cast<std::size_t>(status.st_size) + 1, '\0');
+  std::size_t used = std::fread(bytes.data(), 1, bytes.size(), file.get());
+  while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    bytes.resize((2 * used) + BUFSIZ);
+    used += std::fread(bytes.data() + used, 1, bytes.size() - used, file.get());
+  }
+  if (std::ferror(file.get()) != 0) throw std::system_error(errno, std::generic_category());
+  bytes.resize(used);
+  return bytes;
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::int64_t process_id() { return getpid(); }
+
+std::string own_folder() {
+  Dl_info info{};
+  link_map* map = nullptr;
+  const bool found = dladdr1(reinterpret_cast<void*>(&own_folder), &info,
+                             reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0;
+  // The loader has no name for the main program.
+  const bool in_library = found && map->l_name[0] != '\0';
+  const CString path{realpath(in_library ? map->l_name : "/proc/self/exe", nullptr)};
+  if (!path) return "";
+  const std::string_view file = path.get();
+  return std::string(file.substr(0, file.rfind('/')));
+}
+
+std::optional<std::string> demangle(std::string_view name) {
+  // The runtime also takes bare types: it would turn a kernel named "f" into "float".
+  if (!name.starts_with("_Z")) return std::nullopt;
+  const CString text{abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr)};
+  if (!text) return std::nullopt;
+  return text.get();
+}
+
+std::optional<Library> Library::open(const std::string& name, std::string& reason) {
+  if (void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) return Library{handle};
+  reason = dlerror();
+  return std::nullopt;
+}
+
+void* Library::symbol(const char* name) const { return dlsym(handle_, name); }
+
+std::string Library::path() const {
+  link_map* map = nullptr;
+  return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
+}
+
+// Never libcuda.so: that may be the toolkit's stub.
+std::string driver_library_name() { return "libcuda.so.1"; }
+
+std::string dry_run_library_name() { return "libgantry_dry_run.so"; }
+
+std::string nvrtc_library_name(int major) { return "libnvrtc.so." + std::to_string(major); }
+
+}  // namespace gantry::detail::os
