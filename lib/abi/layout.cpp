@@ -1,0 +1,139 @@
+#include "abi/layout.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "abi/spelling.hpp"
+#include "detail/format.hpp"
+
+namespace gantry::detail {
+namespace {
+
+Layout member_layout(const Type& type, Abi abi);
+
+/// A 32-bit host is foreign even to its own ABI, because `DevicePtr` has 64 bits there.
+bool is_native(Abi abi) { return abi == host_abi && pointer_size(abi) == 8; }
+
+Layout underivable(const Type& type, Abi abi, std::string_view reason) {
+  return {.obstacle = text("the layout of {} under {} cannot be derived: {}", spelling(type),
+                           spelling(abi), reason)};
+}
+
+/// What a struct's declaration says beyond its field types. None of it can be read directly: these
+/// are guesses that reproduce the host's offsets.
+struct Attributes {
+  std::size_t packing;                   ///< no field is aligned to more
+  std::size_t align;                     ///< `alignas` on the struct
+  std::vector<std::size_t> field_align;  ///< `alignas` on each field
+};
+
+/// The weakest and the strongest attributes that explain the host's layout.
+std::optional<std::pair<Attributes, Attributes>> explain(const Type& record) {
+  std::size_t natural = 1;
+  for (const Field& field : fields(record)) natural = std::max(natural, field.type->align);
+  const bool raised = record.align > natural;
+  Attributes weakest{.packing = record.align < natural ? record.align : SIZE_MAX,
+                     .align = raised ? record.align : 1,
+                     .field_align = {}};
+  Attributes strongest = weakest;
+
+  std::size_t end = 0;
+  for (const Field& field : fields(record)) {
+    std::size_t least = 0;
+    std::size_t most = 0;
+    const std::size_t own = std::min(field.type->align, weakest.packing);
+    for (std::size_t align = own; align <= record.align; align *= 2) {
+      if (align_up(end, align) != field.offset) continue;
+      if (least == 0) least = align;
+      most = align;
+    }
+    if (least == 0) return std::nullopt;
+    const bool moved = least > own;
+    weakest.field_align.push_back(moved ? least : 1);
+    // A raised alignment may be the struct's own, or that of any field that happens to have it.
+    strongest.field_align.push_back(moved || (raised && most == record.align) ? most : 1);
+    end = field.offset + field.type->size;
+  }
+  if (align_up(std::max<std::size_t>(end, 1), record.align) != record.size) return std::nullopt;
+  // A field that visibly has the whole alignment accounts for it.
+  if (std::ranges::count(weakest.field_align, record.align) != 0) {
+    for (std::size_t i = 0; i < record.field_count; ++i) {
+      if (weakest.field_align[i] == 1) strongest.field_align[i] = 1;
+    }
+  }
+  return std::pair{weakest, strongest};
+}
+
+Layout arrange(std::vector<Layout> parts, const Attributes& attributes) {
+  Layout layout{.align = attributes.align, .parts = std::move(parts)};
+  for (std::size_t i = 0; i < layout.parts.size(); ++i) {
+    Layout& part = layout.parts[i];
+    const std::size_t align =
+        std::max(std::min(part.align, attributes.packing), attributes.field_align[i]);
+    part.offset = align_up(layout.size, align);
+    layout.size = part.offset + part.size;
+    layout.align = std::max(layout.align, align);
+  }
+  layout.size = align_up(std::max<std::size_t>(layout.size, 1), layout.align);
+  return layout;
+}
+
+Layout record_layout(const Type& record, Abi abi) {
+  std::vector<Layout> parts;
+  for (const Field& field : fields(record)) {
+    parts.push_back(member_layout(*field.type, abi));
+    if (!parts.back().obstacle.empty()) return parts.back();
+    parts.back().offset = field.offset;
+  }
+  if (is_native(abi)) return {.size = record.size, .align = record.align, .parts = parts};
+
+  const auto attributes = explain(record);
+  if (!attributes) return underivable(record, abi, "no packing or alignas explains its offsets");
+  Layout layout = arrange(parts, attributes->first);
+  const Layout other = arrange(parts, attributes->second);
+  if (layout.align != other.align ||
+      !std::ranges::equal(layout.parts, other.parts, {}, &Layout::offset, &Layout::offset)) {
+    return underivable(record, abi,
+                       "its host layout fits more than one use of alignas, and they differ there");
+  }
+  return layout;
+}
+
+Layout member_layout(const Type& type, Abi abi) {
+  if (type.kind == Kind::record) return record_layout(type, abi);
+  if (type.kind == Kind::array) {
+    Layout element = member_layout(*type.element, abi);
+    if (!element.obstacle.empty()) return element;
+    return {.size = element.size * (type.size / type.element->size),
+            .align = element.align,
+            .parts = {element}};
+  }
+  if (type.kind == Kind::opaque) {
+    // Aligned to less than a pointer, it holds nothing that an ABI changes.
+    const bool same = type.align < alignof(void*) || (abi == host_abi && type.align < 8);
+    if (!same && !is_native(abi)) {
+      return underivable(type, abi,
+                         "its fields cannot be listed, and it may hold pointers or 8-byte values");
+    }
+    return {.size = type.size, .align = type.align};
+  }
+  const std::size_t size = scalar_size(type, abi);
+  return {.size = size, .align = abi == Abi::ilp32_sysv && size == 8 ? 4 : size};
+}
+
+}  // namespace
+
+std::size_t scalar_size(const Type& type, Abi abi) {
+  if (type.width == Width::address) return pointer_size(abi);
+  if (type.width == Width::device_long) return abi == Abi::lp64 ? 8 : 4;
+  return type.size;
+}
+
+Layout layout_of(const Type& type, Abi abi) {
+  Layout layout = member_layout(type, abi);
+  // PTX aligns a scalar to its size, whatever the ABI does inside structs.
+  if (!is_compound(type)) layout.align = layout.size;
+  return layout;
+}
+
+}  // namespace gantry::detail
