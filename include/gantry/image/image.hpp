@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <gantry/detail/handle.hpp>
+#include <gantry/detail/path.hpp>
+#include <gantry/error.hpp>
+#include <gantry/image/contents.hpp>
+
+namespace gantry {
+
+namespace detail {
+class ImageState;
+}
+
+/// A file that cannot be read, or is not the GPU code that it should be.
+class GANTRY_API ImageError : public Error {
+ public:
+  explicit ImageError(const std::string& message, std::size_t line = 0, std::size_t column = 0,
+                      std::source_location where = {})
+      : Error(message, where), line_(line), column_(column) {}
+
+  /// The place in the PTX, from 1. Both are 0 for any other fault.
+  [[nodiscard]] std::size_t line() const noexcept { return line_; }
+  [[nodiscard]] std::size_t column() const noexcept { return column_; }
+
+ private:
+  std::size_t line_;
+  std::size_t column_;
+};
+
+/// GPU code in host memory: PTX, a cubin or a fatbin, told apart by content. It needs no driver.
+/// A shared, immutable handle that any thread may use. Bad input throws `ImageError`.
+class GANTRY_API Image {
+ public:
+  static Image from_file(const detail::Path& path, detail::Where where = detail::Where::current());
+
+  /// Copies the bytes. `name` is what messages call them. PTX needs no closing NUL.
+  static Image from_memory(std::string_view bytes, std::string_view name = "<memory>",
+                           detail::Where where = detail::Where::current());
+  static Image from_memory(std::span<const std::byte> bytes, std::string_view name = "<memory>",
+                           detail::Where where = detail::Where::current());
+  static Image from_memory(std::span<const unsigned char> bytes, std::string_view name = "<memory>",
+                           detail::Where where = detail::Where::current()) {
+    return from_memory(std::as_bytes(bytes), name, where);
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept;
+
+  /// The whole image, fit to save. PTX is plain ASCII with LF line ends, and a NUL follows the
+  /// view.
+  [[nodiscard]] std::string_view bytes() const noexcept;
+
+  /// 1, except for a fatbin.
+  [[nodiscard]] std::size_t entry_count() const noexcept;
+
+  /// An entry of a fatbin is unpacked and read at its first use, which may throw.
+  [[nodiscard]] const ImageEntry& entry(std::size_t index = 0,
+                                        detail::Where where = detail::Where::current()) const;
+
+ private:
+  friend detail::Access;
+  explicit Image(detail::Shared<const detail::ImageState> state) : state_(state) {}
+
+  detail::Shared<const detail::ImageState> state_;
+};
+
+}  // namespace gantry
