@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <gantry/detail/handle.hpp>
+#include <gantry/error.hpp>
+
+namespace gantry {
+
+namespace detail {
+struct ReportState;
+}
+
+enum class Severity : std::uint8_t {
+  warning,  ///< a suspicion
+  error,    ///< a contradiction of a declaration
+};
+
+struct Finding {
+  Severity severity = Severity::error;
+  std::optional<std::size_t> parameter = {};  ///< empty if it concerns the whole kernel
+  std::string message = {};
+};
+
+/// The outcome of comparing a host signature with a kernel. Shared and immutable.
+class GANTRY_API Report {
+ public:
+  /// Nothing contradicts the signature.
+  [[nodiscard]] bool ok() const noexcept;
+  /// Nothing is suspicious either.
+  [[nodiscard]] bool clean() const noexcept;
+  [[nodiscard]] std::span<const Finding> findings() const noexcept;
+  /// Both parameter lists, the findings, and what the evidence could not prove. For people: the
+  /// wording may change.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  friend detail::Access;
+  explicit Report(detail::Shared<const detail::ReportState> state) : state_(state) {}
+
+  detail::Shared<const detail::ReportState> state_;
+};
+
+/// A kernel or variable that is not there, or is not what the host declared.
+class GANTRY_API SignatureError : public Error {
+ public:
+  explicit SignatureError(const Report& report, std::source_location where = {})
+      : Error(report.text(), where), report_(report) {}
+
+  [[nodiscard]] const Report& report() const noexcept { return report_; }
+
+ private:
+  Report report_;
+};
+
+}  // namespace gantry

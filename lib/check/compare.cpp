@@ -1,0 +1,225 @@
+#include "check/compare.hpp"
+
+#include <algorithm>
+
+#include "abi/spelling.hpp"
+#include "check/names.hpp"
+#include "check/report.hpp"
+#include "check/rules.hpp"
+#include "detail/format.hpp"
+
+namespace gantry::detail {
+namespace {
+
+std::vector<std::size_t> parameters_with_bytes(const KernelInfo& kernel) {
+  std::vector<std::size_t> indices;
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    if (kernel.parameters[i].kind != DeclaredKind::reference) indices.push_back(i);
+  }
+  return indices;
+}
+
+std::string declaration_text(const ParameterInfo& declared) {
+  if (declared.elements != 0) {
+    return text(".align {} {}[{}]", declared.align, declared.type, declared.elements);
+  }
+  return text("{}{}", declared.type, declared.kind == DeclaredKind::pointer ? " .ptr" : "");
+}
+
+class Comparison {
+ public:
+  Comparison(Signature host, Abi abi, const Evidence& evidence)
+      : host_(host),
+        abi_(abi),
+        evidence_(evidence),
+        source_(source_name(evidence.kernel->name)),
+        slots_(parameters_with_bytes(*evidence.kernel)) {
+    if (source_.parameters && source_.parameters->size() == slots_.size()) {
+      spelled_ = *source_.parameters;
+    }
+    if (evidence.ptx != nullptr) uses_ = read_parameter_uses(*evidence.ptx);
+    for (const Type* type : host) layouts_.push_back(layout_of(*type, abi));
+  }
+
+  Report report() && {
+    compare_wholes();
+    for (std::size_t i = 0; i < std::max(host_.size(), slots_.size()); ++i) {
+      report_.rows.push_back({host_cell(i), kernel_cell(i)});
+      if (i < host_.size() && i < slots_.size()) compare_parameter(i);
+    }
+    note_unproved();
+    const bool refused =
+        std::ranges::count(report_.findings, Severity::error, &Finding::severity) != 0;
+    const char* verdict = refused                    ? "does not match"
+                          : report_.findings.empty() ? "matches"
+                                                     : "may not match";
+    report_.headline =
+        text("{}: the host signature {} {}", source_.name, verdict, evidence_.origin);
+    return make_report(std::move(report_));
+  }
+
+ private:
+  [[nodiscard]] std::size_t kernel_size(std::size_t i) const {
+    return evidence_.kernel->parameters[slots_[i]].size;
+  }
+
+  [[nodiscard]] const ParameterInfo* declared(std::size_t i) const {
+    return evidence_.ptx != nullptr ? &evidence_.ptx->parameters[slots_[i]] : nullptr;
+  }
+
+  [[nodiscard]] bool sizes_differ(std::size_t i) const {
+    return i < host_.size() && i < slots_.size() && layouts_[i].obstacle.empty() &&
+           layouts_[i].size != kernel_size(i);
+  }
+
+  [[nodiscard]] bool used_as_address(std::size_t i) const {
+    return declared(i) != nullptr && declared(i)->elements == 0 &&
+           std::ranges::any_of(uses_, [&](const ParameterUse& use) {
+             return use.parameter == slots_[i] && use.as_address;
+           });
+  }
+
+  [[nodiscard]] std::string host_cell(std::size_t i) const {
+    if (i >= host_.size()) return "";
+    const bool sized = layouts_[i].obstacle.empty() && (is_compound(*host_[i]) || sizes_differ(i));
+    return spelling(*host_[i]) + (sized ? text(" ({})", counted(layouts_[i].size, "byte")) : "");
+  }
+
+  [[nodiscard]] std::string kernel_cell(std::size_t i) const {
+    if (i >= slots_.size()) return "";
+    const ParameterInfo* ptx = declared(i);
+    std::vector<std::string> parts;
+    if (!spelled_.empty()) parts.push_back(spelled_[i].spelling);
+    if (ptx != nullptr) parts.push_back(declaration_text(*ptx));
+    const std::string size = counted(kernel_size(i), "byte");
+    if (parts.empty()) return size;
+    if (ptx == nullptr || (sizes_differ(i) && ptx->elements == 0))
+      parts.back() += " (" + size + ")";
+    if (spelled_.empty() && used_as_address(i)) parts.emplace_back("used as an address");
+    return join(parts, ", ");
+  }
+
+  void refuse(std::string message) { report_.findings.push_back({.message = std::move(message)}); }
+
+  void compare_wholes() {
+    const int bits = static_cast<int>(pointer_size(abi_) * 8);
+    if (evidence_.address_size.value_or(bits) != bits) {
+      refuse(text("the code is {}-bit, and the {} ABI is {}-bit",
+                  evidence_.address_size.value_or(0), spelling(abi_), bits));
+    }
+    if (host_.size() != slots_.size()) {
+      refuse(text("the host declares {}, and the kernel takes {}",
+                  counted(host_.size(), "parameter"), slots_.size()));
+      hint_at_scratch_pointers();
+    }
+    std::vector<Extent> extents;
+    for (const Layout& layout : layouts_) {
+      extents.push_back({layout.size, std::min(layout.align, portable_alignment)});
+    }
+    if (const std::size_t total = place_parameters(extents, 0).size; total > evidence_.limit) {
+      refuse(too_many_bytes(total, evidence_.limit));
+    }
+  }
+
+  void hint_at_scratch_pointers() {
+    if (source_.parameters || host_.size() > slots_.size() || host_.size() + 2 < slots_.size())
+      return;
+    for (std::size_t i = host_.size(); i < slots_.size(); ++i) {
+      const bool may_be_pointer =
+          declared(i) == nullptr || declared(i)->kind == DeclaredKind::pointer;
+      if (kernel_size(i) != 8 || !may_be_pointer) return;
+    }
+    report_.notes.emplace_back(
+        "hint: Triton appends scratch pointers to a kernel's own parameters; declare each as "
+        "void*, "
+        "and pass nullptr unless its metadata asks for scratch memory");
+  }
+
+  [[nodiscard]] std::string size_reason(std::size_t i) const {
+    const Type& host = *host_[i];
+    const bool host_width = is_integer(host) && host.width == Width::fixed && abi_ != host_abi &&
+                            spelling(host).ends_with("long") &&
+                            !spelling(host).ends_with("long long");
+    return text("is {} on the host and {} on the device{}", counted(layouts_[i].size, "byte"),
+                kernel_size(i),
+                host_width ? "; gantry::DeviceSize and gantry::DeviceLong follow the ABI" : "");
+  }
+
+  /// The gravest objection; among equals, the one that says most.
+  [[nodiscard]] std::optional<Objection> object_to(std::size_t i) const {
+    const Type& host = *host_[i];
+    if (!layouts_[i].obstacle.empty()) {
+      return Objection{Severity::error, "cannot be passed: " + layouts_[i].obstacle};
+    }
+    if (sizes_differ(i)) return Objection{Severity::error, size_reason(i)};
+    std::optional<Objection> gravest;
+    const auto consider = [&](std::optional<Objection> next) {
+      if (next && (!gravest || next->severity > gravest->severity)) gravest = std::move(next);
+    };
+    if (!spelled_.empty()) consider(object_to_spelling(host, spelled_[i], abi_));
+    if (declared(i) != nullptr) consider(object_to_declaration(host, layouts_[i], *declared(i)));
+    // A name that vouches for a scalar outweighs whatever the body does with it.
+    const bool vouched = !spelled_.empty() && spelled_[i].is_known && !is_compound(host);
+    for (const ParameterUse& use : uses_) {
+      if (gravest || vouched) break;
+      if (use.parameter == slots_[i]) consider(object_to_use(host, layouts_[i], use, abi_));
+    }
+    return gravest;
+  }
+
+  void compare_parameter(std::size_t i) {
+    const auto objection = object_to(i);
+    if (objection) {
+      report_.findings.push_back(
+          {objection->severity, i, text("parameter {} {}", i, objection->reason)});
+      if (objection->severity == Severity::error) return;
+    }
+    const Type& host = *host_[i];
+    const bool named = !spelled_.empty() && spelled_[i].is_known;
+    const bool typed = declared(i) != nullptr && declared(i)->kind != DeclaredKind::unknown;
+    if (is_compound(host)) {
+      fields_.push_back(text("{}", i));
+    } else if (!named && !typed) {
+      kinds_.push_back(text("{}", i));
+    } else if (host.kind == Kind::pointer) {
+      if (!named && host.element->kind != Kind::nothing) pointees_.push_back(text("{}", i));
+    } else if (!named && is_integer(host)) {
+      signs_.push_back(text("{}", i));
+    }
+  }
+
+  void note_unproved() {
+    std::vector<std::string> gaps;
+    const auto add = [&](std::string_view what, const std::vector<std::string>& indices) {
+      if (indices.empty()) return;
+      gaps.push_back(text("the {}{} of {}", what, indices.size() > 1 ? "s" : "", listed(indices)));
+    };
+    add("type", kinds_);
+    add("pointee type", pointees_);
+    add("sign", signs_);
+    add("field order", fields_);
+    if (gaps.empty()) return;
+    report_.notes.push_back(
+        text("not provable from {}{}: {}", evidence_.ptx != nullptr ? "PTX" : "sizes",
+             spelled_.empty() ? "" : " and the mangled name", join(gaps, ", ")));
+  }
+
+  Signature host_;
+  Abi abi_;
+  const Evidence& evidence_;
+  SourceName source_;
+  std::vector<std::size_t> slots_;    ///< the kernel's parameter for each of the host's
+  std::vector<SpelledType> spelled_;  ///< empty unless the name lists them all
+  std::vector<ParameterUse> uses_;
+  std::vector<Layout> layouts_;
+  ReportState report_;
+  std::vector<std::string> kinds_, pointees_, signs_, fields_;  ///< parameters with that unproved
+};
+
+}  // namespace
+
+Report compare(Signature host, Abi abi, const Evidence& evidence) {
+  return Comparison{host, abi, evidence}.report();
+}
+
+}  // namespace gantry::detail

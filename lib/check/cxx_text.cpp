@@ -1,0 +1,231 @@
+#include "check/cxx_text.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <span>
+
+namespace gantry::detail {
+namespace {
+
+using Tokens = std::span<const std::string_view>;
+constexpr auto npos = std::string_view::npos;
+
+bool is_word(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
+         c == '$' || static_cast<unsigned char>(c) > 127;
+}
+bool opens(char c) { return std::string_view{"<([{"}.find(c) != npos; }
+bool closes(char c) { return std::string_view{">)]}"}.find(c) != npos; }
+
+bool among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// nvcc wraps names of internal linkage in namespaces of its own making.
+bool is_hidden_namespace(std::string_view name) {
+  return name.starts_with("_INTERNAL_") || name.starts_with("_GLOBAL__N_") || name == "__cxx11" ||
+         (name.size() > 2 && name.starts_with("__") && name[2] >= '0' && name[2] <= '9');
+}
+
+std::vector<std::string_view> tokenise(std::string_view text) {
+  std::vector<std::string_view> tokens;
+  while (!text.empty()) {
+    std::size_t length = text.starts_with("::") ? 2 : 1;
+    while (is_word(text[0]) && length < text.size() && is_word(text[length])) ++length;
+    std::string_view token = text.substr(0, length);
+    if (text.starts_with("(anonymous namespace)::") || text.starts_with("{anonymous}::") ||
+        (is_hidden_namespace(token) && text.substr(length).starts_with("::"))) {
+      length = text.find("::") + 2;
+    } else if (!among(token, {" ", "\t", "struct", "class", "union", "enum", "volatile", "restrict",
+                              "__restrict", "__restrict__"})) {
+      if (token[0] >= '0' && token[0] <= '9') {
+        token = token.substr(0, token.find_last_not_of("uUlL") + 1);
+      }
+      const bool global =
+          token == "::" && (tokens.empty() || among(tokens.back(), {"<", ",", "("}));
+      if (!global) tokens.push_back(token);
+    }
+    text.remove_prefix(length);
+  }
+  return tokens;
+}
+
+bool is_builtin_word(std::string_view word) {
+  return among(word, {"signed", "unsigned", "short", "long", "int", "char", "double", "__int128"});
+}
+
+std::string builtin_name(const std::vector<std::string_view>& words) {
+  const auto count = [&](std::string_view word) { return std::ranges::count(words, word); };
+  if (count("double") != 0) return count("long") != 0 ? "long double" : "double";
+  const std::string sign = count("unsigned") != 0 ? "unsigned " : "";
+  if (count("char") != 0) return count("signed") != 0 ? "signed char" : sign + "char";
+  if (count("__int128") != 0) return sign + "__int128";
+  if (count("short") != 0) return sign + "short";
+  if (count("long") != 0) return sign + (count("long") > 1 ? "long long" : "long");
+  return sign + "int";
+}
+
+std::string_view resolve_alias(std::string_view name) {
+  constexpr bool lp64 = sizeof(long) == 8;
+  static constexpr std::pair<std::string_view, std::string_view> aliases[] = {
+      {"int8_t", "signed char"},
+      {"uint8_t", "unsigned char"},
+      {"int16_t", "short"},
+      {"uint16_t", "unsigned short"},
+      {"int32_t", "int"},
+      {"uint32_t", "unsigned int"},
+      {"int64_t", lp64 ? "long" : "long long"},
+      {"uint64_t", lp64 ? "unsigned long" : "unsigned long long"},
+      {"size_t", lp64 ? "unsigned long" : "unsigned long long"}};
+  const std::string_view bare = name.starts_with("std::") ? name.substr(5) : name;
+  for (const auto& [alias, type] : aliases) {
+    if (alias == bare) return type;
+  }
+  return name;
+}
+
+/// One item of a list, while its tokens arrive.
+struct Item {
+  bool is_const = false;
+  std::vector<std::string_view> builtin = {};
+  std::string base = {};
+  std::string declarator = {};
+
+  std::string& tail() { return declarator.empty() ? base : declarator; }
+
+  void add(std::string_view token) {
+    if (token == "*" || token == "&" || !declarator.empty()) {
+      declarator += (is_word(token[0]) ? " " : "") + std::string(token);
+    } else if (token == "const") {
+      is_const = true;
+    } else if (is_builtin_word(token)) {
+      builtin.push_back(token);
+    } else {
+      if (!base.empty() && is_word(base.back()) && is_word(token[0])) base += ' ';
+      base += token;
+    }
+  }
+
+  [[nodiscard]] std::string finish() const {
+    return (is_const ? "const " : "") + (builtin.empty() ? "" : builtin_name(builtin)) +
+           std::string(resolve_alias(base)) + declarator;
+  }
+};
+
+void classify(SpelledType& type) {
+  using enum Kind;
+  constexpr auto by_sign = [](bool is_signed) {
+    return is_signed ? signed_integer : unsigned_integer;
+  };
+  static constexpr struct {
+    std::string_view name;
+    Kind kind;
+    std::size_t size;
+  } builtins[] = {{"void", nothing, 0},
+                  {"bool", boolean, 1},
+                  {"char", by_sign(std::numeric_limits<char>::is_signed), 1},
+                  {"signed char", signed_integer, 1},
+                  {"short", signed_integer, 2},
+                  {"int", signed_integer, 4},
+                  {"long", signed_integer, 0},
+                  {"long long", signed_integer, 8},
+                  {"__int128", signed_integer, 16},
+                  {"wchar_t", by_sign(std::numeric_limits<wchar_t>::is_signed), sizeof(wchar_t)},
+                  {"char8_t", unsigned_integer, 1},
+                  {"char16_t", unsigned_integer, 2},
+                  {"char32_t", unsigned_integer, 4},
+                  {"float", floating, 4},
+                  {"double", floating, 8}};
+  const bool is_unsigned = type.base.starts_with("unsigned ");
+  for (const auto& builtin : builtins) {
+    if (std::string_view{type.base}.substr(is_unsigned ? 9 : 0) != builtin.name) continue;
+    type.kind = is_unsigned ? unsigned_integer : builtin.kind;
+    type.size = builtin.size;
+  }
+}
+
+}  // namespace
+
+std::string canonical(std::string_view spelling) {
+  std::vector<Item> open(1);  // the item in progress at each depth of brackets
+  for (const std::string_view token : tokenise(spelling)) {
+    if (opens(token[0])) {
+      open.back().tail() += token;
+      open.emplace_back();
+    } else if (open.size() > 1 && (token == "," || closes(token[0]))) {
+      const std::string item = open.back().finish();
+      open.pop_back();
+      open.back().tail() += item + (token == "," ? ", " : std::string(token));
+      if (token == ",") open.emplace_back();
+    } else {
+      open.back().add(token);
+    }
+  }
+  std::string result;
+  for (const Item& item : open) result += item.finish();
+  return result;
+}
+
+std::vector<std::string_view> split_list(std::string_view list) {
+  std::vector<std::string_view> items;
+  if (list.empty()) return items;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    depth += int{opens(list[i])} - int{closes(list[i])};
+    if (list[i] != ',' || depth != 0) continue;
+    items.push_back(list.substr(start, i - start));
+    start = i + 1;
+  }
+  items.push_back(list.substr(start));
+  return items;
+}
+
+std::size_t opening_bracket(std::string_view text) {
+  if (text.empty() || (text.back() != ')' && text.back() != '>')) return npos;
+  const char opener = text.back() == ')' ? '(' : '<';
+  int depth = 0;
+  for (std::size_t i = text.size(); i-- > 0;) {
+    depth += int{text[i] == text.back()} - int{text[i] == opener};
+    if (depth == 0) return i;
+  }
+  return npos;
+}
+
+std::string_view without_template_arguments(std::string_view name) {
+  return name.ends_with('>') ? name.substr(0, opening_bracket(name)) : name;
+}
+
+std::string_view unqualified(std::string_view name) {
+  name = without_template_arguments(name);
+  const std::size_t scope = name.rfind("::");
+  return scope == npos ? name : name.substr(scope + 2);
+}
+
+SpelledType parse_type(std::string_view spelling, bool in_template) {
+  SpelledType type;
+  type.spelling = canonical(spelling);
+  std::string_view rest = type.spelling;
+  const auto take_const = [&] {
+    const bool found = rest.ends_with(" const");
+    if (found) rest.remove_suffix(6);
+    return found;
+  };
+  take_const();
+  while (rest.ends_with('*') || rest.ends_with('&')) {
+    rest.remove_suffix(rest.ends_with("&&") ? 2 : 1);
+    type.pointers.push_back(take_const());
+  }
+  if (rest.starts_with("const ")) {
+    rest.remove_prefix(6);
+    if (!type.pointers.empty()) type.pointers.back() = true;
+  }
+  type.base = rest;
+  classify(type);
+  const std::string_view outer = without_template_arguments(rest);
+  const bool may_be_alias = in_template && outer.find("::") != npos;
+  type.is_known = !may_be_alias && outer.find_first_of("(*[") == npos;
+  return type;
+}
+
+}  // namespace gantry::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gantry/abi/type.hpp>
+
+// C++ names and types as text, whether from a demangler, a compiler or a person.
+
+namespace gantry::detail {
+
+/// One spelling for the many that mean the same: `k<float const *,4u>` is `k<const float*, 4>`.
+/// Anonymous and inline namespaces are dropped.
+std::string canonical(std::string_view spelling);
+
+/// Splits at the commas that no bracket encloses.
+std::vector<std::string_view> split_list(std::string_view list);
+
+/// Where the bracket opens that the last character of `text` closes; npos if nowhere.
+std::size_t opening_bracket(std::string_view text);
+
+/// `ns::k` for `ns::k<float>`.
+std::string_view without_template_arguments(std::string_view name);
+
+/// `k` for `ns::k<float>`.
+std::string_view unqualified(std::string_view name);
+
+/// What its spelling tells of a type.
+struct SpelledType {
+  std::string spelling;  ///< canonical
+  /// For each level of pointer or reference, outermost first: whether what it points to is const.
+  std::vector<bool> pointers;
+
+  // The rest describes what is left when they are taken off.
+  std::string base;
+  Kind kind = Kind::opaque;  ///< opaque for a class or an enum: a name does not tell which
+  std::size_t size = 0;      ///< 0 for `long`, which follows the ABI
+  bool is_known = true;      ///< false if it may be anything: `T::type`, or a pointer to a function
+};
+
+/// `in_template` says that a qualified name may be an alias that the mangling did not resolve.
+SpelledType parse_type(std::string_view spelling, bool in_template);
+
+}  // namespace gantry::detail

@@ -1,0 +1,171 @@
+#include "check/lookup.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "abi/spelling.hpp"
+#include "check/names.hpp"
+#include "check/report.hpp"
+#include "check/rules.hpp"
+#include "detail/format.hpp"
+#include "image/readers.hpp"
+
+namespace gantry::detail {
+namespace {
+
+/// The same kernel in the PTX that is nearest to a cubin. `__CUDA_ARCH__` may have changed a type
+/// between them, so the sizes must agree.
+const KernelInfo* sibling_ptx(const ImageState& image, const ImageEntry& cubin,
+                              const KernelInfo& kernel, Where where) {
+  const KernelInfo* sibling = nullptr;
+  int nearest = 0;
+  for (std::size_t i = 0; i < image.payloads().size(); ++i) {
+    const Payload& payload = image.payloads()[i];
+    const int distance = std::abs(payload.arch.number - cubin.arch.number);
+    if (payload.format != Format::ptx || (sibling != nullptr && distance >= nearest)) continue;
+    const std::vector<KernelInfo>& kernels = image.entry(i, where).kernels;
+    const auto found = std::ranges::find(kernels, kernel.name, &KernelInfo::name);
+    if (found != kernels.end() && std::ranges::equal(found->parameters, kernel.parameters, {},
+                                                     &ParameterInfo::size, &ParameterInfo::size)) {
+      sibling = &*found;
+      nearest = distance;
+    }
+  }
+  return sibling;
+}
+
+std::size_t exact_spellings(Signature host, const Evidence& candidate) {
+  const auto spelled = source_name(candidate.kernel->name).parameters;
+  std::size_t count = 0;
+  for (std::size_t i = 0; spelled && i < std::min(host.size(), spelled->size()); ++i) {
+    count += canonical(spelling(*host[i])) == (*spelled)[i].spelling ? 1 : 0;
+  }
+  return count;
+}
+
+std::vector<std::string> list_declarations(std::string heading,
+                                           const std::vector<Evidence>& candidates) {
+  constexpr std::size_t most = 12;
+  std::vector<std::string> lines;
+  lines.reserve(candidates.size());
+  for (const Evidence& candidate : candidates) {
+    lines.push_back("  " + source_name(candidate.kernel->name).declaration());
+  }
+  std::ranges::sort(lines);
+  if (lines.size() > most) {
+    lines.resize(most);
+    lines.push_back(text("  and {} more", candidates.size() - most));
+  }
+  lines.insert(lines.begin(), std::move(heading));
+  return lines;
+}
+
+std::string_view space_name(Space space) {
+  switch (space) {
+    case Space::constant: return "a __constant__ variable; use Module::constant";
+    case Space::global: return "a __device__ variable; use Module::global";
+    case Space::shared: return "a __shared__ variable, which the host cannot reach";
+    case Space::reference: break;
+  }
+  return "a texture or surface reference, not a variable";
+}
+
+/// Why `host` cannot stand for the variable; empty if it can.
+std::string object_to_variable(const VariableInfo& variable, const Type& host) {
+  const bool any_length = host.kind == Kind::array && host.size == 0;
+  if (any_length && variable.size % host.element->size != 0) {
+    return text("is {} on the device, which is no whole number of {}",
+                counted(variable.size, "byte"), spelling(*host.element));
+  }
+  if (!any_length && variable.size != host.size) {
+    return text("is {} on the host ({}) and {} on the device", counted(host.size, "byte"),
+                spelling(host), variable.size);
+  }
+  const Type* element = &host;
+  while (element->kind == Kind::array) element = element->element;
+  // Compilers declare most arrays as bytes, and those with addresses in them as integers.
+  const bool is_bytes = variable.type == ".u8" || variable.type == ".s8";
+  const auto objection = object_to_kind(*element, variable.kind, variable.type);
+  return objection && !is_bytes ? objection->reason : "";
+}
+
+}  // namespace
+
+std::vector<Evidence> find_kernels(const ImageState& image, std::size_t entry,
+                                   std::string_view name, Where where) {
+  const ImageEntry& contents = image.entry(entry, where);
+  std::vector<Evidence> found;
+  for (const std::size_t index : find_symbols(names_of(contents.kernels), name)) {
+    const KernelInfo& kernel = contents.kernels[index];
+    found.push_back({.origin = image.place(entry, kernel.line),
+                     .kernel = &kernel,
+                     .ptx = contents.format == Format::ptx
+                                ? &kernel
+                                : sibling_ptx(image, contents, kernel, where),
+                     .address_size = contents.address_size,
+                     .limit = parameter_limit_of(contents)});
+  }
+  return found;
+}
+
+Report kernel_not_found(const ImageState& image, std::size_t entry, std::string_view name,
+                        Where where) {
+  return refusal(text("{}: no such kernel in {}", name, image.place(entry)),
+                 suggest_names(names_of(image.entry(entry, where).kernels), name, "kernel"));
+}
+
+Report kernel_ambiguous(const std::vector<Evidence>& candidates, std::string_view name) {
+  return refusal(text("{}: the name fits {} kernels", name, candidates.size()),
+                 list_declarations("ask for one of:", candidates));
+}
+
+Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view name, Signature host,
+                     Abi abi) {
+  using Rank = std::tuple<bool, bool, bool, std::size_t, std::ptrdiff_t>;
+  std::optional<Choice> best;
+  Rank best_rank;
+  std::vector<Evidence> tied;
+  for (const Evidence& candidate : candidates) {
+    const Report report = compare(host, abi, candidate);
+    const std::size_t exact = exact_spellings(host, candidate);
+    const Rank rank{report.ok(), exact == host.size(), report.clean(), exact,
+                    -std::ssize(report.findings())};
+    if (!best || rank > best_rank) {
+      best = Choice{report, &candidate};
+      best_rank = rank;
+      tied.clear();
+    }
+    if (rank == best_rank) tied.push_back(candidate);
+  }
+  const Choice choice = best.value();  // NOLINT(bugprone-unchecked-optional-access)
+  if (choice.report.ok())
+    return tied.size() > 1 ? Choice{kernel_ambiguous(tied, name), nullptr} : choice;
+
+  ReportState state = *Access::state(choice.report);
+  if (candidates.size() > 1) {
+    const auto lines = list_declarations("this is the nearest; none of these matches:", candidates);
+    state.notes.insert(state.notes.end(), lines.begin(), lines.end());
+  }
+  return {make_report(std::move(state)), nullptr};
+}
+
+const VariableInfo& find_variable(const ImageState& image, std::size_t entry, std::string_view name,
+                                  Space space, const Type& host, Where where) {
+  const std::vector<VariableInfo>& variables = image.entry(entry, where).variables;
+  const std::vector<std::string_view> symbols = names_of(variables);
+  const std::vector<std::size_t> found = find_symbols(symbols, name);
+  if (found.size() != 1) {
+    const char* fault = found.empty() ? "no such variable" : "the name fits several variables";
+    throw SignatureError(refusal(text("{}: {} in {}", name, fault, image.place(entry)),
+                                 suggest_names(symbols, name, "variable")),
+                         where);
+  }
+  const VariableInfo& variable = variables[found.front()];
+  const std::string reason = variable.space != space ? text("is {}", space_name(variable.space))
+                                                     : object_to_variable(variable, host);
+  if (reason.empty()) return variable;
+  throw SignatureError(
+      refusal(text("{} in {} {}", name, image.place(entry, variable.line), reason)), where);
+}
+
+}  // namespace gantry::detail

@@ -1,0 +1,115 @@
+#include "check/names.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "detail/format.hpp"
+#include "os/os.hpp"
+
+namespace gantry::detail {
+namespace {
+
+/// Drops the return type, which the names of function templates carry.
+std::string_view without_return_type(std::string_view head) {
+  int depth = 0;
+  for (std::size_t i = head.size(); i-- > 0;) {
+    depth += int{head[i] == '>' || head[i] == ')'} - int{head[i] == '<' || head[i] == '('};
+    if (head[i] == ' ' && depth == 0) return head.substr(i + 1);
+  }
+  return head;
+}
+
+SourceName parse_declaration(std::string_view declaration, bool has_return_type) {
+  const std::size_t open = opening_bracket(declaration);
+  if (!declaration.ends_with(')') || open == std::string_view::npos) {
+    return {canonical(declaration), std::nullopt};
+  }
+  const std::string_view head = declaration.substr(0, open);
+  SourceName source{canonical(has_return_type ? without_return_type(head) : head),
+                    std::vector<SpelledType>{}};
+  for (const auto item : split_list(declaration.substr(open + 1, declaration.size() - open - 2))) {
+    source.parameters->push_back(parse_type(item, source.name.ends_with('>')));
+  }
+  return source;
+}
+
+/// With separate compilation, nvcc puts `__nv_static_N_` and a file's id of N characters before the
+/// mangled name of a static symbol.
+std::string_view without_file_id(std::string_view symbol) {
+  const std::size_t start = symbol.starts_with("__nv_static_") ? symbol.find("__Z", 12) : 0;
+  return start == 0 || start == std::string_view::npos ? symbol : symbol.substr(start + 1);
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string SourceName::declaration() const {
+  if (!parameters) return name;
+  std::vector<std::string> types;
+  for (const SpelledType& type : *parameters) types.push_back(type.spelling);
+  return text("{}({})", name, join(types, ", "));
+}
+
+SourceName source_name(std::string_view symbol) {
+  const auto demangled = os::demangle(without_file_id(symbol));
+  if (!demangled) return {std::string(symbol), std::nullopt};
+  return parse_declaration(*demangled, true);
+}
+
+std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,
+                                      std::string_view wanted) {
+  const SourceName request = parse_declaration(wanted, false);
+  const std::string_view identifier = unqualified(request.name);
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> instantiations;
+  for (std::size_t i = 0; i < symbols.size(); ++i) {
+    if (symbols[i] == wanted) {
+      exact.push_back(i);
+    } else if (symbols[i].find(identifier) != std::string_view::npos) {
+      const SourceName source = source_name(symbols[i]);
+      if (request.parameters) {
+        if (source.declaration() == request.declaration()) exact.push_back(i);
+      } else if (source.name == request.name) {
+        exact.push_back(i);
+      } else if (without_template_arguments(source.name) == request.name) {
+        instantiations.push_back(i);
+      }
+    }
+  }
+  return exact.empty() ? instantiations : exact;
+}
+
+std::vector<std::string> suggest_names(std::span<const std::string_view> symbols,
+                                       std::string_view wanted, std::string_view noun) {
+  constexpr std::size_t most = 5;
+  if (symbols.empty()) return {text("it has no {}s", noun)};
+  const std::string request = parse_declaration(wanted, false).name;
+  std::vector<std::pair<std::size_t, std::string>> ranked;
+  for (const std::string_view symbol : symbols) {
+    const SourceName source = source_name(symbol);
+    ranked.emplace_back(edit_distance(unqualified(source.name), unqualified(request)),
+                        source.declaration());
+  }
+  std::ranges::sort(ranked);
+  std::vector<std::string> lines{ranked.size() <= most
+                                     ? text("it has {}:", counted(ranked.size(), noun))
+                                     : text("the nearest of its {} {}s:", ranked.size(), noun)};
+  ranked.resize(std::min(ranked.size(), most));
+  for (const auto& entry : ranked) lines.push_back("  " + entry.second);
+  return lines;
+}
+
+}  // namespace gantry::detail

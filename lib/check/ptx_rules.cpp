@@ -1,0 +1,100 @@
+#include "abi/spelling.hpp"
+#include "check/rules.hpp"
+#include "detail/format.hpp"
+
+namespace gantry::detail {
+namespace {
+
+std::string_view kind_name(const Type& type) {
+  if (type.kind == Kind::pointer) return "a pointer";
+  if (type.kind == Kind::floating) return "a floating value";
+  return is_integer(type) ? "an integer" : "a struct";
+}
+
+struct Leaf {
+  const Type* type;
+  std::string path;
+};
+
+/// The scalar that is exactly these bytes, if there is one.
+std::optional<Leaf> leaf_at(const Type& type, const Layout& layout, std::size_t offset,
+                            std::size_t size) {
+  if (offset >= layout.size) return std::nullopt;
+  std::optional<Leaf> leaf;
+  if (type.kind == Kind::array) {
+    const Layout& element = layout.parts.front();
+    leaf = leaf_at(*type.element, element, offset % element.size, size);
+    if (leaf) leaf->path.insert(0, text("[{}]", offset / element.size));
+  } else if (type.kind == Kind::record) {
+    for (std::size_t i = 0; i < type.field_count && !leaf; ++i) {
+      const Layout& part = layout.parts[i];
+      if (offset >= part.offset)
+        leaf = leaf_at(*type.fields[i].type, part, offset - part.offset, size);
+      if (leaf) leaf->path.insert(0, "." + field_label(type, i));
+    }
+  } else if (type.kind != Kind::opaque && offset == 0 && size == layout.size) {
+    leaf = Leaf{&type, ""};
+  }
+  return leaf;
+}
+
+}  // namespace
+
+std::optional<Objection> object_to_kind(const Type& host, DeclaredKind kind,
+                                        std::string_view type) {
+  const auto contradiction = [&](std::string_view declared) {
+    return Objection{Severity::error, text("is {} on the host and {} ({}) on the device",
+                                           kind_name(host), declared, type)};
+  };
+  if (kind == DeclaredKind::pointer && host.kind != Kind::pointer)
+    return contradiction("a pointer");
+  if (kind == DeclaredKind::floating && (is_integer(host) || host.kind == Kind::pointer)) {
+    return contradiction("a floating value");
+  }
+  if (kind == DeclaredKind::integer && host.kind == Kind::floating) {
+    return contradiction("an integer or a pointer");
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> object_to_declaration(const Type& host, const Layout& layout,
+                                               const ParameterInfo& declared) {
+  if (auto objection = object_to_kind(host, declared.kind, declared.type)) return objection;
+  // PTX has no scalar for a 128-bit integer; compilers pass it as they do a struct.
+  const bool as_struct = is_compound(host) || host.size > 8;
+  if (as_struct != (declared.elements != 0) && declared.type != ".b128") {
+    return Objection{Severity::warning, text("is {} on the host and {} on the device",
+                                             kind_name(host), as_struct ? "a scalar" : "a struct")};
+  }
+  // Toolkits disagree on CUtensorMap: 64 before CUDA 13, and 128 since.
+  const bool tensor_map = spelling(host) == "CUtensorMap_st" && declared.align >= 64;
+  if (layout.align != 0 && layout.align != declared.align && !tensor_map) {
+    return Objection{Severity::warning, text("is aligned to {} on the host and to {} on the device",
+                                             layout.align, declared.align)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> object_to_use(const Type& host, const Layout& layout,
+                                       const ParameterUse& use, Abi abi) {
+  const auto leaf = leaf_at(host, layout, use.offset, use.size);
+  if (!leaf) return std::nullopt;
+  const bool is_float = leaf->type->kind == Kind::floating;
+  const bool is_field = !leaf->path.empty();
+  std::string_view used_as;
+  if (use.as_address && use.size == pointer_size(abi) && leaf->type->kind != Kind::pointer) {
+    used_as = "an address";
+  } else if (is_field && use.as_float && !use.as_integer && !is_float) {
+    used_as = "a floating value";
+  } else if (is_field && use.as_integer && !use.as_float && is_float) {
+    used_as = "an integer";
+  } else {
+    return std::nullopt;
+  }
+  const std::string subject = is_field ? text("has {} at offset {} ({}{})", kind_name(*leaf->type),
+                                              use.offset, spelling(host), leaf->path)
+                                       : text("is {}", kind_name(host));
+  return Objection{Severity::warning, text("{}, but the kernel uses it as {}", subject, used_as)};
+}
+
+}  // namespace gantry::detail

@@ -1,0 +1,97 @@
+#include <numeric>
+
+#include <gantry/check/verify.hpp>
+
+#include "abi/layout.hpp"
+#include "abi/packed.hpp"
+#include "check/lookup.hpp"
+#include "check/report.hpp"
+#include "detail/format.hpp"
+#include "image/readers.hpp"
+
+namespace gantry::detail {
+namespace {
+
+struct Verdict {
+  Report report;
+  Abi abi = host_abi;
+  Placement placement = {};
+};
+
+int gravity(const Report& report) { return report.ok() ? int{!report.clean()} : 2; }
+
+/// The ABIs that code of this address size may have been built for, likeliest first.
+std::vector<Abi> plausible_abis(std::optional<int> address_size) {
+  const bool host_is_wide = pointer_size(host_abi) == 8;
+  std::vector<Abi> abis;
+  if (address_size != 32) abis.push_back(host_is_wide ? host_abi : Abi::lp64);
+  if (address_size != 64) {
+    const Abi first = host_is_wide ? Abi::ilp32 : host_abi;
+    abis.insert(abis.end(), {first, first == Abi::ilp32 ? Abi::ilp32_sysv : Abi::ilp32});
+  }
+  return abis;
+}
+
+Verdict judge_entry(Signature host, const std::vector<Evidence>& candidates, std::string_view name,
+                    const Target& target, Abi abi) {
+  const auto [report, evidence] = choose_kernel(candidates, name, host, abi);
+  if (evidence == nullptr) return {report};
+  // PTX runs on later GPUs than its .target, so only a stated architecture settles its offsets.
+  return {report, abi, placement_of(*evidence->kernel, target.arch.number)};
+}
+
+Verdict judge_entry(Signature host, const std::vector<Evidence>& candidates, std::string_view name,
+                    const Target& target) {
+  const std::vector<Abi> abis =
+      target.abi ? std::vector{*target.abi} : plausible_abis(candidates.front().address_size);
+  Verdict mildest = judge_entry(host, candidates, name, target, abis.front());
+  for (std::size_t i = 1; i < abis.size() && !mildest.report.clean(); ++i) {
+    Verdict next = judge_entry(host, candidates, name, target, abis[i]);
+    if (gravity(next.report) < gravity(mildest.report)) mildest = std::move(next);
+  }
+  return mildest;
+}
+
+Verdict judge(Signature host, const ImageState& image, std::string_view name, const Target& target,
+              Where where) {
+  const bool one_device = target.arch.number != 0;
+  std::vector<std::size_t> entries(image.payloads().size());
+  std::iota(entries.begin(), entries.end(), 0);
+  if (one_device) entries = image.entries_for(target.arch);
+  std::erase_if(entries,
+                [&](std::size_t i) { return image.payloads()[i].format == Format::other; });
+  if (entries.empty()) {
+    return {refusal(text("{}: {} has no PTX or cubin{}; it holds {}", name, image.name(),
+                         one_device ? " for " + target.arch.name() : "", image.summary()))};
+  }
+
+  std::optional<Verdict> gravest;
+  for (const std::size_t entry : entries) {
+    const std::vector<Evidence> candidates = find_kernels(image, entry, name, where);
+    if (candidates.empty()) continue;
+    Verdict next = judge_entry(host, candidates, name, target);
+    if (one_device) return next;
+    const bool exact = next.placement.exact &&
+                       (!gravest || (gravest->placement.exact &&
+                                     gravest->placement.offsets == next.placement.offsets));
+    if (!gravest || gravity(next.report) > gravity(gravest->report)) gravest = std::move(next);
+    gravest->placement.exact = exact;
+  }
+  return gravest ? *gravest : Verdict{kernel_not_found(image, entries.front(), name, where)};
+}
+
+}  // namespace
+
+Report verify(Signature signature, const Image& image, std::string_view kernel,
+              const Target& target, Where where) {
+  return judge(signature, *Access::state(image), kernel, target, where).report;
+}
+
+PackedArguments pack(Signature signature, const Image& image, std::string_view kernel,
+                     const Target& target, const void* const* values, Where where) {
+  const Verdict verdict = judge(signature, *Access::state(image), kernel, target, where);
+  if (!verdict.report.ok()) throw SignatureError(verdict.report, where);
+  return pack_at(&verdict.placement, verdict.abi, signature, values, kernel, where);
+}
+
+}  // namespace gantry::detail
