@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <gantry/driver/view.hpp>
+
+namespace gantry {
+
+namespace detail {
+
+template <class T>
+constexpr std::size_t element_size() {
+  static_assert(!std::is_const_v<T>, "gantry: make the buffer const, not its elements");
+  static_assert(is_bytewise<T>(),
+                "gantry: this element type is not trivially copyable; if its bytes are its value, "
+                "specialise gantry::copy_bytewise<T> as true");
+  return sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+}
+
+}  // namespace detail
+
+/// Owned, uninitialised memory. A const buffer is `const T*` to a kernel. Destroying one waits for
+/// the work that is queued in its context. For the copies, see `View`.
+template <class T, Memory M = Memory::device>
+class Buffer {
+  using Where = detail::Where;
+
+ public:
+  Buffer(const Context& context, std::size_t count, Where where = Where::current())
+      : state_(detail::allocate(context, M, detail::element_size<T>(), count, where)) {}
+
+  /// 0 once moved from.
+  [[nodiscard]] std::size_t size() const noexcept { return state_.get() ? state_.get()->width : 0; }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(T); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+
+  [[nodiscard]] DevicePtr<T> ptr(Where where = Where::current()) { return view(where).ptr(); }
+  [[nodiscard]] DevicePtr<const T> ptr(Where where = Where::current()) const {
+    return view(where).ptr();
+  }
+
+  [[nodiscard]] View<T, M> view(Where where = Where::current()) { return whole(where); }
+  [[nodiscard]] View<const T, M> view(Where where = Where::current()) const { return whole(where); }
+  [[nodiscard]] View<T, M> view(std::size_t first, std::size_t count,
+                                Where where = Where::current()) {
+    return whole(where).view(first, count, where);
+  }
+  [[nodiscard]] View<const T, M> view(std::size_t first, std::size_t count,
+                                      Where where = Where::current()) const {
+    return whole(where).view(first, count, where);
+  }
+
+  /// A buffer is its own view, unless it is a temporary.
+  template <class U, Memory N>
+    requires std::is_convertible_v<View<T, M>, View<U, N>>
+  operator View<U, N>() & {
+    return whole({});
+  }
+  template <Memory N>
+    requires std::is_convertible_v<View<T, M>, View<const T, N>>
+  operator View<const T, N>() const& {
+    return whole({});
+  }
+  template <class U, Memory N>
+  operator View<U, N>() && = delete;
+
+  void upload(StreamRef stream, std::span<const T> from, Where where = Where::current()) {
+    whole(where).upload(stream, from, where);
+  }
+  void download(StreamRef stream, std::span<T> to, Where where = Where::current()) const {
+    whole(where).download(stream, to, where);
+  }
+  [[nodiscard]] std::vector<T> to_vector(StreamRef stream, Where where = Where::current()) const {
+    return whole(where).to_vector(stream, where);
+  }
+  void upload_async(StreamRef stream, View<const T, Memory::pinned> from,
+                    Where where = Where::current()) {
+    whole(where).upload_async(stream, from, where);
+  }
+  void download_async(StreamRef stream, View<T, Memory::pinned> to,
+                      Where where = Where::current()) const {
+    whole(where).download_async(stream, to, where);
+  }
+  void copy_from(StreamRef stream, View<const T> from, Where where = Where::current()) {
+    whole(where).copy_from(stream, from, where);
+  }
+  void fill(StreamRef stream, const T& value, Where where = Where::current()) {
+    whole(where).fill(stream, value, where);
+  }
+
+  [[nodiscard]] std::span<T> host(Where where = Where::current())
+    requires(M != Memory::device)
+  {
+    return whole(where).host();
+  }
+  [[nodiscard]] std::span<const T> host(Where where = Where::current()) const
+    requires(M != Memory::device)
+  {
+    return whole(where).host();
+  }
+
+ private:
+  View<T, M> whole(Where where) const {
+    return detail::Access::make<View<T, M>>(state_.require("buffer", where));
+  }
+
+  detail::Unique<const detail::Region> state_;
+};
+
+template <class T>
+using PinnedBuffer = Buffer<T, Memory::pinned>;
+
+template <class T>
+using ManagedBuffer = Buffer<T, Memory::managed>;
+
+template <class T, Memory M>
+struct ToDevice<Buffer<T, M>> {
+  // The line of this header would tell the caller nothing.
+  static DevicePtr<T> convert(Buffer<T, M>& buffer) { return buffer.ptr({}); }
+  static DevicePtr<T> convert(Buffer<T, M>&& buffer) { return buffer.ptr({}); }
+  static DevicePtr<const T> convert(const Buffer<T, M>& buffer) { return buffer.ptr({}); }
+};
+
+}  // namespace gantry

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <gantry/detail/handle.hpp>
+#include <gantry/driver/device.hpp>
+
+namespace gantry {
+
+namespace detail {
+class ContextState;
+}
+
+/// A shared handle to a CUDA context, which any thread may use. Whatever is made from it keeps it
+/// alive, makes it current when it needs to, and leaves the thread's context stack as it was.
+class GANTRY_API Context {
+  using Where = detail::Where;
+
+ public:
+  /// The context that the runtime API, cuBLAS and PyTorch use too.
+  static Context primary(Device device = 0, Where where = Where::current());
+
+  /// A new context that shares nothing. `flags` are those of `cuCtxCreate`.
+  static Context create(Device device = 0, unsigned flags = 0, Where where = Where::current());
+
+  /// Borrows the context that is current on this thread. Throws if there is none.
+  static Context current(Where where = Where::current());
+
+  /// Borrows a context. Its owner must not destroy it while Gantry's objects use it.
+  static Context borrow(CUcontext context, Where where = Where::current());
+
+  [[nodiscard]] CUcontext native() const noexcept;
+  [[nodiscard]] Device device() const noexcept;
+
+  /// Waits for all work in the context.
+  void synchronize(Where where = Where::current()) const;
+
+  /// Lets kernels of this context use the memory of `peer`. Doing so twice is no error.
+  void enable_peer_access(const Context& peer, Where where = Where::current()) const;
+
+  friend bool operator==(const Context& a, const Context& b) noexcept {
+    return &*a.state_ == &*b.state_;
+  }
+
+ private:
+  friend detail::Access;
+  explicit Context(detail::Shared<const detail::ContextState> state) : state_(state) {}
+
+  detail::Shared<const detail::ContextState> state_;
+};
+
+/// Pushes a context for the sake of other code, and pops it at the end of the scope. Gantry's own
+/// calls need none, though each is a little quicker inside one.
+class GANTRY_API ContextScope {
+ public:
+  [[nodiscard]] explicit ContextScope(const Context& context,
+                                      detail::Where where = detail::Where::current());
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  Context context_;
+};
+
+}  // namespace gantry

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <cuda.h>
+
+#include <gantry/detail/where.hpp>
+#include <gantry/error.hpp>
+
+namespace gantry {
+
+/// A failure that the driver reported, or would report; also a driver that cannot be loaded.
+class GANTRY_API DriverError : public Error {
+ public:
+  DriverError(const std::string& message, CUresult result, const char* operation,
+              std::source_location where = {})
+      : Error(message, where), result_(result), operation_(operation) {}
+
+  [[nodiscard]] CUresult result() const noexcept { return result_; }
+
+  /// The driver function concerned, such as "cuMemAlloc".
+  [[nodiscard]] const char* operation() const noexcept { return operation_; }
+
+  /// Whether the process can do no more GPU work, as after a kernel fault.
+  [[nodiscard]] bool sticky() const noexcept;
+
+ private:
+  CUresult result_;
+  const char* operation_;
+};
+
+struct DriverInfo {
+  std::string path;
+  int version = 0;       ///< the newest CUDA it supports: 13000 for 13.0
+  bool dry_run = false;  ///< it is Gantry's stand-in, which runs no kernel
+};
+
+/// Loads and starts the driver if nothing has yet. Throws `DriverError` where there is no driver
+/// or no GPU; a later call tries again.
+GANTRY_API DriverInfo driver_info(detail::Where where = detail::Where::current());
+
+/// Loads the driver "dry-run", or the one at a path, whatever `GANTRY_DRIVER` says. Throws if
+/// another is in use already: a process has one.
+GANTRY_API void select_driver(std::string_view name,
+                              detail::Where where = detail::Where::current());
+
+}  // namespace gantry

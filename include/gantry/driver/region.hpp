@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include <gantry/driver/stream.hpp>
+
+namespace gantry {
+
+enum class Memory : std::uint8_t {
+  device,   ///< the device can reach it; the host may not
+  pinned,   ///< page-locked host memory, which the device can reach
+  managed,  ///< migrates to whichever side touches it
+};
+
+namespace detail {
+
+/// Untyped memory that the device can reach: what every buffer, view and variable copies through.
+struct Region {
+  const ContextState* context = nullptr;
+  std::uint64_t address = 0;
+  std::size_t element_size = 1;
+  std::size_t width = 0;  ///< elements in a row
+  std::size_t rows = 1;
+  std::size_t pitch = 0;  ///< bytes from one row to the next
+  std::string_view name = "the buffer";
+
+  [[nodiscard]] std::size_t size() const noexcept { return width * rows; }
+};
+
+GANTRY_API std::shared_ptr<const Region> allocate(const Context& context, Memory memory,
+                                                  std::size_t element_size, std::size_t count,
+                                                  Where where);
+GANTRY_API std::shared_ptr<const Region> allocate_pitched(const Context& context,
+                                                          std::size_t element_size,
+                                                          std::size_t width, std::size_t height,
+                                                          std::size_t depth, Where where);
+
+/// Elements `first` to `first + count` of a single row.
+GANTRY_API Region slice(const Region& whole, std::size_t first, std::size_t count, Where where);
+
+GANTRY_API void upload(const Region& to, StreamRef stream, const void* from, std::size_t count,
+                       Where where);
+GANTRY_API void download(const Region& from, StreamRef stream, void* to, std::size_t count,
+                         Where where);
+GANTRY_API void copy(const Region& to, const Region& from, StreamRef stream, Where where);
+GANTRY_API void fill(const Region& to, StreamRef stream, const void* element, Where where);
+
+}  // namespace detail
+}  // namespace gantry

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <gantry/driver/context.hpp>
+
+namespace gantry {
+
+class Event;
+class Stream;
+
+namespace detail {
+
+/// A driver object, and the context that it keeps alive.
+template <class Native>
+struct InContext {
+  Context context;
+  Native native;
+};
+
+class Operation;
+
+}  // namespace detail
+
+/// Any stream, not owned. Null is the legacy default stream of the context that it is used with.
+class StreamRef {
+ public:
+  StreamRef(CUstream stream) noexcept : native_(stream) {}
+  StreamRef(const Stream& stream, detail::Where where = detail::Where::current());
+
+  [[nodiscard]] CUstream native() const noexcept { return native_; }
+
+ private:
+  friend detail::Operation;
+
+  CUstream native_;
+  const detail::ContextState* context_ = nullptr;  ///< null if only the driver knows
+};
+
+struct StreamOptions {
+  bool blocking = false;  ///< whether it is ordered with the legacy default stream
+  int priority = 0;       ///< lower runs sooner; the driver clamps it
+};
+
+/// An owned stream. Destroying it does not wait, and its queued work still runs.
+class GANTRY_API Stream {
+  using Where = detail::Where;
+
+ public:
+  explicit Stream(const Context& context, StreamOptions options = {},
+                  Where where = Where::current());
+
+  [[nodiscard]] CUstream native(Where where = Where::current()) const { return get(where).native; }
+  [[nodiscard]] Context context(Where where = Where::current()) const { return get(where).context; }
+
+  /// Waits for all that is queued.
+  void synchronize(Where where = Where::current()) const;
+
+  /// Whether all that was queued has finished.
+  [[nodiscard]] bool done(Where where = Where::current()) const;
+
+  /// Holds later work back until the event, of any context, has happened. The host does not wait.
+  void wait(const Event& event, Where where = Where::current()) const;
+
+ private:
+  friend StreamRef;
+  using State = const detail::InContext<CUstream>;
+  State& get(Where where) const { return state_.require("stream", where); }
+
+  detail::Unique<State> state_;
+};
+
+inline StreamRef::StreamRef(const Stream& stream, detail::Where where)
+    : native_(stream.get(where).native),
+      context_(&*detail::Access::state(stream.get(where).context)) {}
+
+}  // namespace gantry

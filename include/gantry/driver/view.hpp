@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <gantry/abi/device_ptr.hpp>
+#include <gantry/abi/reflect.hpp>
+#include <gantry/driver/region.hpp>
+
+namespace gantry {
+
+/// A run of `T`s that the device can reach. Like `std::span` it owns nothing, and its constness is
+/// that of `T`. Every copy is ordered on the stream that it names, and must match in size exactly.
+template <class T, Memory M = Memory::device>
+class View {
+  using Where = detail::Where;
+  using Value = std::remove_const_t<T>;
+  static constexpr bool writable = !std::is_const_v<T>;
+  static constexpr bool on_host = M != Memory::device;
+
+ public:
+  /// Views memory from elsewhere. The context must outlive the view.
+  View(const Context& context, DevicePtr<T> first, std::size_t count) noexcept
+      : state_{.context = &*detail::Access::state(context),
+               .address = first.address(),
+               .element_size = sizeof(T),
+               .width = count} {}
+
+  /// Adds const, or gives up access from the host.
+  template <class U, Memory N>
+    requires(std::is_same_v<U, T> || std::is_same_v<U, Value>) && (N == M || !on_host)
+  View(const View<U, N>& other) noexcept : state_(detail::Access::state(other)) {}
+
+  [[nodiscard]] DevicePtr<T> ptr() const noexcept { return DevicePtr<T>{state_.address}; }
+  [[nodiscard]] std::size_t size() const noexcept { return state_.width; }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(T); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+
+  /// A part of it. Throws `ArgumentError` if that reaches past the end.
+  [[nodiscard]] View view(std::size_t first, std::size_t count,
+                          Where where = Where::current()) const {
+    return View{detail::slice(state_, first, count, where)};
+  }
+
+  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  void upload(StreamRef stream, std::span<const Value> from, Where where = Where::current()) const
+    requires writable
+  {
+    detail::upload(state_, stream, from.data(), from.size(), where);
+  }
+
+  /// Waits for the stream.
+  void download(StreamRef stream, std::span<Value> to, Where where = Where::current()) const {
+    detail::download(state_, stream, to.data(), to.size(), where);
+  }
+
+  /// Waits for the stream.
+  [[nodiscard]] std::vector<Value> to_vector(StreamRef stream,
+                                             Where where = Where::current()) const {
+    static_assert(!std::is_same_v<Value, bool>,
+                  "gantry: std::vector<bool> holds bits, not bools; download into an array");
+    std::vector<Value> values(size());
+    download(stream, values, where);
+    return values;
+  }
+
+  /// Does not wait: `from` must stay as it is until the stream gets there.
+  void upload_async(StreamRef stream, View<const Value, Memory::pinned> from,
+                    Where where = Where::current()) const
+    requires writable
+  {
+    copy_from(stream, from, where);
+  }
+
+  /// Does not wait: `to` is filled when the stream gets there.
+  void download_async(StreamRef stream, View<Value, Memory::pinned> to,
+                      Where where = Where::current()) const {
+    detail::copy(detail::Access::state(to), state_, stream, where);
+  }
+
+  /// Does not wait. `from` may be in another context, and the stream in either.
+  void copy_from(StreamRef stream, View<const Value> from, Where where = Where::current()) const
+    requires writable
+  {
+    detail::copy(state_, detail::Access::state(from), stream, where);
+  }
+
+  /// Does not wait.
+  void fill(StreamRef stream, const Value& value, Where where = Where::current()) const
+    requires writable
+  {
+    detail::fill(state_, stream, &value, where);
+  }
+
+  /// The elements, for the host. Wait for the work that uses them first.
+  [[nodiscard]] std::span<T> host() const noexcept
+    requires on_host
+  {
+    return {ptr().native(), size()};
+  }
+
+ private:
+  friend detail::Access;
+  explicit View(const detail::Region& region) noexcept : state_(region) {}
+
+  detail::Region state_;
+};
+
+template <class T, Memory M>
+struct ToDevice<View<T, M>> {
+  static DevicePtr<T> convert(const View<T, M>& view) noexcept { return view.ptr(); }
+};
+
+}  // namespace gantry

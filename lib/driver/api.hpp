@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <cudaTypedefs.h>
+
+#include <gantry/driver/driver.hpp>
+
+#if CUDA_VERSION < 12030
+using PFN_cuFuncGetName_v12030 = CUresult(CUDAAPI*)(const char**, CUfunction);
+#endif
+#if CUDA_VERSION < 12040
+using PFN_cuFuncGetParamInfo_v12040 = CUresult(CUDAAPI*)(CUfunction, size_t, size_t*, size_t*);
+using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
+#endif
+
+// Each function is asked for by the version that its pointer type was made for. The type of the
+// name in cuda.h will not do: it changes between toolkits. Those above 12000 may be missing.
+#define GANTRY_DRIVER_FUNCTIONS(X)            \
+  X(cuCtxCreate, 3020)                        \
+  X(cuCtxDestroy, 4000)                       \
+  X(cuCtxEnablePeerAccess, 4000)              \
+  X(cuCtxGetCurrent, 4000)                    \
+  X(cuCtxGetDevice, 2000)                     \
+  X(cuCtxGetId, 12000)                        \
+  X(cuCtxPopCurrent, 4000)                    \
+  X(cuCtxPushCurrent, 4000)                   \
+  X(cuCtxSynchronize, 2000)                   \
+  X(cuDeviceCanAccessPeer, 4000)              \
+  X(cuDeviceGet, 2000)                        \
+  X(cuDeviceGetAttribute, 2000)               \
+  X(cuDeviceGetCount, 2000)                   \
+  X(cuDeviceGetName, 2000)                    \
+  X(cuDevicePrimaryCtxRelease, 11000)         \
+  X(cuDevicePrimaryCtxRetain, 7000)           \
+  X(cuDeviceTotalMem, 3020)                   \
+  X(cuDriverGetVersion, 2020)                 \
+  X(cuEventCreate, 2000)                      \
+  X(cuEventDestroy, 4000)                     \
+  X(cuEventElapsedTime, 2000)                 \
+  X(cuEventQuery, 2000)                       \
+  X(cuEventRecord, 2000)                      \
+  X(cuEventSynchronize, 2000)                 \
+  X(cuFuncGetAttribute, 2020)                 \
+  X(cuFuncGetName, 12030)                     \
+  X(cuFuncGetParamInfo, 12040)                \
+  X(cuFuncLoad, 12040)                        \
+  X(cuFuncSetAttribute, 9000)                 \
+  X(cuGetErrorName, 6000)                     \
+  X(cuGetErrorString, 6000)                   \
+  X(cuGraphRetainUserObject, 11030)           \
+  X(cuInit, 2000)                             \
+  X(cuLaunchKernel, 4000)                     \
+  X(cuMemAlloc, 3020)                         \
+  X(cuMemAllocManaged, 6000)                  \
+  X(cuMemAllocPitch, 3020)                    \
+  X(cuMemFree, 3020)                          \
+  X(cuMemFreeHost, 2000)                      \
+  X(cuMemHostAlloc, 2020)                     \
+  X(cuMemcpy2DAsync, 3020)                    \
+  X(cuMemcpyAsync, 4000)                      \
+  X(cuMemsetD32Async, 3020)                   \
+  X(cuMemsetD8Async, 3020)                    \
+  X(cuModuleGetFunction, 2000)                \
+  X(cuModuleGetGlobal, 3020)                  \
+  X(cuModuleLoadDataEx, 2010)                 \
+  X(cuModuleUnload, 2000)                     \
+  X(cuStreamCreateWithPriority, 5050)         \
+  X(cuStreamDestroy, 4000)                    \
+  X(cuStreamGetCaptureInfo, 11030)            \
+  X(cuStreamGetCtx, 9020)                     \
+  X(cuStreamQuery, 2000)                      \
+  X(cuStreamSynchronize, 2000)                \
+  X(cuStreamWaitEvent, 3020)                  \
+  X(cuThreadExchangeStreamCaptureMode, 10010) \
+  X(cuUserObjectCreate, 11030)                \
+  X(cuUserObjectRelease, 11030)
+
+namespace gantry::detail {
+
+template <class Pointer>
+struct DriverFunction;
+
+template <class... Params>
+struct DriverFunction<CUresult(CUDAAPI*)(Params...)> {
+  CUresult operator()(Params... arguments) const { return pointer(arguments...); }
+  explicit operator bool() const { return pointer != nullptr; }
+
+  CUresult(CUDAAPI* pointer)(Params...) = nullptr;
+  const char* name = nullptr;
+};
+
+/// The loaded driver. It never changes and is never destroyed.
+struct Api {
+#define GANTRY_MEMBER(name, version) DriverFunction<PFN_##name##_v##version> name;
+  GANTRY_DRIVER_FUNCTIONS(GANTRY_MEMBER)
+#undef GANTRY_MEMBER
+
+  DriverInfo info;
+  std::int64_t process = 0;  ///< that started the driver
+};
+
+/// Loads the driver at the first call.
+const Api& driver(Where where);
+
+/// "13.0" for 13000.
+std::string cuda_version_text(int version);
+
+}  // namespace gantry::detail

@@ -1,0 +1,44 @@
+#include <gantry/driver/event.hpp>
+
+#include "driver/operation.hpp"
+
+namespace gantry {
+namespace detail {
+namespace {
+
+std::shared_ptr<const InContext<CUstream>> create_stream(const Context& context,
+                                                         StreamOptions options, Where where) {
+  const Operation call{state_of(context), "creating a stream", {}, where};
+  auto stream = make_owner<CUstream>(context, call.api.cuStreamDestroy);
+  call(call.api.cuStreamCreateWithPriority, &stream->native,
+       options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options.priority);
+  return stream;
+}
+
+}  // namespace
+}  // namespace detail
+
+Stream::Stream(const Context& context, StreamOptions options, Where where)
+    : state_(detail::create_stream(context, options, where)) {}
+
+void Stream::synchronize(Where where) const {
+  const detail::Operation call{
+      detail::state_of(get(where).context), "waiting for a stream", {}, where};
+  call(call.api.cuStreamSynchronize, call.not_capturing(native()));
+}
+
+bool Stream::done(Where where) const {
+  const detail::Operation call{
+      detail::state_of(get(where).context), "querying a stream", {}, where};
+  return call.ready(call.api.cuStreamQuery, call.not_capturing(native()));
+}
+
+void Stream::wait(const Event& event, Where where) const {
+  const detail::Operation call{
+      detail::state_of(get(where).context), "waiting for an event", {}, where};
+  const auto& awaited = detail::Access::state(event).require("event", where);
+  call.require_alive(detail::state_of(awaited.context));
+  call(call.api.cuStreamWaitEvent, native(), awaited.native, 0);
+}
+
+}  // namespace gantry

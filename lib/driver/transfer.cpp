@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include <gantry/abi/device_ptr.hpp>
+#include <gantry/driver/region.hpp>
+
+#include "detail/format.hpp"
+#include "driver/operation.hpp"
+
+namespace gantry::detail {
+namespace {
+
+std::size_t bytes_in(const Region& region) { return region.size() * region.element_size; }
+
+void require_size(const Region& region, std::size_t count, std::string_view other, Where where) {
+  if (count == region.size()) return;
+  throw ArgumentError(
+      text("{} holds {} ({}), but the {} has {} ({}); nothing was copied", region.name,
+           counted(region.size(), "element"), counted(bytes_in(region), "byte"), other, count,
+           counted(count * region.element_size, "byte")),
+      where);
+}
+
+/// Host memory that holds the same rows as `shape`, with no padding.
+Region on_host(const void* host, Region shape) {
+  shape.address = device_ptr(host).address();
+  shape.pitch = shape.width * shape.element_size;
+  return shape;
+}
+
+/// With unified addressing, the driver tells from an address which side it is on.
+void enqueue_copy(const Operation& call, const Region& to, const Region& from, CUstream stream) {
+  if (to.rows == 1)
+    return call(call.api.cuMemcpyAsync, to.address, from.address, bytes_in(to), stream);
+  CUDA_MEMCPY2D rows{};
+  rows.srcMemoryType = rows.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  rows.srcDevice = from.address;
+  rows.srcPitch = from.pitch;
+  rows.dstDevice = to.address;
+  rows.dstPitch = to.pitch;
+  rows.WidthInBytes = to.width * to.element_size;
+  rows.Height = to.rows;
+  call(call.api.cuMemcpy2DAsync, &rows, stream);
+}
+
+/// A captured copy reads its source again at every replay, so the graph must own one.
+const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
+                          std::size_t size) {
+  void* copy = std::malloc(size);
+  if (copy == nullptr) throw std::bad_alloc{};
+  std::memcpy(copy, bytes, size);
+  // The C library's own function frees it: the graph may outlive a plug-in that holds this code.
+  CUuserObject object = nullptr;
+  const Api& api = call.api;
+  CUresult result =
+      api.cuUserObjectCreate(&object, copy, &std::free, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  if (result != CUDA_SUCCESS) {
+    std::free(copy);
+    call.fail(result, api.cuUserObjectCreate.name);
+  }
+  result = api.cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (result != CUDA_SUCCESS) {
+    api.cuUserObjectRelease(object, 1);
+    call.fail(result, api.cuGraphRetainUserObject.name);
+  }
+  return copy;
+}
+
+void upload_with(const Operation& call, const Region& to, CUstream stream, const void* from) {
+  const std::size_t size = bytes_in(to);
+  const auto enqueue = [&](const void* source) {
+    enqueue_copy(call, to, on_host(source, to), stream);
+  };
+  if (CUgraph graph = call.capture_of(stream))
+    return enqueue(give_to_graph(call, graph, from, size));
+  if (size <= Staging::largest && to.context->staging.send(call, stream, from, size, enqueue))
+    return;
+  enqueue(from);
+  const RelaxedCapture relaxed{call.api};
+  call(call.api.cuStreamSynchronize, stream);
+}
+
+/// Whether the element is one pattern of `period` bytes, over and over.
+bool repeats(const unsigned char* element, std::size_t size, std::size_t period) {
+  return size % period == 0 && std::equal(element + period, element + size, element);
+}
+
+}  // namespace
+
+Region slice(const Region& whole, std::size_t first, std::size_t count, Where where) {
+  if (first > whole.width || count > whole.width - first) {
+    throw ArgumentError(text("{} holds {}, so it has no {} from index {}", whole.name,
+                             counted(whole.width, "element"), count, first),
+                        where);
+  }
+  Region part = whole;
+  part.address += first * whole.element_size;
+  part.width = count;
+  return part;
+}
+
+void upload(const Region& to, StreamRef stream, const void* from, std::size_t count, Where where) {
+  require_size(to, count, "source", where);
+  if (count == 0) return;
+  const Operation call{*to.context, "uploading to", to.name, where};
+  upload_with(call, to, call.own(stream), from);
+}
+
+void download(const Region& from, StreamRef stream, void* to, std::size_t count, Where where) {
+  require_size(from, count, "destination", where);
+  const Operation call{*from.context, "downloading", from.name, where};
+  CUstream native = call.not_capturing(call.own(stream));
+  const RelaxedCapture relaxed{call.api};
+  if (count != 0) enqueue_copy(call, on_host(to, from), from, native);
+  call(call.api.cuStreamSynchronize, native);
+}
+
+void copy(const Region& to, const Region& from, StreamRef stream, Where where) {
+  require_size(to, from.size(), "source", where);
+  const std::size_t size = bytes_in(to);
+  if (size == 0) return;
+  if (to.address < from.address + size && from.address < to.address + size) {
+    throw ArgumentError("the source and the destination of a copy overlap; nothing was copied",
+                        where);
+  }
+  const Operation call{*to.context, "copying to", to.name, where};
+  if (from.context == to.context) return enqueue_copy(call, to, from, call.own(stream));
+
+  call.require_alive(*from.context);
+  const Operation on{call.owns(stream) ? *to.context : *from.context, call.action, to.name, where};
+  enqueue_copy(on, to, from, on.own(stream));
+}
+
+void fill(const Region& to, StreamRef stream, const void* element, Where where) {
+  if (to.width == 0) return;
+  const Operation call{*to.context, "filling", to.name, where};
+  CUstream native = call.own(stream);
+  const auto* bytes = static_cast<const unsigned char*>(element);
+  if (repeats(bytes, to.element_size, 1)) {
+    return call(call.api.cuMemsetD8Async, to.address, bytes[0], bytes_in(to), native);
+  }
+  if (unsigned word = 0;
+      repeats(bytes, to.element_size, sizeof word) && to.address % sizeof word == 0) {
+    std::memcpy(&word, bytes, sizeof word);
+    return call(call.api.cuMemsetD32Async, to.address, word, bytes_in(to) / sizeof word, native);
+  }
+  // The driver has no wider fill: place one element, then double what is there.
+  upload_with(call, slice(to, 0, 1, where), native, element);
+  for (std::size_t done = 1; done < to.width; done *= 2) {
+    const std::size_t count = std::min(done, to.width - done);
+    enqueue_copy(call, slice(to, done, count, where), slice(to, 0, count, where), native);
+  }
+}
+
+}  // namespace gantry::detail
