@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include <gantry/abi/convert.hpp>
+
+namespace gantry {
+
+namespace detail {
+
+[[noreturn]] GANTRY_API void refuse_dimension(char axis, long double value, Where where);
+
+template <Integer I>
+constexpr unsigned dimension(char axis, I given, Where where) {
+  const auto value = +given;  // an enumerator becomes its number
+  if (!fits<unsigned>(value)) refuse_dimension(axis, static_cast<long double>(value), where);
+  return static_cast<unsigned>(value);
+}
+
+}  // namespace detail
+
+/// The size of a grid or a block, from any integers or a `dim3`. One that is negative or too large
+/// for 32 bits throws `ArgumentError`.
+struct Dim3 {
+  constexpr Dim3() noexcept = default;
+
+  template <detail::Integer X, detail::Integer Y = unsigned, detail::Integer Z = unsigned>
+  constexpr Dim3(X in_x, Y in_y = 1, Z in_z = 1, detail::Where where = detail::Where::current())
+      : x(detail::dimension('x', in_x, where)),
+        y(detail::dimension('y', in_y, where)),
+        z(detail::dimension('z', in_z, where)) {}
+
+  template <class Dim>
+    requires requires(const Dim& d) { requires detail::Integer<decltype(d.x + d.y + d.z)>; }
+  constexpr Dim3(const Dim& d, detail::Where where = detail::Where::current())
+      : Dim3(d.x, d.y, d.z, where) {}
+
+  friend constexpr bool operator==(const Dim3&, const Dim3&) noexcept = default;
+
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+};
+
+struct LaunchConfig {
+  /// In blocks. With a 0 in it, as empty input gives, nothing is launched and nothing is wrong.
+  Dim3 grid = {};
+  /// In threads. If omitted, it is the kernel's `.reqntid`.
+  Dim3 block = {0U, 0U, 0U};
+  /// Dynamic shared memory for each block. Above the default limit, Gantry opts the kernel in.
+  std::size_t shared_bytes = 0;
+};
+
+}  // namespace gantry

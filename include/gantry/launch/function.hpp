@@ -1,0 +1,58 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include <gantry/abi/pack.hpp>
+#include <gantry/check/report.hpp>
+#include <gantry/driver/stream.hpp>
+#include <gantry/launch/argument.hpp>
+#include <gantry/launch/config.hpp>
+
+namespace gantry {
+
+namespace detail {
+
+class FunctionState;
+
+/// Checks the stream and the configuration, and launches. The arguments have been checked.
+GANTRY_API void launch(const FunctionState& function, StreamRef stream, const LaunchConfig& config,
+                       const void** arguments, Where where);
+
+}  // namespace detail
+
+/// A kernel whose signature is known only at run time. Each new list of argument types is checked
+/// as a `Kernel`'s signature is, and throws `SignatureError`. A shared handle for any thread.
+class GANTRY_API Function {
+  using Where = detail::Where;
+
+ public:
+  /// Borrows a function that other code loaded in `context`, and must keep loaded. The evidence is
+  /// its sizes and its name, which take a driver for CUDA 12.4 or later.
+  static Function adopt(const Context& context, CUfunction function,
+                        Where where = Where::current());
+
+  void operator()(StreamRef stream, const LaunchConfig& config, std::span<const Argument> arguments,
+                  Where where = Where::current()) const;
+
+  void operator()(StreamRef stream, const LaunchConfig& config,
+                  std::initializer_list<Argument> arguments, Where where = Where::current()) const {
+    (*this)(stream, config, std::span<const Argument>{arguments.begin(), arguments.size()}, where);
+  }
+
+  void operator()(StreamRef stream, const LaunchConfig& config, const PackedArguments& arguments,
+                  Where where = Where::current()) const;
+
+  /// As the source spells it.
+  [[nodiscard]] std::string_view name() const noexcept;
+  [[nodiscard]] CUfunction native() const noexcept;
+
+ private:
+  friend detail::Access;
+  explicit Function(detail::Shared<const detail::FunctionState> state) : state_(state) {}
+
+  detail::Shared<const detail::FunctionState> state_;
+};
+
+}  // namespace gantry

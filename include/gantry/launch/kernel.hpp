@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include <gantry/launch/function.hpp>
+
+namespace gantry {
+
+namespace detail {
+
+/// A function, and the report that accepted a signature for it.
+struct Binding {
+  Function function;
+  Report report;
+};
+
+GANTRY_API Binding bind(const Function& function, Signature signature, Where where);
+
+}  // namespace detail
+
+/// A kernel whose signature, such as `void(const float*, int)`, was checked when it was bound.
+/// A shared handle for any thread; it keeps its module alive.
+template <class Sig>
+class Kernel {
+  using Where = detail::Where;
+
+ public:
+  /// Checks and borrows a function that other code loaded; see `Function::adopt`.
+  static Kernel adopt(const Context& context, CUfunction function, Where where = Where::current()) {
+    return Kernel{detail::bind(Function::adopt(context, function, where),
+                               detail::SignatureOf<Sig>::get(), where)};
+  }
+
+  /// Converts the arguments to the declared types, and queues the kernel. They are copied before it
+  /// returns. Throws `ArgumentError` for a value, a shape or a stream that cannot be right.
+  template <class... Args>
+  void operator()(detail::Located<StreamRef> stream, const LaunchConfig& config,
+                  Args&&... arguments) const {
+    detail::with_converted(
+        typename detail::SignatureOf<Sig>::List{}, name_, stream.where,
+        [&](const void** values) {
+          detail::launch(*detail::Access::state(binding_.function), stream.value, config, values,
+                         stream.where);
+        },
+        std::forward<Args>(arguments)...);
+  }
+
+  /// It is `ok()`, but may have warnings, and says what could not be proved.
+  [[nodiscard]] const Report& report() const noexcept { return binding_.report; }
+
+  /// The untyped kernel beneath.
+  [[nodiscard]] const Function& function() const noexcept { return binding_.function; }
+  [[nodiscard]] std::string_view name() const noexcept { return name_; }
+  [[nodiscard]] CUfunction native() const noexcept { return binding_.function.native(); }
+
+ private:
+  friend detail::Access;
+  explicit Kernel(const detail::Binding& binding)
+      : binding_(binding), name_(binding.function.name()) {}
+
+  detail::Binding binding_;
+  std::string_view name_;
+};
+
+}  // namespace gantry

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string_view>
+
+#include <gantry/image/image.hpp>
+#include <gantry/launch/kernel.hpp>
+#include <gantry/launch/variable.hpp>
+
+namespace gantry {
+
+namespace detail {
+struct ModuleState;
+}
+
+/// An image loaded into a context. A shared handle for any thread. When the last handle to it or to
+/// its kernels and variables goes, it waits for the context's queued work and is unloaded.
+///
+/// A name is as in the file or as in the source: `k`, `ns::k`, `k<float>`. One that is missing, or
+/// does not match the host's type, throws `SignatureError`.
+class GANTRY_API Module {
+  using Where = detail::Where;
+
+ public:
+  /// Loads the entry that suits the device best. Throws `DriverError` if none does.
+  Module(const Context& context, const Image& image, Where where = Where::current());
+
+  /// The signature tells overloads apart.
+  template <class Sig>
+  [[nodiscard]] Kernel<Sig> kernel(std::string_view name, Where where = Where::current()) const {
+    return detail::Access::make<Kernel<Sig>>(bind(name, detail::SignatureOf<Sig>::get(), where));
+  }
+
+  /// To choose among overloads, write the parameters too: `k(float*, int)`.
+  [[nodiscard]] Function function(std::string_view name, Where where = Where::current()) const;
+
+  template <class T>
+  [[nodiscard]] Constant<T> constant(std::string_view name, Where where = Where::current()) const {
+    return variable<Constant<T>>(name, Space::constant, detail::variable_type<T>(), where);
+  }
+
+  template <class T>
+  [[nodiscard]] Global<T> global(std::string_view name, Where where = Where::current()) const {
+    return variable<Global<T>>(name, Space::global, detail::variable_type<T>(), where);
+  }
+
+  [[nodiscard]] CUmodule native() const noexcept;
+  [[nodiscard]] const Context& context() const noexcept;
+  [[nodiscard]] const Image& image() const noexcept;
+
+  /// The entry of the image that was loaded.
+  [[nodiscard]] const ImageEntry& entry() const noexcept;
+
+ private:
+  [[nodiscard]] detail::Binding bind(std::string_view name, detail::Signature signature,
+                                     Where where) const;
+  [[nodiscard]] detail::Shared<const detail::Region> locate(std::string_view name, Space space,
+                                                            const detail::Type& type,
+                                                            std::size_t element_size,
+                                                            Where where) const;
+
+  template <class Handle>
+  Handle variable(std::string_view name, Space space, const detail::Type& type, Where where) const {
+    return detail::Access::make<Handle>(
+        locate(name, space, type, detail::element_size<typename Handle::Element>(), where));
+  }
+
+  detail::Shared<const detail::ModuleState> state_;
+};
+
+}  // namespace gantry

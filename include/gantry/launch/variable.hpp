@@ -1,0 +1,157 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <gantry/abi/describe.hpp>
+#include <gantry/driver/buffer.hpp>
+
+namespace gantry {
+
+namespace detail {
+
+/// What `Constant<T>` and `Global<T>` have in common. `T` is spelled as the source spells it, and
+/// `float[]` is an array of whatever length the module has. An array of any rank is a flat run of
+/// its elements.
+///
+/// An upload is ordered on its stream alone, and has consumed its source when it returns. Under
+/// capture, the graph gets its own copy of the bytes.
+template <class T>
+class Variable {
+  static constexpr bool is_array = std::is_array_v<T>;
+
+ public:
+  using Element = std::remove_cv_t<std::remove_all_extents_t<T>>;
+
+  /// In elements; 1 unless `T` is an array.
+  [[nodiscard]] std::size_t size() const noexcept { return state_->width; }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(Element); }
+  [[nodiscard]] CUdeviceptr native() const noexcept { return state_->address; }
+
+  /// Throws `ArgumentError`, and writes nothing, unless the size is exactly the variable's.
+  void upload(StreamRef stream, std::span<const Element> values,
+              Where where = Where::current()) const
+    requires is_array
+  {
+    detail::upload(*state_, stream, values.data(), values.size(), where);
+  }
+  void upload(StreamRef stream, std::initializer_list<Element> values,
+              Where where = Where::current()) const
+    requires is_array
+  {
+    detail::upload(*state_, stream, values.begin(), values.size(), where);
+  }
+  template <class Whole>
+    requires(std::rank_v<Whole> > 1 && std::is_same_v<std::remove_all_extents_t<Whole>, Element>)
+  void upload(StreamRef stream, const Whole& values, Where where = Where::current()) const {
+    detail::upload(*state_, stream, &values, sizeof(Whole) / sizeof(Element), where);
+  }
+
+  /// A struct as it is, or a number or pointer by the rules for arguments.
+  template <class Value = Element>
+    requires(!is_array)
+  void upload(StreamRef stream, Value&& value, Where where = Where::current()) const {
+    const auto& converted =
+        convert<Element>(std::forward<Value>(value), {&state_->name, Site::no_index, where});
+    detail::upload(*state_, stream, __builtin_addressof(converted), 1, where);
+  }
+
+  /// Writes the elements from `first` on.
+  void upload_at(StreamRef stream, std::size_t first, std::span<const Element> values,
+                 Where where = Where::current()) const
+    requires is_array
+  {
+    detail::upload(slice(*state_, first, values.size(), where), stream, values.data(),
+                   values.size(), where);
+  }
+  void upload_at(StreamRef stream, std::size_t first, std::initializer_list<Element> values,
+                 Where where = Where::current()) const
+    requires is_array
+  {
+    upload_at(stream, first, std::span<const Element>{values.begin(), values.size()}, where);
+  }
+
+  /// Writes one field of a struct: `upload_at(stream, &Settings::gain, 2.0F)`.
+  template <class Field, class Struct>
+    requires std::is_same_v<Struct, T>
+  void upload_at(StreamRef stream, Field Struct::* field, const std::type_identity_t<Field>& value,
+                 Where where = Where::current()) const {
+    alignas(Struct) static char storage[sizeof(Struct)];
+    const void* address = __builtin_addressof(reinterpret_cast<Struct*>(&storage)->*field);
+    Region part = *state_;
+    part.address += static_cast<std::size_t>(static_cast<const char*>(address) - storage);
+    part.element_size = sizeof(Field);  // NOLINT(bugprone-sizeof-expression)
+    detail::upload(part, stream, __builtin_addressof(value), 1, where);
+  }
+
+  /// Waits for the stream.
+  [[nodiscard]] std::vector<Element> to_vector(StreamRef stream,
+                                               Where where = Where::current()) const
+    requires is_array
+  {
+    return elements().to_vector(stream, where);
+  }
+
+  /// Waits for the stream.
+  [[nodiscard]] Element download(StreamRef stream, Where where = Where::current()) const
+    requires(!is_array)
+  {
+    Element value{};
+    detail::download(*state_, stream, __builtin_addressof(value), 1, where);
+    return value;
+  }
+
+ protected:
+  explicit Variable(Shared<const Region> state) : state_(state) {}
+  [[nodiscard]] View<Element> elements() const { return Access::make<View<Element>>(*state_); }
+
+ private:
+  Shared<const Region> state_;
+};
+
+template <class T>
+const Type& variable_type() {
+  if constexpr (std::is_unbounded_array_v<T>) {
+    static const Type type{.kind = Kind::array,
+                           .element = &variable_type<std::remove_extent_t<T>>()};
+    return type;
+  } else {
+    return type_of<std::remove_cv_t<T>>();
+  }
+}
+
+}  // namespace detail
+
+/// A module's `__constant__` variable. A shared handle for any thread; it keeps its module alive.
+///
+/// A module has one copy of it. An upload on one stream races with kernels on any other, so give
+/// each stream a `Module` of its own, or pass the values as a parameter.
+template <class T>
+class Constant : public detail::Variable<T> {
+  friend detail::Access;
+  explicit Constant(detail::Shared<const detail::Region> state) : detail::Variable<T>(state) {}
+};
+
+/// A module's `__device__` variable. A kernel's pointer parameter accepts it. A shared handle for
+/// any thread; it keeps its module alive.
+template <class T>
+class Global : public detail::Variable<T> {
+ public:
+  [[nodiscard]] View<typename detail::Variable<T>::Element> view() const {
+    return this->elements();
+  }
+
+ private:
+  friend detail::Access;
+  explicit Global(detail::Shared<const detail::Region> state) : detail::Variable<T>(state) {}
+};
+
+template <class T>
+struct ToDevice<Global<T>> {
+  static auto convert(const Global<T>& global) { return global.view().ptr(); }
+};
+
+}  // namespace gantry

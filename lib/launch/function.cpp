@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <mutex>
+
+#include "abi/packed.hpp"
+#include "abi/spelling.hpp"
+#include "check/names.hpp"
+#include "check/report.hpp"
+#include "detail/format.hpp"
+#include "driver/operation.hpp"
+#include "launch/function_state.hpp"
+#include "os/os.hpp"
+
+namespace gantry {
+namespace detail {
+namespace {
+
+/// An array of pointers that is on the stack, unless a kernel has an unusual number of parameters.
+template <class T>
+class PointerArray {
+ public:
+  explicit PointerArray(std::size_t count) : heap_(count > local_.size() ? count : 0) {}
+  const T** data() { return heap_.empty() ? local_.data() : heap_.data(); }
+
+ private:
+  std::array<const T*, 64> local_;
+  std::vector<const T*> heap_;
+};
+
+/// What the driver tells of a function that other code loaded.
+struct Adopted {
+  Context context;
+  std::string name;
+  KernelInfo kernel;
+};
+
+}  // namespace
+
+FunctionState::FunctionState(const ContextState& in, CUfunction function, Evidence known,
+                             std::shared_ptr<const void> keep_alive, Where where)
+    : context(in),
+      native(function),
+      evidence(std::move(known)),
+      name(source_name(evidence.kernel->name).name),
+      logged_name(in.launches.intern(name)),
+      keep_alive_(std::move(keep_alive)) {
+  if (std::ranges::count(evidence.kernel->parameters, DeclaredKind::reference,
+                         &ParameterInfo::kind) != 0) {
+    throw SignatureError(refusal(text("{}: it has a texture, sampler or surface reference as a "
+                                      "parameter, which no CUDA launch can set",
+                                      name)),
+                         where);
+  }
+  const Operation call{context, "binding", name, where};
+  // Loading is lazy, and would otherwise stall the first launch, or fail there.
+  if (call.api.cuFuncLoad) call(call.api.cuFuncLoad, native);
+  const auto get = [&](CUfunction_attribute attribute) {
+    int value = 0;
+    call(call.api.cuFuncGetAttribute, &value, attribute, native);
+    return static_cast<unsigned>(value);
+  };
+  max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS);
+  static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  dynamic_shared_limit = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  cluster = evidence.kernel->cluster;
+  takes_any_shape = !cluster && !evidence.kernel->required_block;
+}
+
+FunctionState::~FunctionState() {
+  for (const Accepted* node = accepted_.load(); node != nullptr;)
+    delete std::exchange(node, node->next);
+}
+
+void FunctionState::require(Signature signature, Where where) const {
+  for (const Accepted* node = accepted_.load(); node != nullptr; node = node->next) {
+    if (std::ranges::equal(node->types, signature)) return;
+  }
+  enforce(compare(signature, host_abi, evidence), where);
+  auto* node = new Accepted{{signature.begin(), signature.end()}, accepted_.load()};
+  while (!accepted_.compare_exchange_weak(node->next, node)) {
+  }
+}
+
+const Report& enforce(const Report& report, Where where) {
+  if (!report.ok()) throw SignatureError(report, where);
+  if (!report.clean() && os::environment("GANTRY_CHECK") == "1") {
+    static_cast<void>(std::fprintf(stderr, "gantry: %s\n", SignatureError(report, where).what()));
+  }
+  return report;
+}
+
+Binding bind(const Function& function, Signature signature, Where where) {
+  return {function,
+          enforce(compare(signature, host_abi, Access::state(function)->evidence), where)};
+}
+
+}  // namespace detail
+
+Function Function::adopt(const Context& context, CUfunction function, Where where) {
+  if (function == nullptr) throw ArgumentError("cannot adopt a null function", where);
+  const detail::Operation call{detail::state_of(context), "adopting a function", {}, where};
+  const detail::Api& api = call.api;
+  if (!api.cuFuncGetParamInfo || !api.cuFuncGetName) {
+    call.fail(CUDA_ERROR_NOT_SUPPORTED, api.cuFuncGetParamInfo.name,
+              detail::text("checking a bare CUfunction takes a driver for CUDA 12.4, and this one "
+                           "is for {}; load its image with Module instead",
+                           detail::cuda_version_text(api.info.version)));
+  }
+  const char* name = nullptr;
+  call(api.cuFuncGetName, &name, function);
+  const auto adopted = std::make_shared<detail::Adopted>(detail::Adopted{context, name, {}});
+  adopted->kernel.name = adopted->name;
+  // The driver has no count of parameters: it fails past the last.
+  for (std::size_t offset = 0, size = 0;;) {
+    const CUresult result =
+        api.cuFuncGetParamInfo(function, adopted->kernel.parameters.size(), &offset, &size);
+    if (result == CUDA_ERROR_INVALID_VALUE) break;
+    if (result != CUDA_SUCCESS) call.fail(result, api.cuFuncGetParamInfo.name);
+    adopted->kernel.parameters.push_back({.size = size, .offset = offset});
+  }
+  return Function{std::make_shared<const detail::FunctionState>(
+      call.context, function,
+      detail::Evidence{.origin = "the adopted function", .kernel = &adopted->kernel}, adopted,
+      where)};
+}
+
+void Function::operator()(StreamRef stream, const LaunchConfig& config,
+                          std::span<const Argument> arguments, Where where) const {
+  detail::PointerArray<detail::Type> types{arguments.size()};
+  detail::PointerArray<void> values{arguments.size()};
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto& [type, bytes] = detail::Access::state(arguments[i]);
+    if (bytes.size() != type->size) detail::refuse_moved_from("argument", where);
+    types.data()[i] = type;
+    values.data()[i] = bytes.data();
+  }
+  state_->require({types.data(), arguments.size()}, where);
+  detail::launch(*state_, stream, config, values.data(), where);
+}
+
+void Function::operator()(StreamRef stream, const LaunchConfig& config,
+                          const PackedArguments& arguments, Where where) const {
+  const detail::PackedState& packed = *detail::Access::state(arguments);
+  if (packed.abi != host_abi) {
+    throw ArgumentError(
+        detail::text("{}: the arguments were packed for {}, but the device is {}", name(),
+                     detail::spelling(packed.abi), detail::spelling(host_abi)),
+        where);
+  }
+  state_->require(packed.signature, where);
+  // The driver gets each argument's address, and finds the offsets for its architecture itself.
+  detail::PointerArray<void> values{arguments.count()};
+  for (std::size_t i = 0; i < arguments.count(); ++i) {
+    values.data()[i] = &packed.bytes[packed.placement.offsets[i]];
+  }
+  detail::launch(*state_, stream, config, values.data(), where);
+}
+
+std::string_view Function::name() const noexcept { return state_->name; }
+
+CUfunction Function::native() const noexcept { return state_->native; }
+
+Argument Argument::from_bytes(std::span<const std::byte> bytes, detail::Where where) {
+  if (bytes.empty() || bytes.size() > detail::parameter_limit) {
+    throw ArgumentError(detail::text("an argument has 1 to {} bytes, not {}",
+                                     detail::parameter_limit, bytes.size()),
+                        where);
+  }
+  // A descriptor is known by its address, so each size gets one for good.
+  static auto& mutex = *new std::mutex;
+  static auto& types = *new std::map<std::size_t, detail::Type>;
+  const std::scoped_lock lock{mutex};
+  Argument argument;
+  argument.state_.type =
+      &types.try_emplace(bytes.size(), detail::Type{.size = bytes.size(), .name = "raw bytes"})
+           .first->second;
+  argument.state_.bytes.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return argument;
+}
+
+}  // namespace gantry

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <gantry/launch/kernel.hpp>
+
+#include "check/compare.hpp"
+#include "driver/context_state.hpp"
+
+namespace gantry::detail {
+
+/// A loaded kernel with all that a launch is checked against.
+class FunctionState {
+ public:
+  /// `keep_alive` owns the context, the function, and what `known` points to.
+  FunctionState(const ContextState& in, CUfunction function, Evidence known,
+                std::shared_ptr<const void> keep_alive, Where where);
+  FunctionState(const FunctionState&) = delete;
+  FunctionState& operator=(const FunctionState&) = delete;
+  ~FunctionState();
+
+  /// Throws `SignatureError` unless the signature is right. One seen before costs no lock.
+  void require(Signature signature, Where where) const;
+
+  const ContextState& context;
+  CUfunction native;
+  Evidence evidence;
+  std::string name;
+  const char* logged_name;
+  unsigned max_threads = 0;
+  unsigned registers = 0;
+  std::size_t static_shared_bytes = 0;
+  KernelInfo::Dimensions cluster;
+  /// No `.reqntid` and no cluster: a shape that is small enough is right.
+  bool takes_any_shape = false;
+  /// Never above what the driver allows this function now.
+  mutable std::atomic<std::size_t> dynamic_shared_limit{0};
+
+ private:
+  struct Accepted {
+    std::vector<const Type*> types;
+    const Accepted* next;
+  };
+
+  std::shared_ptr<const void> keep_alive_;
+  mutable std::atomic<const Accepted*> accepted_{nullptr};
+};
+
+/// Throws the report unless it is ok. With `GANTRY_CHECK=1`, prints its warnings.
+const Report& enforce(const Report& report, Where where);
+
+}  // namespace gantry::detail

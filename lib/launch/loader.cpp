@@ -1,0 +1,98 @@
+#include "launch/loader.hpp"
+
+#include <exception>
+
+#include "check/names.hpp"
+#include "detail/format.hpp"
+#include "image/readers.hpp"
+
+namespace gantry::detail {
+namespace {
+
+/// What the driver would reject with less to say.
+void refuse_unloadable(const Operation& call, const ImageState& image, std::size_t index) {
+  const ImageEntry& entry = image.entry(index, call.where);
+  const auto refuse = [&](CUresult result, std::string_view reason) {
+    throw DriverError(text("{}: {}", call.purpose(), reason), result,
+                      call.api.cuModuleLoadDataEx.name, call.where);
+  };
+  if (entry.address_size == 32) {
+    refuse(
+        CUDA_ERROR_INVALID_IMAGE,
+        text(
+            "it is 32-bit code, and the driver for {} runs only 64-bit; compile it again with -m64",
+            call.context.device_text));
+  }
+  const std::size_t limit = parameter_limit_of(entry);
+  for (const KernelInfo& kernel : entry.kernels) {
+    const std::size_t total = placement_of(kernel, 0).size;
+    if (entry.format != Format::ptx || total <= limit) continue;
+    refuse(CUDA_ERROR_INVALID_PTX,
+           text("in {}, {}", source_name(kernel.name).name, too_many_bytes(total, limit)));
+  }
+}
+
+std::string indented(std::string_view log) {
+  log = log.substr(0, log.find_last_not_of("\n ") + 1);
+  std::string lines = "\n    ";
+  for (const char c : log) lines += c == '\n' ? std::string("\n    ") : std::string(1, c);
+  return lines;
+}
+
+void load_entry(const Operation& call, const ImageState& image, std::size_t index,
+                CUmodule& module) {
+  refuse_unloadable(call, image, index);
+  std::string log(16384, '\0');
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  const RelaxedCapture relaxed{call.api};
+  CUmodule loaded = nullptr;
+  const CUresult result = call.api.cuModuleLoadDataEx(
+      &loaded, image.code(index, call.where).c_str(), 2, options, values);
+  if (result == CUDA_SUCCESS) {
+    module = loaded;
+    return;
+  }
+
+  const int version = image.entry(index, call.where).ptx_version;
+  std::string more = text("it is {}{}; {} is {}, with a driver for CUDA {}", image.summary(index),
+                          version != 0 ? text(" of version {}.{}", version / 10, version % 10) : "",
+                          call.context.device_text, call.context.arch.name(),
+                          cuda_version_text(call.api.info.version));
+  if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+    more += "\n  update the driver, compile with an older toolkit, or ship a cubin";
+  }
+  if (log.front() != '\0')
+    more += "\n  the driver's log:" + indented(log.substr(0, log.find('\0')));
+  call.fail(result, call.api.cuModuleLoadDataEx.name, more);
+}
+
+bool is_fault_of_the_code(CUresult result) {
+  return result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_IMAGE ||
+         result == CUDA_ERROR_INVALID_SOURCE || result == CUDA_ERROR_INVALID_PTX ||
+         result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+}
+
+}  // namespace
+
+std::size_t load_best_entry(const Operation& call, const ImageState& image, CUmodule& module) {
+  const Arch arch = call.context.arch;
+  std::exception_ptr first_failure;
+  for (const std::size_t index : image.entries_for(arch)) {
+    try {
+      load_entry(call, image, index, module);
+      return index;
+    } catch (const DriverError& error) {
+      if (!is_fault_of_the_code(error.result())) throw;
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  if (first_failure) std::rethrow_exception(first_failure);
+  throw DriverError(
+      text("{}: it holds {}, but {} is {}; compile it for {}, or to PTX for that or an "
+           "earlier architecture",
+           call.purpose(), image.summary(), call.context.device_text, arch.name(), arch.name()),
+      CUDA_ERROR_NO_BINARY_FOR_GPU, call.api.cuModuleLoadDataEx.name, call.where);
+}
+
+}  // namespace gantry::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+
+#include "driver/operation.hpp"
+#include "image/image_state.hpp"
+
+namespace gantry::detail {
+
+/// Loads the best entry that the device takes into `module`, and returns its index. Gantry chooses,
+/// not the driver, so that signatures are checked against the very code that runs.
+std::size_t load_best_entry(const Operation& call, const ImageState& image, CUmodule& module);
+
+}  // namespace gantry::detail
