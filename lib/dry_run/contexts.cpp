@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "dry_run/exports.hpp"
+#include "dry_run/world.hpp"
+
+using namespace gantry::dry_run;
+
+namespace {
+
+Context& primary_of(CUdevice device) {
+  require(device >= 0 && device < device_count, CUDA_ERROR_INVALID_DEVICE);
+  CUcontext& handle = world().primaries.at(static_cast<std::size_t>(device));
+  if (handle == nullptr) handle = world().contexts.add({.device = device});
+  return *world().contexts.at(handle);
+}
+
+/// Destroys all that is in a context. A primary context keeps its handle, as the driver's does.
+void empty(Context& context) {
+  World& all = world();
+  finish_queued_work();
+  const auto inside = [&](const auto& entry) { return entry.second->context == &context; };
+  std::erase_if(all.streams.live, inside);
+  std::erase_if(all.events.live, inside);
+  std::erase_if(all.modules.live, inside);
+  std::erase_if(all.functions.live, [&](const auto& entry) {
+    return !all.modules.live.contains(entry.second->module);
+  });
+  std::erase_if(all.allocations,
+                [&](const auto& entry) { return entry.second.context == &context; });
+  context = {.device = context.device, .retains = context.retains};
+}
+
+}  // namespace
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
+  return enter(__func__, [&] {
+    Context& context = primary_of(device);
+    if (context.id == 0) context.id = ++world().last_context_id;
+    ++context.retains;
+    *handle = reinterpret_cast<CUcontext>(&context);
+  });
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  return enter(__func__, [&] {
+    Context& context = primary_of(device);
+    require(context.retains > 0, CUDA_ERROR_INVALID_CONTEXT);
+    if (--context.retains == 0) empty(context);
+  });
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  return enter(__func__, [&] { empty(primary_of(device)); });
+}
+
+CUresult cuCtxCreate_v2(CUcontext* context, unsigned /*flags*/, CUdevice device) {
+  return enter(__func__, [&] {
+    require(device >= 0 && device < device_count, CUDA_ERROR_INVALID_DEVICE);
+    *context = world().contexts.add({.device = device, .id = ++world().last_context_id});
+    context_stack().push_back(*context);
+  });
+}
+
+#if CUDA_VERSION >= 13000
+CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* /*params*/, unsigned flags,
+                     CUdevice device) {
+  return cuCtxCreate_v2(context, flags, device);
+}
+#endif
+
+CUresult cuCtxDestroy(CUcontext context) {
+  return enter(__func__, [&] {
+    require(std::ranges::count(world().primaries, context) == 0, CUDA_ERROR_INVALID_CONTEXT);
+    empty(*world().contexts.at(context));
+    world().contexts.remove(context);
+    if (!context_stack().empty() && context_stack().back() == context) context_stack().pop_back();
+  });
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  return enter(__func__, [&] {
+    require(world().contexts.live.contains(context), CUDA_ERROR_INVALID_CONTEXT);
+    context_stack().push_back(context);
+  });
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  return enter(__func__, [&] {
+    require(!context_stack().empty(), CUDA_ERROR_INVALID_CONTEXT);
+    if (context != nullptr) *context = context_stack().back();
+    context_stack().pop_back();
+  });
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  return enter(__func__, [&] {
+    if (!context_stack().empty()) context_stack().pop_back();
+    if (context != nullptr) context_stack().push_back(context);
+  });
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return enter(__func__,
+               [&] { *context = context_stack().empty() ? nullptr : context_stack().back(); });
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return enter(__func__, [&] { *device = usable_context().device; });
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  return enter(__func__, [&] { *id = usable_context(context).id; });
+}
+
+CUresult cuCtxSynchronize() {
+  return enter(__func__, [&] {
+    for (const auto& [handle, stream] : world().streams.live) {
+      if (!stream->capture || stream->context != &usable_context()) continue;
+      stream->capture->invalidated = true;
+      throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
+    }
+    wait();
+  });
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  return enter(__func__, [&] {
+    Context& context = usable_context();
+    const Context& other = usable_context(peer);
+    require(flags == 0);
+    require(other.device != context.device, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+    require(std::ranges::count(context.peers, other.id) == 0,
+            CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
+    context.peers.push_back(other.id);
+  });
+}

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+
+#include "dry_run/world.hpp"
+#include "os/os.hpp"
+
+using namespace gantry::dry_run;
+
+namespace {
+
+void require_device(int device) {
+  require(device >= 0 && device < device_count, CUDA_ERROR_INVALID_DEVICE);
+}
+
+int attribute_value(CUdevice_attribute attribute) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return world().arch.number / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return world().arch.number % 10;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y: return most_threads;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return 64;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return INT_MAX;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return default_shared_bytes;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return most_shared_bytes;
+    case CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK: return 65536;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 132;
+    case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
+    case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY: return 1;
+    default: return 0;
+  }
+}
+
+}  // namespace
+
+CUresult cuInit(unsigned flags) {
+  return enter(__func__, [&] {
+    require(flags == 0);
+    const std::string arch = gantry::detail::os::environment("GANTRY_DRY_RUN_ARCH");
+    world().arch = gantry::Arch::parse(arch.empty() ? "sm_90" : arch, {});
+    world().process = gantry::detail::os::process_id();
+  });
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = std::max(CUDA_VERSION, 13000);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  return enter(__func__, [&] { *count = device_count; });
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return enter(__func__, [&] {
+    require_device(ordinal);
+    *device = ordinal;
+  });
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  return enter(__func__, [&] {
+    require_device(device);
+    require(length > 0 &&
+            std::snprintf(name, static_cast<std::size_t>(length), "dry run, no GPU") > 0);
+  });
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
+  return enter(__func__, [&] {
+    require_device(device);
+    *bytes = device_memory;
+  });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return enter(__func__, [&] {
+    require_device(device);
+    *value = attribute_value(attribute);
+  });
+}
+
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
+  return enter(__func__, [&] {
+    require_device(device);
+    require_device(peer);
+    *can = device != peer ? 1 : 0;
+  });
+}

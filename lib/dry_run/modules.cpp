@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "dry_run/values.hpp"
+#include "dry_run/world.hpp"
+#include "image/elf.hpp"
+#include "image/image_state.hpp"
+#include "image/readers.hpp"
+
+using namespace gantry;
+using namespace gantry::dry_run;
+
+namespace {
+
+/// The driver API passes an image without its size, which only its own header can tell.
+std::string_view measure(const void* image) {
+  const auto* start = static_cast<const char*>(image);
+  const std::string_view magic{start, strnlen(start, 4)};
+  if (detail::is_fatbin(magic)) {
+    const detail::Bytes header{{start, 16}, "the header"};
+    return {start, header.at<std::uint16_t>(6) + header.at<std::size_t>(8)};
+  }
+  if (!detail::is_elf(magic)) return start;
+  const detail::Bytes header{{start, 64}, "the header"};
+  require(header.at<char>(4) == 2, CUDA_ERROR_INVALID_IMAGE);
+  // A cubin ends with one of its two tables.
+  const auto end_of_table = [&](std::size_t offset_at, std::size_t stride_at) {
+    return header.at<std::size_t>(offset_at) + (std::size_t{header.at<std::uint16_t>(stride_at)} *
+                                                header.at<std::uint16_t>(stride_at + 2));
+  };
+  return {start, std::max(end_of_table(32, 54), end_of_table(40, 58))};
+}
+
+CUmodule load(const void* code, std::span<char> log) {
+  dry_run::Context& context = usable_context();
+  require(code != nullptr);
+  const std::string_view bytes = measure(code);
+  try {
+    const Image image = Image::from_memory(bytes, "<module>", {});
+    const auto usable = detail::Access::state(image)->entries_for(world().arch);
+    require(!usable.empty(), CUDA_ERROR_NO_BINARY_FOR_GPU);
+    dry_run::Module module{&context, image, &image.entry(usable.front(), {})};
+    require(module.entry->address_size != 32, CUDA_ERROR_INVALID_PTX);
+    for (const VariableInfo& variable : module.entry->variables) {
+      initialise(variable, module.entry->format,
+                 module.variables.emplace_back(allocate_storage(variable.size)).get());
+    }
+    return world().modules.add(std::move(module));
+  } catch (const ImageError& error) {
+    static_cast<void>(std::snprintf(log.data(), log.size(), "%s", error.what()));
+    throw Failure{error.line() != 0 ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE};
+  }
+}
+
+}  // namespace
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return enter(__func__, [&] { *module = load(image, {}); });
+}
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
+                            CUjit_option* options,
+                            void** values) {  // NOLINT(readability-non-const-parameter)
+  return enter(__func__, [&] {
+    char* log = nullptr;
+    std::size_t size = 0;
+    for (unsigned i = 0; i < count; ++i) {
+      if (options[i] == CU_JIT_ERROR_LOG_BUFFER) log = static_cast<char*>(values[i]);
+      if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+        size = reinterpret_cast<std::size_t>(values[i]);
+    }
+    *module = load(image, {log, log != nullptr ? size : 0});
+  });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return enter(__func__, [&] {
+    act_unsafely();
+    wait();
+    world().modules.remove(module);
+    std::erase_if(world().functions.live,
+                  [&](const auto& entry) { return entry.second->module == module; });
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return enter(__func__, [&] {
+    const std::vector<KernelInfo>& kernels = world().modules.at(module)->entry->kernels;
+    const auto kernel = std::ranges::find(kernels, name, &KernelInfo::name);
+    require(kernel != kernels.end(), CUDA_ERROR_NOT_FOUND);
+    const auto& live = world().functions.live;
+    const auto known =
+        std::ranges::find(live, &*kernel, [](const auto& entry) { return entry.second->info; });
+    *function =
+        known != live.end() ? known->first : world().functions.add({module, &*kernel, name});
+  });
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
+  return enter(__func__, [&] {
+    const dry_run::Module& module = *world().modules.at(handle);
+    const std::vector<VariableInfo>& variables = module.entry->variables;
+    const auto variable = std::ranges::find(variables, name, &VariableInfo::name);
+    require(variable != variables.end() && variable->space <= Space::global, CUDA_ERROR_NOT_FOUND);
+    const auto& storage = module.variables[static_cast<std::size_t>(variable - variables.begin())];
+    if (address != nullptr) *address = reinterpret_cast<CUdeviceptr>(storage.get());
+    if (size != nullptr) *size = variable->size;
+  });
+}
