@@ -1,0 +1,64 @@
+# One folder a layer, in order: each uses only those before it.
+add_library(gantry_objects OBJECT
+  error.cpp detail/format.cpp os/posix.cpp
+  abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
+  image/arch.cpp image/cubin.cpp image/elf.cpp image/fatbin.cpp image/image.cpp image/ptx.cpp
+  image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/text.cpp
+  check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
+  check/ptx_rules.cpp check/report.cpp check/verify.cpp
+  driver/allocate.cpp driver/api.cpp driver/context.cpp driver/device.cpp driver/event.cpp
+  driver/failure.cpp driver/launch_log.cpp driver/operation.cpp driver/staging.cpp driver/stream.cpp
+  driver/transfer.cpp
+  launch/function.cpp launch/launch.cpp launch/loader.cpp launch/module.cpp
+  jit/compile.cpp jit/nvrtc.cpp)
+
+add_library(gantry_dry_run SHARED
+  dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp dry_run/entry_points.cpp
+  dry_run/functions.cpp dry_run/graphs.cpp dry_run/memory.cpp dry_run/modules.cpp
+  dry_run/streams.cpp dry_run/values.cpp dry_run/world.cpp)
+
+add_library(gantry $<TARGET_OBJECTS:gantry_objects>)
+add_library(gantry::gantry ALIAS gantry)
+add_library(gantry::dry_run ALIAS gantry_dry_run)
+
+set(system_libraries ${GANTRY_ZSTD_LIBRARY} ${GANTRY_LZ4_LIBRARY} ${CMAKE_DL_LIBS})
+
+foreach(target gantry gantry_dry_run)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_include_directories(${target} SYSTEM PUBLIC
+    $<BUILD_INTERFACE:${GANTRY_PFR_INCLUDE}> $<BUILD_INTERFACE:${GANTRY_CUDA_INCLUDE}>)
+  target_link_libraries(${target} PRIVATE "$<BUILD_INTERFACE:${system_libraries}>")
+endforeach()
+
+foreach(target gantry_objects gantry_dry_run)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} SYSTEM PRIVATE ${GANTRY_PFR_INCLUDE} ${GANTRY_CUDA_INCLUDE}
+    ${GANTRY_NVRTC_INCLUDE} ${GANTRY_FMT_INCLUDE} ${GANTRY_ZSTD_INCLUDE} ${GANTRY_LZ4_INCLUDE})
+endforeach()
+
+set_target_properties(gantry_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+if(BUILD_SHARED_LIBS)
+  target_compile_definitions(gantry_objects PRIVATE GANTRY_SHARED GANTRY_BUILDING)
+  target_compile_definitions(gantry INTERFACE GANTRY_SHARED)
+  set_target_properties(gantry PROPERTIES VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+
+# The last places in which the two libraries that are loaded at run time are looked for.
+cmake_path(GET GANTRY_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
+set_property(SOURCE jit/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS GANTRY_CUDA_LIBDIR="${nvrtc_folder}")
+set_property(SOURCE driver/api.cpp PROPERTY COMPILE_DEFINITIONS
+  GANTRY_INSTALL_LIBDIR="${CMAKE_INSTALL_FULL_LIBDIR}")
+
+# It carries its own hidden copy of the readers, and binds its driver functions to itself, so that
+# it can share a process with any Gantry and with the real driver.
+target_sources(gantry_dry_run PRIVATE $<TARGET_OBJECTS:gantry_objects>)
+target_link_libraries(gantry_dry_run INTERFACE gantry)
+target_link_options(gantry_dry_run PRIVATE
+  LINKER:-Bsymbolic LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
+set_target_properties(gantry_dry_run PROPERTIES EXPORT_NAME dry_run
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
