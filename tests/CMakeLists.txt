@@ -1,0 +1,106 @@
+include(Catch)
+
+# Kernels
+
+set(all_generations "")
+foreach(number IN LISTS GANTRY_ARCHITECTURES)
+  list(APPEND all_generations -gencode=arch=compute_${number},code=sm_${number})
+endforeach()
+set(with_ptx -gencode=arch=compute_75,code=compute_75)
+gantry_nvcc(kernels.ptx kernels/kernels.cu -ptx -arch=compute_75)
+gantry_nvcc(kernels.fatbin kernels/kernels.cu -fatbin ${with_ptx} ${all_generations})
+gantry_nvcc(names.ptx kernels/names.cu -ptx -arch=compute_75)
+gantry_nvcc(names.cubin kernels/names.cu -cubin -arch=sm_90)
+gantry_nvcc(names.fatbin kernels/names.cu -fatbin ${with_ptx} -gencode=arch=compute_90,code=sm_90)
+add_custom_target(test_kernels DEPENDS kernels.ptx kernels.fatbin names.ptx names.cubin names.fatbin)
+
+# Catch2 tests. Each runs in a process of its own, so it may fault, reset or fork.
+
+find_library(GANTRY_STUB cuda HINTS ${cuda_roots} PATH_SUFFIXES lib64/stubs lib/stubs NO_DEFAULT_PATH)
+find_library(GANTRY_CUBLAS cublas HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+cmake_path(GET GANTRY_NVCC PARENT_PATH cuda_bin)
+
+add_library(test_support OBJECT support/support.cpp)
+add_dependencies(test_support test_kernels)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC gantry::gantry Catch2::Catch2WithMain ${CMAKE_DL_LIBS})
+# What is under test is optimised. The tests themselves compile twice as fast without.
+target_compile_options(test_support PUBLIC -O0)
+target_compile_definitions(test_support PUBLIC
+  BUILT_FOLDER="${CMAKE_CURRENT_BINARY_DIR}" FORMS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/image/forms"
+  PTX_FOLDER="${PROJECT_SOURCE_DIR}/ptx" DRY_RUN_LIBRARY="$<TARGET_FILE:gantry_dry_run>"
+  NVCC="${GANTRY_NVCC}" PTXAS="${cuda_bin}/ptxas" FATBINARY="${cuda_bin}/fatbinary"
+  OLD_PTXAS="${GANTRY_OLD_PTXAS}" CUOBJDUMP="${GANTRY_CUOBJDUMP}" STUB_LIBRARY="${GANTRY_STUB}"
+  CUBLAS_LIBRARY="${GANTRY_CUBLAS}")
+
+add_executable(host_tests
+  abi/convert_test.cpp abi/pack_test.cpp abi/reflect_test.cpp
+  image/binary_test.cpp image/ptx_test.cpp
+  check/evidence_test.cpp check/lookup_test.cpp
+  driver/loading_test.cpp jit/compile_test.cpp)
+add_dependencies(host_tests gantry_dry_run)
+target_link_libraries(host_tests PRIVATE test_support nlohmann_json::nlohmann_json)
+catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
+
+add_executable(driver_tests support/rig.cpp
+  driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/runtime_test.cpp
+  launch/arguments_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/variable_test.cpp
+  dry_run/dry_run_test.cpp)
+target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
+catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
+  PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER=dry-run)
+catch_discover_tests(driver_tests TEST_SPEC "~[dry]" TEST_PREFIX "GPU: " TEST_LIST gpu_tests
+  PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER= LABELS gpu)
+
+add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench)
+
+# What must compile, and what must not
+
+set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/include
+  -I${GANTRY_PFR_INCLUDE} -I${GANTRY_CUDA_INCLUDE})
+
+add_library(right_launches OBJECT compile/refused.cpp)
+target_link_libraries(right_launches PRIVATE gantry::gantry)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compile/refused.cpp)
+file(STRINGS compile/refused.cpp cases REGEX "CASE == ")
+foreach(case IN LISTS cases)
+  string(REGEX MATCH "CASE == ([0-9]+) +// (.*)" case "${case}")
+  set(name "Does not compile, ${CMAKE_MATCH_1}: ${CMAKE_MATCH_2}")
+  add_test(NAME ${name} COMMAND ${compile} -fsyntax-only -DCASE=${CMAKE_MATCH_1}
+    ${CMAKE_CURRENT_SOURCE_DIR}/compile/refused.cpp)
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "error: [^\n]*${CMAKE_MATCH_2}")
+endforeach()
+
+set(name "gantry.hpp includes no heavy standard header")
+add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/gantry.hpp)
+set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
+
+# Generated kernels, against the compilers themselves
+
+function(add_script_test name script)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4)
+endfunction()
+
+separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+list(PREPEND flags ${compile})
+list(JOIN flags "|" command)
+set(tools --root=${PROJECT_SOURCE_DIR} --clang=${GANTRY_CLANG} --nvcc=${GANTRY_NVCC}
+  "--compile=${command}" --fmt=${GANTRY_FMT_INCLUDE}
+  "--link=$<TARGET_FILE:gantry>|${GANTRY_ZSTD_LIBRARY}|${GANTRY_LZ4_LIBRARY}|-Wl,-rpath,$<TARGET_FILE_DIR:gantry>")
+add_script_test("Packed bytes are clang's, for every ABI" oracles/packing.py ${tools})
+add_script_test("Packed bytes are clang's, from a 32-bit host" oracles/packing.py ${tools} --m32)
+add_script_test("Right signatures pass, and contradicted ones are refused" oracles/signatures.py ${tools})
+
+# The example and the package
+
+add_script_test("The demo reads images, and says that no kernel ran" examples/row_filter.py $<TARGET_FILE:row_filter> dry-run)
+add_script_test("GPU: The demo filters images" examples/row_filter.py $<TARGET_FILE:row_filter> gpu)
+set_tests_properties("GPU: The demo filters images" PROPERTIES LABELS gpu)
+
+add_test(NAME "An installed Gantry builds a program, through CMake and through pkg-config"
+  COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
+          -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}" -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+
+add_test(NAME "A launch allocates nothing" COMMAND launch_cost 1000)

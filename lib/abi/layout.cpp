@@ -78,6 +78,16 @@ Layout arrange(std::vector<Layout> parts, const Attributes& attributes) {
   return layout;
 }
 
+Layout with_natural_align(Layout record) {
+  bool natural = true;
+  for (const Layout& part : record.parts) {
+    record.natural_align = std::max(record.natural_align, part.natural_align);
+    natural = natural && part.offset % part.natural_align == 0;
+  }
+  if (!natural || record.size % record.natural_align != 0) record.natural_align = 1;
+  return record;
+}
+
 Layout record_layout(const Type& record, Abi abi) {
   std::vector<Layout> parts;
   for (const Field& field : fields(record)) {
@@ -100,12 +110,13 @@ Layout record_layout(const Type& record, Abi abi) {
 }
 
 Layout member_layout(const Type& type, Abi abi) {
-  if (type.kind == Kind::record) return record_layout(type, abi);
+  if (type.kind == Kind::record) return with_natural_align(record_layout(type, abi));
   if (type.kind == Kind::array) {
     Layout element = member_layout(*type.element, abi);
     if (!element.obstacle.empty()) return element;
     return {.size = element.size * (type.size / type.element->size),
             .align = element.align,
+            .natural_align = element.natural_align,
             .parts = {element}};
   }
   if (type.kind == Kind::opaque) {
@@ -118,7 +129,8 @@ Layout member_layout(const Type& type, Abi abi) {
     return {.size = type.size, .align = type.align};
   }
   const std::size_t size = scalar_size(type, abi);
-  return {.size = size, .align = abi == Abi::ilp32_sysv && size == 8 ? 4 : size};
+  return {
+      .size = size, .align = abi == Abi::ilp32_sysv && size == 8 ? 4 : size, .natural_align = size};
 }
 
 }  // namespace
@@ -131,8 +143,9 @@ std::size_t scalar_size(const Type& type, Abi abi) {
 
 Layout layout_of(const Type& type, Abi abi) {
   Layout layout = member_layout(type, abi);
-  // PTX aligns a scalar to its size, whatever the ABI does inside structs.
-  if (!is_compound(type)) layout.align = layout.size;
+  // This ABI's rule for 8-byte values holds only inside structs, and only clang still compiles for
+  // it.
+  if (abi == Abi::ilp32_sysv) layout.align = std::max(layout.align, layout.natural_align);
   return layout;
 }
 

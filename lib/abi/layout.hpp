@@ -24,6 +24,9 @@ std::size_t scalar_size(const Type& type, Abi abi);
 struct Layout {
   std::size_t size = 0;
   std::size_t align = 0;
+  /// What clang raises a struct parameter's alignment to: that of its widest scalar, if each one
+  /// happens to lie at a multiple of its size.
+  std::size_t natural_align = 1;
   std::size_t offset = 0;          ///< within the enclosing struct
   std::vector<Layout> parts = {};  ///< one for each field; one for all of an array's elements
   std::string obstacle = {};       ///< why the layout cannot be derived; then nothing else holds

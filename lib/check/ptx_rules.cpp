@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "abi/spelling.hpp"
 #include "check/rules.hpp"
 #include "detail/format.hpp"
@@ -68,7 +70,8 @@ std::optional<Objection> object_to_declaration(const Type& host, const Layout& l
   }
   // Toolkits disagree on CUtensorMap: 64 before CUDA 13, and 128 since.
   const bool tensor_map = spelling(host) == "CUtensorMap_st" && declared.align >= 64;
-  if (layout.align != 0 && layout.align != declared.align && !tensor_map) {
+  const bool as_clang = declared.align == std::max(layout.align, layout.natural_align);
+  if (layout.align != 0 && layout.align != declared.align && !tensor_map && !as_clang) {
     return Objection{Severity::warning, text("is aligned to {} on the host and to {} on the device",
                                              layout.align, declared.align)};
   }

@@ -60,6 +60,7 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuMemHostAlloc, 2020)                     \
   X(cuMemcpy2DAsync, 3020)                    \
   X(cuMemcpyAsync, 4000)                      \
+  X(cuMemcpyHtoDAsync, 3020)                  \
   X(cuMemsetD32Async, 3020)                   \
   X(cuMemsetD8Async, 3020)                    \
   X(cuModuleGetFunction, 2000)                \
@@ -70,6 +71,7 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuStreamDestroy, 4000)                    \
   X(cuStreamGetCaptureInfo, 11030)            \
   X(cuStreamGetCtx, 9020)                     \
+  X(cuStreamGetId, 12000)                     \
   X(cuStreamQuery, 2000)                      \
   X(cuStreamSynchronize, 2000)                \
   X(cuStreamWaitEvent, 3020)                  \

@@ -22,9 +22,9 @@ Event::Event(const Context& context, EventOptions options, Where where)
     : state_(detail::create_event(context, options, where)) {}
 
 void Event::record(StreamRef stream, Where where) {
-  const detail::Operation call{
-      detail::state_of(get(where).context), "recording an event", {}, where};
-  call(call.api.cuEventRecord, native(), call.own(stream));
+  const detail::StreamOperation call{
+      detail::state_of(get(where).context), "recording an event", {}, stream, where};
+  call.on_stream(call.api.cuEventRecord, native(), call.stream);
 }
 
 void Event::synchronize(Where where) const {

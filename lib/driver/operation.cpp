@@ -3,73 +3,81 @@
 #include "detail/format.hpp"
 
 namespace gantry::detail {
+namespace {
 
-void Operation::require_alive(const ContextState& other) const {
-  unsigned long long id = 0;
-  const CUresult result = api.cuCtxGetId(other.native, &id);
-  if (result == CUDA_SUCCESS
-          ? id != other.id
-          : result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT) {
-    throw DriverError(
-        text("{}: its context on {} was reset or destroyed, and everything in it is "
-             "gone; get a new Context, and make its modules, streams and buffers again",
-             purpose(), other.device_text),
-        CUDA_ERROR_CONTEXT_IS_DESTROYED, api.cuCtxGetId.name, where);
-  }
-  if (result != CUDA_SUCCESS) fail(result, api.cuCtxGetId.name);
+/// These stand for a stream of whichever context is current.
+bool is_default(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
-void Operation::push() {
-  require_alive(context);
+CUcontext context_of(const Call& call, CUstream stream) {
+  CUcontext owner = nullptr;
+  call(call.api.cuStreamGetCtx, stream, &owner);
+  return owner;
+}
+
+}  // namespace
+
+void Operation::refuse_dead(const ContextState& dead, CUresult result) const {
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_CONTEXT_IS_DESTROYED &&
+      result != CUDA_ERROR_INVALID_CONTEXT) {
+    fail(result, api.cuCtxGetId.name);
+  }
+  throw DriverError(text("{}: its context on {} was reset or destroyed, and everything in it is "
+                         "gone; get a new Context, and make its modules, streams and buffers again",
+                         purpose(), dead.device_text),
+                    CUDA_ERROR_CONTEXT_IS_DESTROYED, api.cuCtxGetId.name, where);
+}
+
+void Operation::make_current() const {
+  CUcontext current = nullptr;
+  (*this)(api.cuCtxGetCurrent, &current);
+  if (current == context.native) return;
   (*this)(api.cuCtxPushCurrent, context.native);
   pushed_ = true;
 }
 
-void Operation::pop() noexcept {
-  CUcontext popped = nullptr;
-  api.cuCtxPopCurrent(&popped);
-}
-
 bool Operation::owns(StreamRef stream) const {
   if (stream.context_ != nullptr) return stream.context_ == &context;
-  if (stream.native_ == nullptr) return true;
-  CUcontext owner = nullptr;
-  (*this)(api.cuStreamGetCtx, stream.native_, &owner);
-  return owner == context.native;
+  return is_default(stream.native_) || context_of(*this, stream.native_) == context.native;
 }
 
-void Operation::refuse(StreamRef stream) const {
-  std::string device;
-  if (stream.context_ != nullptr) {
-    device = stream.context_->device_text;
-  } else {
-    CUcontext owner = nullptr;
-    (*this)(api.cuStreamGetCtx, stream.native_, &owner);
-    device = state_of(Context::borrow(owner, where)).device_text;
-  }
-  const bool stale = stream.context_ != nullptr && stream.context_->native == context.native;
+void StreamOperation::check_foreign(StreamRef on) const {
+  if (is_default(stream)) make_current();
+  if (owns(on)) return;
+  const ContextState* known = known_context(on);
+  const std::string device =
+      known != nullptr ? known->device_text
+                       : state_of(Context::borrow(context_of(*this, stream), where)).device_text;
+  const bool stale = known != nullptr && known->native == context.native;
   throw ArgumentError(
       text("{}: the stream belongs to {}, on {}; use a stream of this context, on {}", purpose(),
            stale ? "a context that was reset" : "another context", device, context.device_text),
       where);
 }
 
-CUgraph Operation::capture_of(CUstream stream) const {
+CUgraph StreamOperation::capture() const {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   CUgraph graph = nullptr;
-  (*this)(api.cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr);
+  on_stream(api.cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr);
   if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
     fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, api.cuStreamGetCaptureInfo.name);
   }
   return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : nullptr;
 }
 
-CUstream Operation::not_capturing(CUstream stream) const {
-  if (capture_of(stream) == nullptr) return stream;
+void StreamOperation::refuse_capture() const {
+  if (capture() == nullptr) return;
   throw ArgumentError(text("{}: the stream is being captured into a graph, so its work is not "
                            "running and cannot be waited for; end the capture first",
                            purpose()),
                       where);
+}
+
+void StreamOperation::wait() const {
+  make_current();
+  const RelaxedCapture relaxed{api};
+  (*this)(api.cuStreamSynchronize, stream);
 }
 
 }  // namespace gantry::detail

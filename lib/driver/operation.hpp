@@ -6,6 +6,7 @@
 #include <gantry/driver/stream.hpp>
 
 #include "driver/context_state.hpp"
+#include "driver/failure.hpp"
 
 namespace gantry::detail {
 
@@ -13,43 +14,90 @@ namespace gantry::detail {
 class Operation : public Call {
  public:
   Operation(const ContextState& in, const char* doing, std::string_view to, Where caller)
-      : Call{in.api, doing, to, caller, &in.launches}, context(in) {
-    // One call shows both that the context is current and that it has not been reset.
-    unsigned long long current = 0;
-    if (api.cuCtxGetId(nullptr, &current) != CUDA_SUCCESS || current != in.id) push();
+      : Operation({in.api, doing, to, caller, &in.launches}, in) {
+    make_current();
   }
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   ~Operation() {
-    if (pushed_) pop();
+    CUcontext popped = nullptr;
+    if (pushed_) api.cuCtxPopCurrent(&popped);
   }
-
-  /// Refuses a stream of another context, on which the driver would carry on in silence.
-  [[nodiscard]] CUstream own(StreamRef stream) const {
-    if (stream.context_ != &context && !owns(stream)) [[unlikely]]
-      refuse(stream);
-    return stream.native_;
-  }
-
-  [[nodiscard]] bool owns(StreamRef stream) const;
-
-  /// The graph that the stream is being captured into; null if none.
-  [[nodiscard]] CUgraph capture_of(CUstream stream) const;
-
-  /// Refuses to go on to a wait, with which the driver would spoil a capture of the stream.
-  [[nodiscard]] CUstream not_capturing(CUstream stream) const;
 
   /// Throws if a context was reset or destroyed. The operation's own has been checked.
-  void require_alive(const ContextState& other) const;
+  void require_alive(const ContextState& other) const {
+    unsigned long long id = 0;
+    const CUresult result = api.cuCtxGetId(other.native, &id);
+    if (result != CUDA_SUCCESS || id != other.id) [[unlikely]]
+      refuse_dead(other, result);
+  }
+
+  void make_current() const;
+
+  /// Whether the stream is one of this context's.
+  [[nodiscard]] bool owns(StreamRef stream) const;
 
   const ContextState& context;
 
- private:
-  void push();
-  void pop() noexcept;
-  [[noreturn]] void refuse(StreamRef stream) const;
+ protected:
+  Operation(const Call& call, const ContextState& in) : Call(call), context(in) {
+    require_alive(in);
+  }
 
-  bool pushed_ = false;
+  static const ContextState* known_context(StreamRef stream) { return stream.context_; }
+
+ private:
+  [[noreturn]] void refuse_dead(const ContextState& dead, CUresult result) const;
+
+  mutable bool pushed_ = false;
+};
+
+/// Work for one stream. It refuses a stream of another context, on which the driver would carry on
+/// in silence.
+///
+/// The driver takes the context from a stream that is not a default one, and a push and a pop would
+/// add 3% to a launch, so here the context is current only once `make_current` is called. cuda.h
+/// promises this only for some launches: it is relied on from the driver version that it was tested
+/// with, and a call that complains is made again in the context.
+class StreamOperation : public Operation {
+ public:
+  StreamOperation(const ContextState& in, const char* doing, std::string_view to, StreamRef on,
+                  Where caller)
+      : Operation({in.api, doing, to, caller, &in.launches}, in),
+        stream(on.native()),
+        is_gantrys(known_context(on) == &in) {
+    if (api.info.version < 13000) make_current();
+    if (!is_gantrys) check_foreign(on);
+  }
+
+  /// Calls a function that is given the stream.
+  template <class... Params>
+  void on_stream(const DriverFunction<CUresult(CUDAAPI*)(Params...)>& function,
+                 std::type_identity_t<Params>... arguments) const {
+    const CUresult result = function(arguments...);
+    if (result == CUDA_SUCCESS) [[likely]]
+      return;
+    if (result != CUDA_ERROR_INVALID_CONTEXT && result != CUDA_ERROR_INVALID_HANDLE) {
+      fail(result, function.name);
+    }
+    make_current();
+    (*this)(function, arguments...);
+  }
+
+  /// The graph that the stream is being captured into; null if none.
+  [[nodiscard]] CUgraph capture() const;
+
+  /// Refuses to go on to a wait, with which the driver would spoil a capture of the stream.
+  void refuse_capture() const;
+
+  /// Waits for the stream, whatever other streams are being captured.
+  void wait() const;
+
+  CUstream stream;
+  bool is_gantrys;  ///< a `Stream`, whose end Gantry will see
+
+ private:
+  void check_foreign(StreamRef on) const;
 };
 
 /// Lets this thread allocate, free and query while a stream is being captured. In the other modes
@@ -93,7 +141,7 @@ void release_in(const ContextState& context, Release release) noexcept {
 
 /// An empty holder for a stream, an event or a module. Once filled, it destroys what it holds.
 template <class Native, class Destroy>
-std::shared_ptr<InContext<Native>> make_owner(const Context& context, const Destroy& destroy) {
+std::shared_ptr<InContext<Native>> make_owner(const Context& context, Destroy destroy) {
   return {new InContext<Native>{context, nullptr}, [destroy](InContext<Native>* owner) {
             if (owner->native != nullptr) {
               release_in(state_of(owner->context), [&](const Api&) { destroy(owner->native); });

@@ -1,44 +1,74 @@
 #include "driver/staging.hpp"
 
+#include <algorithm>
 #include <cstring>
 
+#include "abi/layout.hpp"
 #include "driver/operation.hpp"
 
 namespace gantry::detail {
 
-const void* Staging::stage(const Call& call, const void* bytes, std::size_t size) {
-  if (cursor_ % capacity + size > capacity) cursor_ += capacity - (cursor_ % capacity);
-  const auto is_full = [&] {
-    return next_ - oldest_ == most_pending ||
-           (next_ != oldest_ && cursor_ + size - slots_[oldest_ % most_pending].start > capacity);
-  };
-  if (memory_ == nullptr || is_full()) {
-    const RelaxedCapture relaxed{call.api};
-    if (memory_ == nullptr) {
-      slots_.resize(most_pending);
-      call(call.api.cuMemHostAlloc, &memory_, capacity, 0);
-    }
-    for (; is_full(); ++oldest_) {
-      if (!call.ready(call.api.cuEventQuery, slots_[oldest_ % most_pending].copied)) return nullptr;
-    }
+Staging::Chunk* Staging::chunk_for(const StreamOperation& call, std::size_t size) {
+  CUstream owner = call.is_gantrys ? call.stream : nullptr;
+  std::optional<std::uint64_t> guest;
+  if (unsigned long long id = 0; !call.is_gantrys) {
+    call.on_stream(call.api.cuStreamGetId, call.stream, &id);
+    guest = id;
   }
-  Slot& slot = slots_[next_ % most_pending];
-  if (slot.copied == nullptr) call(call.api.cuEventCreate, &slot.copied, CU_EVENT_DISABLE_TIMING);
-  slot.start = cursor_;
-  return std::memcpy(static_cast<std::byte*>(memory_) + (cursor_ % capacity), bytes, size);
+  for (Chunk& chunk : chunks_) {
+    if (chunk.owner != owner || chunk.guest != guest) continue;
+    if (chunk.used + size <= largest) return &chunk;
+    if (!chunk.covered) record(call, chunk);
+    chunk.owner = nullptr;
+    chunk.guest.reset();
+  }
+  Chunk* chunk = idle_chunk(call);
+  if (chunk != nullptr) *chunk = {chunk->memory, chunk->copied, 0, owner, guest};
+  return chunk;
 }
 
-void Staging::commit(const Call& call, CUstream stream, std::size_t size) {
+Staging::Chunk* Staging::idle_chunk(const StreamOperation& call) {
+  call.make_current();
+  const RelaxedCapture relaxed{call.api};
+  auto idle = std::ranges::find_if(chunks_, [&](const Chunk& chunk) {
+    return chunk.covered && (chunk.used == 0 || call.ready(call.api.cuEventQuery, chunk.copied));
+  });
+  if (idle == chunks_.end() && chunks_.size() == most_chunks) return nullptr;
+  Chunk& chunk = idle != chunks_.end() ? *idle : chunks_.emplace_back();
+  if (chunk.copied == nullptr) call(call.api.cuEventCreate, &chunk.copied, CU_EVENT_DISABLE_TIMING);
+  if (chunk.memory == nullptr) call(call.api.cuMemHostAlloc, &chunk.memory, largest, 0);
+  return &chunk;
+}
+
+const void* Staging::append(Chunk& chunk, const void* bytes, std::size_t size) {
   constexpr std::size_t cache_line = 64;
-  CUevent copied = slots_[next_++ % most_pending].copied;
-  cursor_ += (size + cache_line - 1) / cache_line * cache_line;
-  call(call.api.cuEventRecord, copied, stream);
+  std::byte* place = static_cast<std::byte*>(chunk.memory) + chunk.used;
+  chunk.used += align_up(size, cache_line);
+  chunk.covered = false;
+  return std::memcpy(place, bytes, size);
+}
+
+void Staging::record(const StreamOperation& call, Chunk& chunk) {
+  call.on_stream(call.api.cuEventRecord, chunk.copied, call.stream);
+  chunk.covered = true;
+}
+
+void Staging::leave(const Api& api, CUstream stream) noexcept {
+  const std::scoped_lock lock{mutex_};
+  const auto chunk = std::ranges::find(chunks_, stream, &Chunk::owner);
+  if (chunk == chunks_.end()) return;
+  chunk->owner = nullptr;
+  // In a capture the event would say nothing, so the chunk is then never used again.
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  api.cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, nullptr, nullptr);
+  chunk->covered = status == CU_STREAM_CAPTURE_STATUS_NONE &&
+                   api.cuEventRecord(chunk->copied, stream) == CUDA_SUCCESS;
 }
 
 void Staging::release(const Api& api) noexcept {
-  api.cuMemFreeHost(memory_);
-  for (const Slot& slot : slots_) {
-    if (slot.copied != nullptr) api.cuEventDestroy(slot.copied);
+  for (const Chunk& chunk : chunks_) {
+    if (chunk.memory != nullptr) api.cuMemFreeHost(chunk.memory);
+    if (chunk.copied != nullptr) api.cuEventDestroy(chunk.copied);
   }
 }
 

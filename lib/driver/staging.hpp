@@ -3,56 +3,65 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
-#include "driver/failure.hpp"
+#include "driver/api.hpp"
 
 namespace gantry::detail {
 
-/// A ring of pinned memory, through which a small upload consumes its source without waiting.
-/// The driver does not promise that of an asynchronous copy from pageable memory.
+class StreamOperation;
+
+/// Pinned memory through which a small upload consumes its source without waiting. The driver does
+/// not promise that of an asynchronous copy from pageable memory.
+///
+/// Each stream fills a chunk of its own, and an event says when the chunk may be used again.
+/// Recording it is a twentieth of the cost of an upload and a launch, so one of Gantry's streams
+/// does that only when it leaves the chunk. Any other stream may be gone by then, and records it
+/// after each upload.
 class Staging {
  public:
   static constexpr std::size_t largest = std::size_t{64} * 1024;
 
-  /// Copies `bytes` into the ring, and calls `enqueue` with their new address. Returns false,
-  /// having done nothing, if the ring is full: waiting for room could mean waiting for another
-  /// stream.
+  /// Copies `bytes` into a chunk, and calls `enqueue` with their new address. Returns false, having
+  /// done nothing, if all are busy: waiting for one could mean waiting for another stream.
   template <class Enqueue>
-  bool send(const Call& call, CUstream stream, const void* bytes, std::size_t size,
-            Enqueue enqueue) {
+  bool send(const StreamOperation& call, const void* bytes, std::size_t size, Enqueue enqueue) {
     const std::scoped_lock lock{mutex_};
-    const void* staged = stage(call, bytes, size);
-    if (staged == nullptr) return false;
-    enqueue(staged);
-    commit(call, stream, size);
+    Chunk* chunk = chunk_for(call, size);
+    if (chunk == nullptr) return false;
+    enqueue(append(*chunk, bytes, size));
+    if (chunk->owner == nullptr) record(call, *chunk);
     return true;
   }
 
-  [[nodiscard]] bool in_use() const noexcept { return memory_ != nullptr; }
+  // These two need the context to be current.
 
-  /// The context must be current.
+  /// Before one of Gantry's streams is destroyed.
+  void leave(const Api& api, CUstream stream) noexcept;
   void release(const Api& api) noexcept;
 
- private:
-  static constexpr std::size_t capacity = 8 * largest;
-  static constexpr std::size_t most_pending = 1024;
+  [[nodiscard]] bool in_use() const noexcept { return !chunks_.empty(); }
 
-  struct Slot {
+ private:
+  static constexpr std::size_t most_chunks = 64;
+
+  struct Chunk {
+    void* memory = nullptr;
     CUevent copied = nullptr;
-    std::uint64_t start = 0;
+    std::size_t used = 0;
+    CUstream owner = nullptr;            ///< Gantry's stream that is filling it
+    std::optional<std::uint64_t> guest;  ///< or the id of another; unlike a handle, never reused
+    bool covered = true;                 ///< the event comes after every copy from it
   };
 
-  const void* stage(const Call& call, const void* bytes, std::size_t size);
-  void commit(const Call& call, CUstream stream, std::size_t size);
+  Chunk* chunk_for(const StreamOperation& call, std::size_t size);
+  Chunk* idle_chunk(const StreamOperation& call);
+  static const void* append(Chunk& chunk, const void* bytes, std::size_t size);
+  static void record(const StreamOperation& call, Chunk& chunk);
 
   std::mutex mutex_;
-  void* memory_ = nullptr;
-  std::vector<Slot> slots_;
-  // These only grow, and are taken modulo the size of the slots or of the memory.
-  std::uint64_t oldest_ = 0;
-  std::uint64_t next_ = 0;
-  std::uint64_t cursor_ = 0;
+  std::vector<Chunk> chunks_;
 };
 
 }  // namespace gantry::detail

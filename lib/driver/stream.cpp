@@ -9,7 +9,10 @@ namespace {
 std::shared_ptr<const InContext<CUstream>> create_stream(const Context& context,
                                                          StreamOptions options, Where where) {
   const Operation call{state_of(context), "creating a stream", {}, where};
-  auto stream = make_owner<CUstream>(context, call.api.cuStreamDestroy);
+  auto stream = make_owner<CUstream>(context, [&state = call.context](CUstream native) {
+    state.staging.leave(state.api, native);
+    state.api.cuStreamDestroy(native);
+  });
   call(call.api.cuStreamCreateWithPriority, &stream->native,
        options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options.priority);
   return stream;
@@ -22,15 +25,18 @@ Stream::Stream(const Context& context, StreamOptions options, Where where)
     : state_(detail::create_stream(context, options, where)) {}
 
 void Stream::synchronize(Where where) const {
-  const detail::Operation call{
-      detail::state_of(get(where).context), "waiting for a stream", {}, where};
-  call(call.api.cuStreamSynchronize, call.not_capturing(native()));
+  const detail::StreamOperation call{
+      detail::state_of(get(where).context), "waiting for a stream", {}, *this, where};
+  call.refuse_capture();
+  call.wait();
 }
 
 bool Stream::done(Where where) const {
-  const detail::Operation call{
-      detail::state_of(get(where).context), "querying a stream", {}, where};
-  return call.ready(call.api.cuStreamQuery, call.not_capturing(native()));
+  const detail::StreamOperation call{
+      detail::state_of(get(where).context), "querying a stream", {}, *this, where};
+  call.refuse_capture();
+  call.make_current();
+  return call.ready(call.api.cuStreamQuery, call.stream);
 }
 
 void Stream::wait(const Event& event, Where where) const {

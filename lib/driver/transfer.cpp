@@ -31,9 +31,10 @@ Region on_host(const void* host, Region shape) {
 }
 
 /// With unified addressing, the driver tells from an address which side it is on.
-void enqueue_copy(const Operation& call, const Region& to, const Region& from, CUstream stream) {
+void enqueue_copy(const StreamOperation& call, const Region& to, const Region& from) {
+  call.make_current();
   if (to.rows == 1)
-    return call(call.api.cuMemcpyAsync, to.address, from.address, bytes_in(to), stream);
+    return call(call.api.cuMemcpyAsync, to.address, from.address, bytes_in(to), call.stream);
   CUDA_MEMCPY2D rows{};
   rows.srcMemoryType = rows.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
   rows.srcDevice = from.address;
@@ -42,12 +43,13 @@ void enqueue_copy(const Operation& call, const Region& to, const Region& from, C
   rows.dstPitch = to.pitch;
   rows.WidthInBytes = to.width * to.element_size;
   rows.Height = to.rows;
-  call(call.api.cuMemcpy2DAsync, &rows, stream);
+  call(call.api.cuMemcpy2DAsync, &rows, call.stream);
 }
 
 /// A captured copy reads its source again at every replay, so the graph must own one.
 const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
                           std::size_t size) {
+  call.make_current();
   void* copy = std::malloc(size);
   if (copy == nullptr) throw std::bad_alloc{};
   std::memcpy(copy, bytes, size);
@@ -68,18 +70,18 @@ const void* give_to_graph(const Operation& call, CUgraph graph, const void* byte
   return copy;
 }
 
-void upload_with(const Operation& call, const Region& to, CUstream stream, const void* from) {
+void upload_with(const StreamOperation& call, const Region& to, const void* from) {
   const std::size_t size = bytes_in(to);
   const auto enqueue = [&](const void* source) {
-    enqueue_copy(call, to, on_host(source, to), stream);
+    if (to.rows != 1) return enqueue_copy(call, to, on_host(source, to));
+    // Quicker than the general copy, which must look both addresses up.
+    call.on_stream(call.api.cuMemcpyHtoDAsync, to.address, source, size, call.stream);
   };
-  if (CUgraph graph = call.capture_of(stream))
-    return enqueue(give_to_graph(call, graph, from, size));
-  if (size <= Staging::largest && to.context->staging.send(call, stream, from, size, enqueue))
-    return;
+  if (CUgraph graph = call.capture()) return enqueue(give_to_graph(call, graph, from, size));
+  if (size <= Staging::largest && to.context->staging.send(call, from, size, enqueue)) return;
+  call.make_current();
   enqueue(from);
-  const RelaxedCapture relaxed{call.api};
-  call(call.api.cuStreamSynchronize, stream);
+  call.wait();
 }
 
 /// Whether the element is one pattern of `period` bytes, over and over.
@@ -104,17 +106,15 @@ Region slice(const Region& whole, std::size_t first, std::size_t count, Where wh
 void upload(const Region& to, StreamRef stream, const void* from, std::size_t count, Where where) {
   require_size(to, count, "source", where);
   if (count == 0) return;
-  const Operation call{*to.context, "uploading to", to.name, where};
-  upload_with(call, to, call.own(stream), from);
+  upload_with({*to.context, "uploading to", to.name, stream, where}, to, from);
 }
 
 void download(const Region& from, StreamRef stream, void* to, std::size_t count, Where where) {
   require_size(from, count, "destination", where);
-  const Operation call{*from.context, "downloading", from.name, where};
-  CUstream native = call.not_capturing(call.own(stream));
-  const RelaxedCapture relaxed{call.api};
-  if (count != 0) enqueue_copy(call, on_host(to, from), from, native);
-  call(call.api.cuStreamSynchronize, native);
+  const StreamOperation call{*from.context, "downloading", from.name, stream, where};
+  call.refuse_capture();
+  if (count != 0) enqueue_copy(call, on_host(to, from), from);
+  call.wait();
 }
 
 void copy(const Region& to, const Region& from, StreamRef stream, Where where) {
@@ -126,31 +126,31 @@ void copy(const Region& to, const Region& from, StreamRef stream, Where where) {
                         where);
   }
   const Operation call{*to.context, "copying to", to.name, where};
-  if (from.context == to.context) return enqueue_copy(call, to, from, call.own(stream));
-
-  call.require_alive(*from.context);
-  const Operation on{call.owns(stream) ? *to.context : *from.context, call.action, to.name, where};
-  enqueue_copy(on, to, from, on.own(stream));
+  const bool across = from.context != to.context;
+  if (across) call.require_alive(*from.context);
+  const ContextState& context = across && !call.owns(stream) ? *from.context : *to.context;
+  enqueue_copy({context, call.action, to.name, stream, where}, to, from);
 }
 
 void fill(const Region& to, StreamRef stream, const void* element, Where where) {
   if (to.width == 0) return;
-  const Operation call{*to.context, "filling", to.name, where};
-  CUstream native = call.own(stream);
+  const StreamOperation call{*to.context, "filling", to.name, stream, where};
+  call.make_current();
   const auto* bytes = static_cast<const unsigned char*>(element);
   if (repeats(bytes, to.element_size, 1)) {
-    return call(call.api.cuMemsetD8Async, to.address, bytes[0], bytes_in(to), native);
+    return call(call.api.cuMemsetD8Async, to.address, bytes[0], bytes_in(to), call.stream);
   }
   if (unsigned word = 0;
       repeats(bytes, to.element_size, sizeof word) && to.address % sizeof word == 0) {
     std::memcpy(&word, bytes, sizeof word);
-    return call(call.api.cuMemsetD32Async, to.address, word, bytes_in(to) / sizeof word, native);
+    return call(call.api.cuMemsetD32Async, to.address, word, bytes_in(to) / sizeof word,
+                call.stream);
   }
   // The driver has no wider fill: place one element, then double what is there.
-  upload_with(call, slice(to, 0, 1, where), native, element);
+  upload_with(call, slice(to, 0, 1, where), element);
   for (std::size_t done = 1; done < to.width; done *= 2) {
     const std::size_t count = std::min(done, to.width - done);
-    enqueue_copy(call, slice(to, done, count, where), slice(to, 0, count, where), native);
+    enqueue_copy(call, slice(to, done, count, where), slice(to, 0, count, where));
   }
 }
 

@@ -37,7 +37,6 @@ const EntryPoint entry_points[] = {
     GANTRY_ENTRY(cuMemcpyDtoH, 3020)
     GANTRY_ENTRY(cuMemcpyDtoHAsync, 3020)
     GANTRY_ENTRY(cuMemcpyHtoD, 3020)
-    GANTRY_ENTRY(cuMemcpyHtoDAsync, 3020)
     GANTRY_ENTRY(cuModuleLoadData, 2000)
     GANTRY_ENTRY(cuStreamBeginCapture, 10010)
     GANTRY_ENTRY(cuStreamCreate, 2000)

@@ -116,7 +116,7 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
     const dry_run::Function& function = *world().functions.at(handle);
     const KernelInfo& kernel = *function.info;
     const Triple block{block_x, block_y, block_z};
-    require(world().modules.at(function.module)->context == &usable_context(),
+    require(world().modules.at(function.module)->context == &context_of(stream),
             CUDA_ERROR_INVALID_HANDLE);
     require(grid_x - 1 < INT_MAX && grid_y - 1 < 65535 && grid_z - 1 < 65535);
     require(block_x - 1 < most_threads && block_y - 1 < most_threads && block_z - 1 < 64);

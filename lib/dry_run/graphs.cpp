@@ -12,7 +12,7 @@ CUgraph handle_of(const std::shared_ptr<Graph>& graph) {
 }
 
 std::shared_ptr<Graph> capture_of(CUstream handle) {
-  usable_context();
+  context_of(handle);
   const Stream* stream = stream_named(handle);
   return stream != nullptr ? stream->capture : nullptr;
 }

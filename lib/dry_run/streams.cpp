@@ -23,11 +23,15 @@ void wait_for(CUevent handle) {
 }  // namespace
 
 CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned /*flags*/, int /*priority*/) {
-  return enter(__func__, [&] { *stream = world().streams.add({&usable_context()}); });
+  return enter(__func__, [&] {
+    *stream = world().streams.add({&usable_context(), ++world().last_stream_id});
+  });
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  return enter(__func__, [&] { *stream = world().streams.add({&usable_context()}); });
+  return enter(__func__, [&] {
+    *stream = world().streams.add({&usable_context(), ++world().last_stream_id});
+  });
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
@@ -38,9 +42,13 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
+  return enter(__func__, [&] { *context = reinterpret_cast<CUcontext>(&context_of(handle)); });
+}
+
+CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
   return enter(__func__, [&] {
     const Stream* stream = stream_named(handle);
-    *context = reinterpret_cast<CUcontext>(stream != nullptr ? stream->context : &usable_context());
+    *id = stream != nullptr ? stream->id : 0;
   });
 }
 
@@ -75,8 +83,7 @@ CUresult cuEventRecord(CUevent handle, CUstream on) {
   return enter(__func__, [&] {
     Event& event = *world().events.at(handle);
     const Stream* stream = stream_named(on);
-    require(event.context == (stream != nullptr ? stream->context : &usable_context()),
-            CUDA_ERROR_INVALID_HANDLE);
+    require(event.context == &context_of(on), CUDA_ERROR_INVALID_HANDLE);
     event.recorded = true;
     event.capture = stream != nullptr ? stream->capture : nullptr;
   });

@@ -17,8 +17,9 @@ void fail_if_planned(std::string_view function) {
     if ((!plan->function.empty() && plan->function != function) || plan->skip-- > 0) continue;
     const CUresult result = plan->result;
     failures.erase(plan);
-    if (DriverError{"", result, ""}.sticky() && !context_stack().empty())
-      usable_context().fault = result;
+    for (const auto& [handle, context] : world().contexts.live) {
+      if (context->id != 0 && DriverError{"", result, ""}.sticky()) context->fault = result;
+    }
     throw Failure{result};
   }
 }
@@ -59,9 +60,14 @@ Stream* stream_named(CUstream handle) {
   return world().streams.at(handle).get();
 }
 
+Context& context_of(CUstream handle) {
+  const Stream* stream = stream_named(handle);
+  return usable_context(reinterpret_cast<CUcontext>(stream != nullptr ? stream->context : nullptr));
+}
+
 void submit(CUstream stream, Work work) {
   constexpr std::size_t deepest_queue = 4096;
-  Context& context = usable_context();
+  Context& context = context_of(stream);
   const Stream* own = stream_named(stream);
   if (own != nullptr && own->capture) {
     require(!own->capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);

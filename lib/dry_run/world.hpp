@@ -57,6 +57,7 @@ struct Graph {
 
 struct Stream {
   Context* context;
+  unsigned long long id;
   std::shared_ptr<Graph> capture = {};
 };
 
@@ -116,6 +117,7 @@ struct World {
   std::int64_t process = 0;  ///< that called cuInit
   Arch arch;
   unsigned long long last_context_id = 0;
+  unsigned long long last_stream_id = 0;
   std::array<CUcontext, device_count> primaries{};
 
   Table<CUcontext, Context> contexts;
@@ -145,6 +147,9 @@ Context& usable_context(CUcontext handle = nullptr);
 
 /// Null for the default streams.
 Stream* stream_named(CUstream handle);
+
+/// The stream's own context; the current one for a default stream.
+Context& context_of(CUstream handle);
 
 /// Queues work, or adds it to the stream's capture. Nothing runs until something waits, so a
 /// program that forgets to wait finds out.

@@ -285,13 +285,17 @@ Placement placement_of(const KernelInfo& kernel, int sm) {
   std::vector<Extent> extents;
   extents.reserve(kernel.parameters.size());
   Placement fixed;
+  bool after_reference = false;
   for (const ParameterInfo& parameter : kernel.parameters) {
-    if (parameter.kind == DeclaredKind::reference) continue;
+    // A reference has no bytes, yet ptxas aligns what follows it to 4.
+    const std::size_t least_align = after_reference ? 4 : 1;
+    after_reference = parameter.kind == DeclaredKind::reference;
+    if (after_reference) continue;
     if (parameter.align == 0 && parameter.offset) {
       fixed.offsets.push_back(*parameter.offset);
       fixed.size = std::max(fixed.size, *parameter.offset + parameter.size);
     } else {
-      extents.push_back({parameter.size, parameter.align});
+      extents.push_back({parameter.size, std::max(parameter.align, least_align)});
     }
   }
   return extents.empty() ? fixed : place_parameters(extents, sm);

@@ -25,7 +25,10 @@ std::size_t take_alignment(PtxLexer& lexer) {
 void skip_expression(PtxLexer& lexer) {
   for (std::size_t depth = 0;;) {
     const PtxToken& next = lexer.peek();
-    if (next.kind == Class::end) lexer.fail_expected("';'");
+    if (next.kind == Class::end || next == ".entry" || next == ".func" || next == ".const" ||
+        next == ".global") {
+      lexer.fail_expected("';'");
+    }
     if (next == ";" || next == "}" || (depth == 0 && (next == "," || next == ")"))) return;
     if (next == "{") {
       lexer.take_block();

@@ -35,7 +35,9 @@ std::size_t count_lines(const char* from, const char* to) {
   std::size_t count = 0;
   for (; to - from >= block; from += block) {
     unsigned char in_block = 0;
-    for (std::ptrdiff_t i = 0; i < block; ++i) in_block += from[i] == '\n' ? 1 : 0;
+    for (std::ptrdiff_t i = 0; i < block; ++i) {
+      in_block = static_cast<unsigned char>(in_block + (from[i] == '\n' ? 1 : 0));
+    }
     count += in_block;
   }
   for (; from < to; ++from) count += *from == '\n' ? 1 : 0;

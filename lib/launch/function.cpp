@@ -6,7 +6,6 @@
 #include "abi/packed.hpp"
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
-#include "check/report.hpp"
 #include "detail/format.hpp"
 #include "driver/operation.hpp"
 #include "launch/function_state.hpp"
@@ -45,13 +44,6 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
       name(source_name(evidence.kernel->name).name),
       logged_name(in.launches.intern(name)),
       keep_alive_(std::move(keep_alive)) {
-  if (std::ranges::count(evidence.kernel->parameters, DeclaredKind::reference,
-                         &ParameterInfo::kind) != 0) {
-    throw SignatureError(refusal(text("{}: it has a texture, sampler or surface reference as a "
-                                      "parameter, which no CUDA launch can set",
-                                      name)),
-                         where);
-  }
   const Operation call{context, "binding", name, where};
   // Loading is lazy, and would otherwise stall the first launch, or fail there.
   if (call.api.cuFuncLoad) call(call.api.cuFuncLoad, native);

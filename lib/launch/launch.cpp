@@ -125,12 +125,11 @@ void launch(const FunctionState& function, StreamRef stream, const LaunchConfig&
     block = prepare(function, config, where);
     if (block[0] == 0) return;
   }
-  const Operation call{context, "launching", function.name, where};
-  CUstream native = call.own(stream);
+  const StreamOperation call{context, "launching", function.name, stream, where};
+  call.on_stream(call.api.cuLaunchKernel, function.native, grid.x, grid.y, grid.z, block[0],
+                 block[1], block[2], static_cast<unsigned>(config.shared_bytes), call.stream,
+                 const_cast<void**>(arguments), nullptr);
   context.launches.record(function.logged_name, where);
-  call(call.api.cuLaunchKernel, function.native, grid.x, grid.y, grid.z, block[0], block[1],
-       block[2], static_cast<unsigned>(config.shared_bytes), native, const_cast<void**>(arguments),
-       nullptr);
 }
 
 void refuse_dimension(char axis, long double value, Where where) {

@@ -1,5 +1,6 @@
 #include "launch/loader.hpp"
 
+#include <algorithm>
 #include <exception>
 
 #include "check/names.hpp"
@@ -25,6 +26,12 @@ void refuse_unloadable(const Operation& call, const ImageState& image, std::size
   }
   const std::size_t limit = parameter_limit_of(entry);
   for (const KernelInfo& kernel : entry.kernels) {
+    if (std::ranges::count(kernel.parameters, DeclaredKind::reference, &ParameterInfo::kind) != 0) {
+      refuse(CUDA_ERROR_INVALID_IMAGE,
+             text("{} has a texture, sampler or surface reference as a parameter, which CUDA does "
+                  "not support; pass a texture object",
+                  source_name(kernel.name).name));
+    }
     const std::size_t total = placement_of(kernel, 0).size;
     if (entry.format != Format::ptx || total <= limit) continue;
     refuse(CUDA_ERROR_INVALID_PTX,

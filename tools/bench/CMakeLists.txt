@@ -1,0 +1,37 @@
+gantry_nvcc(kernels.ptx kernels.cu -ptx -arch=compute_75)
+gantry_nvcc(kernels.o kernels.cu -c -O2 -arch=compute_75 -Xcompiler=-fPIC)
+add_custom_target(bench_kernels DEPENDS kernels.ptx kernels.o)
+
+add_executable(launch_bench launch_bench.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
+target_link_libraries(launch_bench PRIVATE gantry_cudart)
+
+add_library(idle_driver MODULE idle_driver.cpp)
+target_link_libraries(idle_driver PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(idle_driver SYSTEM PRIVATE ${GANTRY_CUDA_INCLUDE})
+target_compile_features(idle_driver PRIVATE cxx_std_20)
+target_compile_definitions(idle_driver PRIVATE DRY_RUN_LIBRARY="$<TARGET_FILE:gantry_dry_run>")
+add_dependencies(idle_driver gantry_dry_run)
+
+add_executable(launch_cost launch_cost.cpp)
+add_dependencies(launch_cost idle_driver)
+target_compile_definitions(launch_cost PRIVATE IDLE_DRIVER="$<TARGET_FILE:idle_driver>")
+
+add_executable(read_bench read_bench.cpp)
+
+foreach(target launch_bench launch_cost read_bench)
+  add_dependencies(${target} bench_kernels)
+  target_link_libraries(${target} PRIVATE gantry::gantry)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${target} PRIVATE BENCH_PTX="${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx")
+endforeach()
+
+# Compiled here only so that they stay right; host_bench.py times their compilation.
+add_library(small_programs OBJECT small_bare.cpp small_gantry.cpp)
+target_link_libraries(small_programs PRIVATE gantry::gantry)
+
+gantry_nvcc(cub.ptx cub.cu -ptx -arch=compute_90)
+gantry_nvcc(cub_debug.ptx cub.cu -ptx -arch=compute_90 -G)
+add_custom_target(bench USES_TERMINAL VERBATIM DEPENDS cub.ptx cub_debug.ptx
+  COMMAND read_bench cub.ptx cub_debug.ptx
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/host_bench.py $<TARGET_FILE:launch_cost>
+          ${CMAKE_CXX_COMPILER} -I${PROJECT_SOURCE_DIR}/include -I${GANTRY_PFR_INCLUDE} -I${GANTRY_CUDA_INCLUDE})

@@ -12,6 +12,10 @@ namespace gantry::detail {
 template <class... Types>
 struct TypeList {};
 
+/// A struct's field types. `Referable` is false if one is packed, so that no reference binds to it.
+template <bool Referable, class... Types>
+struct FieldList : TypeList<Types...> {};
+
 /// `takes<T, Next...>`: whether aggregate T takes N empty initialisers, then `Next...`.
 /// `bind(object, out)`: stores the address of each of N fields and returns their types, or void if
 /// one is a bit-field.
@@ -26,7 +30,7 @@ struct Arity<0> {
   static constexpr bool takes = requires { T{Next{}...}; };
 
   template <class T>
-  static TypeList<> bind(T& /*object*/, const volatile void** /*out*/) {
+  static FieldList<true> bind(T& /*object*/, const volatile void** /*out*/) {
     return {};
   }
 };
@@ -68,7 +72,8 @@ struct Arity<0> {
       [[maybe_unused]] auto& [GANTRY_EACH(GANTRY_NAME, r, c)] = object;                         \
       if constexpr (requires { use_sizes(GANTRY_EACH(GANTRY_SIZE, r, c)); }) {                  \
         GANTRY_EACH(GANTRY_STORE, r, c);                                                        \
-        return TypeList<GANTRY_EACH(GANTRY_TYPE, r, c)>{};                                      \
+        constexpr bool referable = requires { refer_to(GANTRY_EACH(GANTRY_NAME, r, c)); };      \
+        return FieldList<referable, GANTRY_EACH(GANTRY_TYPE, r, c)>{};                          \
       }                                                                                         \
     }                                                                                           \
   };
@@ -77,6 +82,9 @@ struct Arity<0> {
   GANTRY_ARITY(r, 5) GANTRY_ARITY(r, 6) GANTRY_ARITY(r, 7) GANTRY_ARITY(r, 8)
 
 void use_sizes(...);
+
+template <class... Fields>
+constexpr void refer_to(Fields&... /*fields*/) {}
 
 // NOLINTBEGIN(bugprone-sizeof-expression, bugprone-sizeof-container, bugprone-multi-level-implicit-pointer-conversion)
 GANTRY_ARITY_ROW(0) GANTRY_ARITY_ROW(1) GANTRY_ARITY_ROW(2) GANTRY_ARITY_ROW(3)

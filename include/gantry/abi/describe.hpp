@@ -72,9 +72,6 @@ const Type& type_of();
 /// packing.
 template <class T, class... Fields, std::size_t... I>
 const Field* fields_of(TypeList<Fields...> /*types*/, std::index_sequence<I...> /*indices*/) {
-  // Boost.PFR miscounts C arrays, and cannot bind the fields of a packed struct.
-  constexpr bool named =
-      has_field_names && ((!std::is_array_v<Fields> && alignof(Fields) <= alignof(T)) && ...);
   alignas(T) static char storage[sizeof(T)];
   const volatile void* addresses[sizeof...(Fields) + 1] = {};
   Arity<sizeof...(Fields)>::bind(*reinterpret_cast<T*>(&storage), addresses);
@@ -82,7 +79,7 @@ const Field* fields_of(TypeList<Fields...> /*types*/, std::index_sequence<I...> 
       {&type_of<std::remove_cv_t<Fields>>(),
        static_cast<std::size_t>(static_cast<const volatile char*>(addresses[I]) - storage)}...,
       {}};
-  if constexpr (named) ((fields[I].name = field_name<T, I>), ...);
+  if constexpr (is_nameable<T>(FieldTypes<T>{})) ((fields[I].name = field_name<T, I>), ...);
   return fields;
 }
 

@@ -46,6 +46,8 @@ constexpr std::string_view type_name() {
   return name.substr(known.rfind("double"), name.size() - (known.size() - 6));
 }
 
+struct ToNothing {};
+
 struct ToAnything {
   template <class U>
   operator U() const;
@@ -94,12 +96,23 @@ using FieldTypes = decltype(find_fields<T>());
 
 template <class List>
 inline constexpr bool all_objects = false;
-template <class... Fields>
-inline constexpr bool all_objects<TypeList<Fields...>> = (std::is_object_v<Fields> && ...);
+template <bool Referable, class... Fields>
+inline constexpr bool all_objects<FieldList<Referable, Fields...>> =
+    (std::is_object_v<Fields> && ...);
 
 /// A struct whose fields can be listed. Any other is passed whole.
 template <class T>
 concept Reflectable = Bindable<T> && all_objects<FieldTypes<T>>;
+
+/// Whether Boost.PFR can name the fields. It fails hard on those that are C arrays, volatile or
+/// packed, or whose constructor takes anything.
+template <class T, bool Referable, class... Fields>
+constexpr bool is_nameable(FieldList<Referable, Fields...> /*fields*/) {
+  return has_field_names && Referable &&
+         ((!std::is_array_v<Fields> && !std::is_volatile_v<Fields> &&
+           alignof(Fields) <= alignof(T) && !std::is_convertible_v<ToNothing, Fields>) &&
+          ...);
+}
 
 template <class T>
 constexpr bool is_bytewise();

@@ -68,7 +68,7 @@ std::vector<Launch> launches();
 void on_launch(std::string_view kernel, std::function<void(const Launch&)> stand_in);
 
 /// Makes one call of a driver function, such as "cuMemAlloc", return `result`, after `skip` that
-/// succeed. An empty name means any function. A sticky error stays with the current context.
+/// succeed. An empty name means any function. A sticky error stays with every live context.
 void fail(std::string_view function, CUresult result, std::size_t skip = 0);
 
 /// The number of live contexts, streams, events, modules and allocations, for finding leaks.

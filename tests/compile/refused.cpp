@@ -1,0 +1,77 @@
+// Launches that must not compile. As it stands this file compiles; with -DCASE=N, case N takes the
+// place of a right line, and the compiler must print the text that follows its number.
+
+#include <string>
+#include <vector>
+
+#include <gantry/gantry.hpp>
+
+struct Volume {
+  int width, height;
+};
+struct Extent {
+  int width, height;
+};
+enum class Mode { fast };
+
+void launch(const gantry::Module& module, const gantry::Stream& stream) {
+  const gantry::Context& context = module.context();
+  const auto pointer = module.kernel<void(float*)>("k");
+  const auto integer = module.kernel<void(int)>("k");
+  const auto real = module.kernel<void(float)>("k");
+  const auto whole = module.kernel<void(Volume)>("k");
+  const auto texture = module.kernel<void(gantry::TextureHandle)>("k");
+  gantry::Buffer<float> floats{context, 1};
+  gantry::Buffer<double> doubles{context, 1};
+  gantry::PinnedBuffer<float> pinned{context, 1};
+  std::vector<float> host(1);
+
+#if CASE == 1  // the argument's element type is not what the parameter points to
+  pointer(stream, {}, doubles);
+#elif CASE == 2   // a host pointer was passed for a device pointer
+  pointer(stream, {}, host.data());
+#elif CASE == 3   // a number was passed for a pointer
+  pointer(stream, {}, CUdeviceptr{8});
+#elif CASE == 4   // const memory was passed for a pointer that the kernel may write to
+  pointer(stream, {}, std::as_const(floats));
+#elif CASE == 5   // a pointer parameter takes a buffer, a view, a DevicePtr or nullptr
+  pointer(stream, {}, host);
+#elif CASE == 6   // a floating value was passed for an integer parameter
+  integer(stream, {}, 1.0);
+#elif CASE == 7   // an integer parameter takes an integer
+  integer(stream, {}, Mode::fast);
+#elif CASE == 8   // a floating parameter takes a number, which bool is not
+  real(stream, {}, true);
+#elif CASE == 9   // a struct, enum or handle parameter takes exactly its own type
+  whole(stream, {}, Extent{});
+#elif CASE == 10  // a struct, enum or handle parameter takes exactly its own type
+  texture(stream, {}, gantry::SurfaceHandle{1});
+#elif CASE == 11  // the number of arguments is not the number of parameters
+  integer(stream, {}, 1, 2);
+#elif CASE == 12  // long double is no kernel parameter type
+  module.kernel<void(long double)>("k").name();
+#elif CASE == 13  // this parameter type is not trivially copyable
+  module.kernel<void(std::string)>("k").name();
+#elif CASE == 14  // a signature is a function type that returns void
+  module.kernel<int(int)>("k").name();
+#elif CASE == 15  // a kernel parameter is a value or a pointer, not a reference
+  module.kernel<void(int&)>("k").name();
+#elif CASE == 16  // a host pointer was passed for a device pointer
+  pointer.function()(stream, {}, {host.data()});
+#elif CASE == 17  // Memory::pinned
+  floats.upload_async(stream, host);
+#elif CASE == 18  // deleted
+  floats.upload_async(stream, gantry::PinnedBuffer<float>{context, 1});
+#elif CASE == 19  // upload
+  module.constant<float[1]>("c").upload(stream, std::vector<double>(1));
+#else
+  pointer(stream, {}, floats);
+  integer(stream, {}, 1L);
+  real(stream, {}, 1);
+  whole(stream, {}, Volume{});
+  texture(stream, {}, gantry::TextureHandle{1});
+  pointer.function()(stream, {}, {pinned});
+  floats.upload_async(stream, pinned);
+  module.constant<float[1]>("c").upload(stream, host);
+#endif
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include <dlfcn.h>
+
+#include <gantry/driver/driver.hpp>
+
+// Direct calls to whichever driver Gantry has loaded, as other code in the process would make them.
+
+namespace support {
+
+template <class Pointer>
+Pointer driver_function(const char* symbol) {
+  void* address = dlsym(dlopen(gantry::driver_info().path.c_str(), RTLD_NOW), symbol);
+  if (address == nullptr) throw std::runtime_error(std::string("the driver has no ") + symbol);
+  return reinterpret_cast<Pointer>(address);
+}
+
+inline void succeed(CUresult result, const char* call) {
+  if (result != CUDA_SUCCESS)
+    throw std::runtime_error(call + (" returned " + std::to_string(result)));
+}
+
+}  // namespace support
+
+// Two steps, so that cuda.h turns the name into that of its versioned symbol first.
+#define RAW_SYMBOL(symbol) support::driver_function<decltype(&::symbol)>(#symbol)
+#define RAW(function) RAW_SYMBOL(function)
+
+/// Calls a driver function that must succeed.
+#define CALL(function, ...) support::succeed(RAW(function)(__VA_ARGS__), #function)

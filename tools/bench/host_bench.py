@@ -1,0 +1,54 @@
+"""Measures the instructions in a launch, and the time to compile a small program.
+
+usage: host_bench.py LAUNCH_COST COMPILER [FLAGS...]
+"""
+
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+
+def instructions(program: str, launches: int, scratch: str) -> int:
+    command = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={scratch}/out"]
+    log = subprocess.run(
+        [*command, program, str(launches)], check=True, capture_output=True, text=True
+    ).stderr
+    return int(re.findall(r"Collected : (\d+)", log)[0])
+
+
+def report_instructions(program: str, scratch: str) -> None:
+    if shutil.which("valgrind") is None:
+        print("Instructions in a launch: not measured, for want of valgrind")
+        return
+    extra = instructions(program, 200_000, scratch) - instructions(program, 100_000, scratch)
+    print(f"Instructions in a launch, with the caller's loop: {extra / 100_000:.0f}")
+
+
+def report_compile_time(compiler: list[str], level: str, scratch: str) -> None:
+    samples: dict[str, list[float]] = {"bare": [], "gantry": []}
+    for _ in range(11):
+        for name, times in samples.items():
+            source = Path(__file__).with_name(f"small_{name}.cpp")
+            start = time.perf_counter()
+            subprocess.run(
+                [*compiler, "-std=c++20", level, "-c", source, "-o", f"{scratch}/out"], check=True
+            )
+            times.append(time.perf_counter() - start)
+    bare, ours = (statistics.median(times) for times in samples.values())
+    print(f"Compiling at {level}: {ours:.2f} s, and {bare:.2f} s on bare cuda.h: {ours / bare:.1f} x")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        report_instructions(sys.argv[1], scratch)
+        for level in ("-O0", "-O2"):
+            report_compile_time(sys.argv[2:], level, scratch)
+
+
+if __name__ == "__main__":
+    main()
