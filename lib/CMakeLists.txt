@@ -1,6 +1,6 @@
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
-  error.cpp detail/format.cpp os/posix.cpp
+  error.cpp detail/format.cpp detail/handle.cpp os/posix.cpp
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/cubin.cpp image/elf.cpp image/fatbin.cpp image/image.cpp image/ptx.cpp
   image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/text.cpp
@@ -46,6 +46,12 @@ if(BUILD_SHARED_LIBS)
   target_compile_definitions(gantry INTERFACE GANTRY_SHARED)
   set_target_properties(gantry PROPERTIES VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+
+# The reader's inner loops need the vectoriser and the inlining that -O2 holds back.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_property(SOURCE image/ptx.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/text.cpp
+    PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()
 
 # The last places in which the two libraries that are loaded at run time are looked for.

@@ -1,4 +1,3 @@
-#include <gantry/detail/handle.hpp>
 #include <gantry/error.hpp>
 
 #include "detail/format.hpp"
@@ -10,9 +9,5 @@ Error::Error(const std::string& message, std::source_location where)
                                            : detail::text("{}\n  called from {}:{}", message,
                                                           where.file_name(), where.line())),
       where_(where) {}
-
-void detail::refuse_moved_from(const char* what, Where where) {
-  throw ArgumentError(text("this {} was moved from, and holds nothing", what), where);
-}
 
 }  // namespace gantry

@@ -10,6 +10,7 @@
 
 #include <gantry/dry_run/dry_run.hpp>
 #include <gantry/gantry.hpp>
+#include <gantry/image/contents.hpp>
 
 #include "pgm.hpp"
 

@@ -16,7 +16,8 @@ std::string LaunchLog::recent() const {
   for (std::uint64_t age = 1; age <= count && age <= capacity; ++age) {
     const Record& record = records_[(count - age) % capacity];
     if (const char* kernel = record.kernel.load()) {
-      lines += text("\n    {}, from {}:{}", kernel, record.file.load(), record.line.load());
+      const Where where = record.where.load();
+      lines += text("\n    {}, from {}:{}", kernel, where.file_name(), where.line());
     }
   }
   return lines + "\n  CUDA_LAUNCH_BLOCKING=1 makes the faulting launch the one that throws";

@@ -25,8 +25,7 @@ class LaunchLog {
     const std::uint64_t index = count_.load(relaxed);
     count_.store(index + 1, relaxed);
     Record& slot = records_[index % capacity];
-    slot.file.store(where.file_name(), relaxed);
-    slot.line.store(where.line(), relaxed);
+    slot.where.store(where, relaxed);
     slot.kernel.store(interned_name, std::memory_order_release);
   }
 
@@ -38,8 +37,7 @@ class LaunchLog {
 
   struct Record {
     std::atomic<const char*> kernel{nullptr};
-    std::atomic<const char*> file{nullptr};
-    std::atomic<std::uint_least32_t> line{0};
+    std::atomic<Where> where{};
   };
 
   std::atomic<std::uint64_t> count_{0};

@@ -37,6 +37,9 @@ class Operation : public Call {
   /// Whether the stream is one of this context's.
   [[nodiscard]] bool owns(StreamRef stream) const;
 
+  /// Null unless it is one of Gantry's streams.
+  static const ContextState* known_context(StreamRef stream) { return stream.context_; }
+
   const ContextState& context;
 
  protected:
@@ -44,13 +47,13 @@ class Operation : public Call {
     require_alive(in);
   }
 
-  static const ContextState* known_context(StreamRef stream) { return stream.context_; }
-
  private:
   [[noreturn]] void refuse_dead(const ContextState& dead, CUresult result) const;
 
   mutable bool pushed_ = false;
 };
+
+inline bool streams_carry_context(const Api& api) { return api.info.version >= 13000; }
 
 /// Work for one stream. It refuses a stream of another context, on which the driver would carry on
 /// in silence.
@@ -66,7 +69,7 @@ class StreamOperation : public Operation {
       : Operation({in.api, doing, to, caller, &in.launches}, in),
         stream(on.native()),
         is_gantrys(known_context(on) == &in) {
-    if (api.info.version < 13000) make_current();
+    if (!streams_carry_context(api)) make_current();
     if (!is_gantrys) check_foreign(on);
   }
 
@@ -74,14 +77,18 @@ class StreamOperation : public Operation {
   template <class... Params>
   void on_stream(const DriverFunction<CUresult(CUDAAPI*)(Params...)>& function,
                  std::type_identity_t<Params>... arguments) const {
-    const CUresult result = function(arguments...);
-    if (result == CUDA_SUCCESS) [[likely]]
-      return;
-    if (result != CUDA_ERROR_INVALID_CONTEXT && result != CUDA_ERROR_INVALID_HANDLE) {
-      fail(result, function.name);
+    const auto attempt = [&] { return function(arguments...); };
+    settle(attempt(), function.name, attempt);
+  }
+
+  /// Deals with the result of such a call, which `attempt` makes again.
+  template <class Attempt>
+  void settle(CUresult result, const char* function, Attempt attempt) const {
+    if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_INVALID_HANDLE) {
+      make_current();
+      result = attempt();
     }
-    make_current();
-    (*this)(function, arguments...);
+    if (result != CUDA_SUCCESS) fail(result, function);
   }
 
   /// The graph that the stream is being captured into; null if none.

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <gantry/dry_run/dry_run.hpp>
-#include <gantry/image/image.hpp>
+#include <gantry/image/contents.hpp>
 
 // The dry-run driver's model of a machine. One lock guards all of it.
 

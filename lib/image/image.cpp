@@ -115,13 +115,20 @@ Image Image::from_file(const detail::Path& path, detail::Where where) {
 }
 
 Image Image::from_memory(std::string_view bytes, std::string_view name, detail::Where where) {
-  return detail::make_image(std::string(name), std::string(bytes), where);
+  std::string copy = detail::os::buffer_for(bytes.size());
+  copy.append(bytes);
+  return detail::make_image(std::string(name), std::move(copy), where);
 }
 
 Image Image::from_memory(std::span<const std::byte> bytes, std::string_view name,
                          detail::Where where) {
   return from_memory(std::string_view{reinterpret_cast<const char*>(bytes.data()), bytes.size()},
                      name, where);
+}
+
+Image Image::from_memory(std::span<const unsigned char> bytes, std::string_view name,
+                         detail::Where where) {
+  return from_memory(std::as_bytes(bytes), name, where);
 }
 
 std::string_view Image::name() const noexcept { return state_->name(); }

@@ -31,7 +31,7 @@ const char* past_word(const char* at) {
 
 /// Counts by blocks of a fixed size, which compilers turn into vector code at -O2.
 std::size_t count_lines(const char* from, const char* to) {
-  constexpr std::ptrdiff_t block = 128;
+  constexpr std::ptrdiff_t block = 64;
   std::size_t count = 0;
   for (; to - from >= block; from += block) {
     unsigned char in_block = 0;
@@ -49,18 +49,6 @@ std::size_t count_lines(const char* from, const char* to) {
 PtxLexer::PtxLexer(std::string_view text)
     : begin_(text.data()), end_(begin_ + text.size()), cursor_(begin_), counted_to_(begin_) {
   scan();
-}
-
-PtxToken PtxLexer::take() {
-  const PtxToken token = next_;
-  scan();
-  return token;
-}
-
-bool PtxLexer::accept(std::string_view spelling) {
-  if (next_ != spelling) return false;
-  scan();
-  return true;
 }
 
 const char* PtxLexer::end_of_line(const char* from) const {
@@ -82,25 +70,25 @@ const char* PtxLexer::past_string(const char* start) {
   return close + 1;
 }
 
-void PtxLexer::skip_blanks() {
-  while (cursor_ < end_) {
-    const char c = *cursor_;
+inline const char* PtxLexer::past_blanks(const char* at) {
+  while (at < end_) {
+    const char c = *at;
     if (c == ' ' || (c >= '\t' && c <= '\r')) {
-      ++cursor_;
-    } else if (c == '/' && (cursor_[1] == '/' || cursor_[1] == '*')) {
-      cursor_ = past_comment(cursor_);
-    } else if (c == '#' || (c == '@' && cursor_[1] == '@')) {
-      cursor_ = end_of_line(cursor_);  // a preprocessor's line marker, or an @@DWARF line
+      ++at;
+    } else if (c == '/' && (at[1] == '/' || at[1] == '*')) {
+      at = past_comment(at);
+    } else if (c == '#' || (c == '@' && at[1] == '@')) {
+      at = end_of_line(at);  // a preprocessor's line marker, or an @@DWARF line
     } else {
-      return;
+      break;
     }
   }
+  return at;
 }
 
 void PtxLexer::scan() {
   using enum PtxToken::Class;
-  skip_blanks();
-  const char* start = cursor_;
+  const char* start = cursor_ = past_blanks(cursor_);
   PtxToken::Class kind = punctuation;
   if (start >= end_) {
     kind = end;

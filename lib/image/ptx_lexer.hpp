@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,7 +15,10 @@ struct PtxToken {
   Class kind = Class::end;
   std::string_view text = {};
 
-  bool operator==(std::string_view spelling) const { return text == spelling; }
+  bool operator==(std::string_view spelling) const {
+    return text.size() == spelling.size() &&
+           std::memcmp(text.data(), spelling.data(), spelling.size()) == 0;
+  }
 };
 
 /// Splits PTX into tokens, with one of look-ahead. Faults throw `Malformed`.
@@ -24,10 +28,18 @@ class PtxLexer {
   explicit PtxLexer(std::string_view text);
 
   [[nodiscard]] const PtxToken& peek() const { return next_; }
-  PtxToken take();
+  PtxToken take() {
+    const PtxToken token = next_;
+    scan();
+    return token;
+  }
 
   /// Takes the next token if it is this one.
-  bool accept(std::string_view spelling);
+  bool accept(std::string_view spelling) {
+    if (next_ != spelling) return false;
+    scan();
+    return true;
+  }
 
   /// With `{` next, moves past its `}` without making tokens, and returns what lies between.
   std::string_view take_block();
@@ -45,7 +57,7 @@ class PtxLexer {
 
  private:
   void scan();
-  void skip_blanks();
+  const char* past_blanks(const char* at);
   const char* end_of_line(const char* from) const;
   const char* past_comment(const char* start);
   const char* past_string(const char* start);

@@ -1,7 +1,6 @@
 #include "image/text.hpp"
 
 #include <cstdint>
-#include <cstring>
 
 namespace gantry::detail {
 namespace {
@@ -67,14 +66,14 @@ std::string normalise_text(std::string bytes) {
 }
 
 bool is_ascii(std::string_view text) {
-  std::uint64_t seen = 0;
-  std::size_t at = 0;
-  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
-    std::memcpy(&word, &text[at], sizeof word);
-    seen |= word;
+  // By blocks of a fixed size, which compilers turn into vector code at -O2.
+  constexpr std::size_t block = 256;
+  unsigned char seen = 0;
+  for (; text.size() >= block; text.remove_prefix(block)) {
+    for (std::size_t i = 0; i < block; ++i) seen |= static_cast<unsigned char>(text[i]);
   }
-  for (; at < text.size(); ++at) seen |= static_cast<unsigned char>(text[at]);
-  return (seen & 0x8080808080808080U) == 0;
+  for (const char c : text) seen |= static_cast<unsigned char>(c);
+  return seen < 0x80;
 }
 
 }  // namespace gantry::detail

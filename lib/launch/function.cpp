@@ -56,8 +56,7 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
   registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS);
   static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   dynamic_shared_limit = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-  cluster = evidence.kernel->cluster;
-  takes_any_shape = !cluster && !evidence.kernel->required_block;
+  quick = quick_path_of(*this);
 }
 
 FunctionState::~FunctionState() {
@@ -129,7 +128,7 @@ void Function::operator()(StreamRef stream, const LaunchConfig& config,
     values.data()[i] = bytes.data();
   }
   state_->require({types.data(), arguments.size()}, where);
-  detail::launch(*state_, stream, config, values.data(), where);
+  detail::launch(*state_, {stream, config, values.data(), where});
 }
 
 void Function::operator()(StreamRef stream, const LaunchConfig& config,
@@ -147,7 +146,7 @@ void Function::operator()(StreamRef stream, const LaunchConfig& config,
   for (std::size_t i = 0; i < arguments.count(); ++i) {
     values.data()[i] = &packed.bytes[packed.placement.offsets[i]];
   }
-  detail::launch(*state_, stream, config, values.data(), where);
+  detail::launch(*state_, {stream, config, values.data(), where});
 }
 
 std::string_view Function::name() const noexcept { return state_->name; }

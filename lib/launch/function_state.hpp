@@ -13,6 +13,17 @@
 
 namespace gantry::detail {
 
+/// Copies of what the usual launch reads, which save it from chasing pointers.
+struct QuickPath {
+  std::uint64_t max_threads = 0;  ///< 0 if no launch of the kernel is usual
+  CUcontext context = nullptr;
+  unsigned long long context_id = 0;
+  PFN_cuCtxGetId_v12000 get_id = nullptr;
+  PFN_cuLaunchKernel_v4000 launch = nullptr;
+};
+
+QuickPath quick_path_of(const FunctionState& function);
+
 /// A loaded kernel with all that a launch is checked against.
 class FunctionState {
  public:
@@ -34,9 +45,7 @@ class FunctionState {
   unsigned max_threads = 0;
   unsigned registers = 0;
   std::size_t static_shared_bytes = 0;
-  KernelInfo::Dimensions cluster;
-  /// No `.reqntid` and no cluster: a shape that is small enough is right.
-  bool takes_any_shape = false;
+  QuickPath quick;
   /// Never above what the driver allows this function now.
   mutable std::atomic<std::size_t> dynamic_shared_limit{0};
 

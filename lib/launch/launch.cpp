@@ -1,3 +1,4 @@
+#include <climits>
 #include <mutex>
 
 #include "detail/format.hpp"
@@ -13,11 +14,6 @@ std::uint64_t product(const Triple& size) { return std::uint64_t{size[0]} * size
 
 std::string shape_text(const Triple& size) {
   return text("{} x {} x {}", size[0], size[1], size[2]);
-}
-
-/// From 1 to the limit in each dimension: 0 wraps round to the largest number.
-bool within(const Triple& size, const Triple& limit) {
-  return size[0] - 1 < limit[0] && size[1] - 1 < limit[1] && size[2] - 1 < limit[2];
 }
 
 std::string object_to_extents(std::string_view what, const Triple& size, const Triple& limit,
@@ -63,11 +59,12 @@ std::string object_to_shape(const FunctionState& function, const Triple& grid,
     return text("a block of {} has {} threads, and the kernel allows {} ({})", shape_text(block),
                 product(block), function.max_threads, reason_for_thread_limit(function));
   }
-  for (std::size_t i = 0; function.cluster && i < grid.size(); ++i) {
-    const unsigned step = (*function.cluster)[i];
+  const auto& cluster = function.evidence.kernel->cluster;
+  for (std::size_t i = 0; cluster && i < grid.size(); ++i) {
+    const unsigned step = (*cluster)[i];
     if (step == 0 || grid[i] % step == 0) continue;
     return text("grid.{} is {}, which is no multiple of the kernel's cluster of {}", "xyz"[i],
-                grid[i], shape_text(*function.cluster));
+                grid[i], shape_text(*cluster));
   }
   return "";
 }
@@ -95,11 +92,14 @@ void opt_in(const FunctionState& function, std::size_t bytes, Where where) {
   function.dynamic_shared_limit = static_cast<std::size_t>(limit);
 }
 
-/// All that the quick test in `launch` leaves open. Returns the block; zeros if there is no work.
-[[gnu::noinline]] Triple prepare(const FunctionState& function, const LaunchConfig& config,
-                                 Where where) {
+/// Any launch at all. `failure` is what the driver answered if the quick path has tried it.
+[[gnu::noinline]] void launch_with_care(const FunctionState& function, const LaunchRequest& request,
+                                        CUresult failure) {
+  const StreamRef stream = request.stream;
+  const LaunchConfig& config = request.config;
+  const Where where = request.where;
   const Triple grid{config.grid.x, config.grid.y, config.grid.z};
-  if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return {};
+  if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return;
   Triple block{config.block.x, config.block.y, config.block.z};
   if (block == Triple{}) block = function.evidence.kernel->required_block.value_or(block);
   if (const std::string objection = object_to_shape(function, grid, block); !objection.empty()) {
@@ -107,29 +107,62 @@ void opt_in(const FunctionState& function, std::size_t bytes, Where where) {
   }
   if (config.shared_bytes > function.dynamic_shared_limit)
     opt_in(function, config.shared_bytes, where);
-  return block;
+
+  const StreamOperation call{function.context, "launching", function.name, stream, where};
+  const auto attempt = [&] {
+    return call.api.cuLaunchKernel(function.native, grid[0], grid[1], grid[2], block[0], block[1],
+                                   block[2], static_cast<unsigned>(config.shared_bytes),
+                                   call.stream, const_cast<void**>(request.arguments), nullptr);
+  };
+  call.settle(failure != CUDA_SUCCESS ? failure : attempt(), call.api.cuLaunchKernel.name, attempt);
+  function.context.launches.record(function.logged_name, where);
+}
+
+// Every GPU since 2012 has these limits. As constants, they cost the quick path less.
+constexpr Triple usual_grid{INT_MAX, 65535, 65535};
+constexpr Triple usual_block{1024, 1024, 64};
+
+/// False for every shape that is wrong, and for a few that are right.
+bool is_usual(const FunctionState& function, const LaunchConfig& config) {
+  const auto& [grid, block, shared_bytes] = config;
+  const std::uint64_t layer = std::uint64_t{block.x} * block.y;
+  // Less one, a 0 wraps round to the largest number.
+  return grid.x - 1 < usual_grid[0] && ((grid.y - 1) | (grid.z - 1)) < usual_grid[1] &&
+         layer <= usual_block[0] && block.z <= usual_block[2] &&
+         (layer * block.z) - 1 < function.quick.max_threads &&
+         shared_bytes <= function.dynamic_shared_limit.load(std::memory_order_acquire);
 }
 
 }  // namespace
 
-void launch(const FunctionState& function, StreamRef stream, const LaunchConfig& config,
-            const void** arguments, Where where) {
+QuickPath quick_path_of(const FunctionState& function) {
   const ContextState& context = function.context;
-  const Dim3& grid = config.grid;
-  Triple block{config.block.x, config.block.y, config.block.z};
-  const bool usual =
-      function.takes_any_shape && within({grid.x, grid.y, grid.z}, context.limits.grid) &&
-      within(block, context.limits.block) && product(block) <= function.max_threads &&
-      config.shared_bytes <= function.dynamic_shared_limit.load(std::memory_order_acquire);
-  if (!usual) [[unlikely]] {
-    block = prepare(function, config, where);
-    if (block[0] == 0) return;
+  const KernelInfo& kernel = *function.evidence.kernel;
+  if (kernel.required_block || kernel.cluster || !streams_carry_context(context.api) ||
+      context.limits.grid != usual_grid || context.limits.block != usual_block) {
+    return {};
   }
-  const StreamOperation call{context, "launching", function.name, stream, where};
-  call.on_stream(call.api.cuLaunchKernel, function.native, grid.x, grid.y, grid.z, block[0],
-                 block[1], block[2], static_cast<unsigned>(config.shared_bytes), call.stream,
-                 const_cast<void**>(arguments), nullptr);
-  context.launches.record(function.logged_name, where);
+  return {function.max_threads, context.native, context.id, context.api.cuCtxGetId.pointer,
+          context.api.cuLaunchKernel.pointer};
+}
+
+// Nothing is built here for the sake of an error: whatever is amiss, the other path finds it again.
+void launch(const FunctionState& function, const LaunchRequest& request) {
+  const QuickPath& quick = function.quick;
+  unsigned long long id;
+  if (Operation::known_context(request.stream) != &function.context ||
+      !is_usual(function, request.config) || quick.get_id(quick.context, &id) != CUDA_SUCCESS ||
+      id != quick.context_id) [[unlikely]] {
+    return launch_with_care(function, request, CUDA_SUCCESS);
+  }
+  const auto& [grid, block, shared_bytes] = request.config;
+  const CUresult result =
+      quick.launch(function.native, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                   static_cast<unsigned>(shared_bytes), request.stream.native(),
+                   const_cast<void**>(request.arguments), nullptr);
+  if (result != CUDA_SUCCESS) [[unlikely]]
+    return launch_with_care(function, request, result);
+  function.context.launches.record(function.logged_name, request.where);
 }
 
 void refuse_dimension(char axis, long double value, Where where) {

@@ -9,6 +9,10 @@
 
 namespace gantry::detail::os {
 
+/// An empty string with room for `size` bytes. Faulting in small pages takes longer than reading
+/// the PTX in them, so a large one asks for huge pages.
+std::string buffer_for(std::size_t size);
+
 /// Throws `std::system_error`. Pipes and other files of unknown size work too.
 std::string read_file(const std::string& path);
 

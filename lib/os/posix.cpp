@@ -7,6 +7,7 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,6 +27,17 @@ struct Close {
 
 }  // namespace
 
+std::string buffer_for(std::size_t size) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  std::string buffer;
+  buffer.reserve(size);
+  void* start = buffer.data();
+  if (std::align(huge_page, huge_page, start, size) != nullptr) {
+    madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);  // only advice
+  }
+  return buffer;
+}
+
 std::string read_file(const std::string& path) {
   const std::unique_ptr<std::FILE, Close> file{std::fopen(path.c_str(), "rbe")};
   struct stat status{};
@@ -33,7 +45,9 @@ std::string read_file(const std::string& path) {
     throw std::system_error(errno, std::generic_category());
   }
   // One byte more than the stated size, so that the first read already meets the end.
-  std::string bytes(static_cast<std::size_t>(status.st_size) + 1, '\0');
+  const std::size_t size = static_cast<std::size_t>(status.st_size) + 1;
+  std::string bytes = buffer_for(size);
+  bytes.resize(size);
   std::size_t used = std::fread(bytes.data(), 1, bytes.size(), file.get());
   while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
     bytes.resize((2 * used) + BUFSIZ);

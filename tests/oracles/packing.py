@@ -125,7 +125,7 @@ def link_flags(tools: Tools, folder: Path) -> list[str | Path]:
         print("skipped: the compiler cannot build 32-bit programs")
         sys.exit(SKIPPED)
     lib = tools.root / "lib"
-    sources = [lib / "error.cpp", lib / "detail/format.cpp", *lib.glob("abi/*.cpp")]
+    sources = [lib / "error.cpp", *lib.glob("detail/*.cpp"), *lib.glob("abi/*.cpp")]
     return ["-m32", f"-I{lib}", f"-I{tools.fmt}", *sources]
 
 

@@ -7,7 +7,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include <gantry/image/image.hpp>
+#include <gantry/image/contents.hpp>
 
 namespace support {
 

@@ -13,25 +13,21 @@ import time
 from pathlib import Path
 
 
-def instructions(program: str, launches: int, scratch: str) -> int:
-    command = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={scratch}/out"]
-    log = subprocess.run(
-        [*command, program, str(launches)], check=True, capture_output=True, text=True
-    ).stderr
-    return int(re.findall(r"Collected : (\d+)", log)[0])
-
-
 def report_instructions(program: str, scratch: str) -> None:
     if shutil.which("valgrind") is None:
         print("Instructions in a launch: not measured, for want of valgrind")
         return
-    extra = instructions(program, 200_000, scratch) - instructions(program, 100_000, scratch)
-    print(f"Instructions in a launch, with the caller's loop: {extra / 100_000:.0f}")
+    launches = 100_000
+    callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={scratch}/out"]
+    command = [*callgrind, "--toggle-collect=*launch_once*", program, str(launches)]
+    log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    total = int(re.findall(r"Collected : (\d+)", log)[0])
+    print(f"Instructions in a launch, the idle driver's included: {total / launches:.0f}")
 
 
 def report_compile_time(compiler: list[str], level: str, scratch: str) -> None:
     samples: dict[str, list[float]] = {"bare": [], "gantry": []}
-    for _ in range(11):
+    for _ in range(21):
         for name, times in samples.items():
             source = Path(__file__).with_name(f"small_{name}.cpp")
             start = time.perf_counter()

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include <gantry/image/image.hpp>
+#include <gantry/image/contents.hpp>
 
 #include "timing.hpp"
 

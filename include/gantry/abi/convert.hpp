@@ -147,7 +147,8 @@ decltype(auto) with_converted(TypeList<Params...> /*params*/, const std::string_
   static_assert(sizeof...(Args) == sizeof...(Params),
                 "gantry: the number of arguments is not the number of parameters in the signature");
   const auto take_addresses = [&](const auto&... values) -> decltype(auto) {
-    const void* addresses[] = {static_cast<const void*>(__builtin_addressof(values))..., nullptr};
+    const void* addresses[sizeof...(values) + (sizeof...(values) == 0)] = {
+        static_cast<const void*>(__builtin_addressof(values))...};
     return use(addresses);
   };
   if constexpr (sizeof...(Args) == sizeof...(Params)) {

@@ -30,20 +30,20 @@ inline constexpr std::string_view field_name = {};
 #endif
 
 template <class T>
-constexpr const char* function_naming() {
+consteval std::string_view function_naming() {
 #if defined(_MSC_VER) && !defined(__clang__)
-  return __FUNCSIG__;
+  return {__FUNCSIG__, sizeof __FUNCSIG__ - 1};
 #else
-  return __PRETTY_FUNCTION__;
+  return {__PRETTY_FUNCTION__, sizeof __PRETTY_FUNCTION__ - 1};
 #endif
 }
 
 /// The compiler's spelling of T: what stands where `double` does in the same function's name.
 template <class T>
-constexpr std::string_view type_name() {
+consteval std::string_view type_name() {
   constexpr std::string_view known = function_naming<double>();
   constexpr std::string_view name = function_naming<T>();
-  return name.substr(known.rfind("double"), name.size() - (known.size() - 6));
+  return {name.data() + known.rfind("double"), name.size() - (known.size() - 6)};
 }
 
 struct ToNothing {};

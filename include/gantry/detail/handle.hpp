@@ -20,20 +20,38 @@ struct Access {
   }
 };
 
+/// A counted reference to anything. Its members are compiled once, in the library: inlined at every
+/// copy and destruction of a handle, they would be a good part of a small program's compile time.
+class GANTRY_API Reference {
+ public:
+  Reference(std::shared_ptr<const void> object) noexcept;
+  Reference(const Reference& other) noexcept;
+  Reference(Reference&& other) noexcept;
+  Reference& operator=(const Reference& other) noexcept;
+  Reference& operator=(Reference&& other) noexcept;
+  ~Reference();
+
+  [[nodiscard]] const void* get() const noexcept { return object_.get(); }
+
+ private:
+  std::shared_ptr<const void> object_;
+};
+
 /// The state of a copyable handle. Moving copies, so such a handle is never empty.
 template <class State>
 class Shared {
  public:
-  Shared(std::shared_ptr<State> state) noexcept : state_(std::move(state)) {}
+  template <class U>
+  Shared(std::shared_ptr<U> state) noexcept : state_(std::shared_ptr<State>(std::move(state))) {}
   Shared(const Shared&) = default;
   Shared& operator=(const Shared&) = default;
   ~Shared() = default;
 
-  State& operator*() const noexcept { return *state_; }
-  State* operator->() const noexcept { return state_.get(); }
+  State& operator*() const noexcept { return *operator->(); }
+  State* operator->() const noexcept { return static_cast<State*>(state_.get()); }
 
  private:
-  std::shared_ptr<State> state_;
+  Reference state_;
 };
 
 [[noreturn]] GANTRY_API void refuse_moved_from(const char* what, Where where);
@@ -42,21 +60,22 @@ class Shared {
 template <class State>
 class Unique {
  public:
-  Unique(std::shared_ptr<State> state) noexcept : state_(std::move(state)) {}
+  template <class U>
+  Unique(std::shared_ptr<U> state) noexcept : state_(std::shared_ptr<State>(std::move(state))) {}
   Unique(Unique&&) noexcept = default;
   Unique& operator=(Unique&&) noexcept = default;
   ~Unique() = default;
 
   /// Null once moved from.
-  [[nodiscard]] State* get() const noexcept { return state_.get(); }
+  [[nodiscard]] State* get() const noexcept { return static_cast<State*>(state_.get()); }
 
   State& require(const char* what, Where where) const {
-    if (!state_) refuse_moved_from(what, where);
-    return *state_;
+    if (get() == nullptr) refuse_moved_from(what, where);
+    return *get();
   }
 
  private:
-  std::shared_ptr<State> state_;
+  Reference state_;
 };
 
 }  // namespace gantry::detail

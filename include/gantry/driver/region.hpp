@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string_view>
 
 #include <gantry/driver/stream.hpp>
@@ -30,13 +29,11 @@ struct Region {
   [[nodiscard]] std::size_t size() const noexcept { return width * rows; }
 };
 
-GANTRY_API std::shared_ptr<const Region> allocate(const Context& context, Memory memory,
-                                                  std::size_t element_size, std::size_t count,
-                                                  Where where);
-GANTRY_API std::shared_ptr<const Region> allocate_pitched(const Context& context,
-                                                          std::size_t element_size,
-                                                          std::size_t width, std::size_t height,
-                                                          std::size_t depth, Where where);
+GANTRY_API Unique<const Region> allocate(const Context& context, Memory memory,
+                                         std::size_t element_size, std::size_t count, Where where);
+GANTRY_API Unique<const Region> allocate_pitched(const Context& context, std::size_t element_size,
+                                                 std::size_t width, std::size_t height,
+                                                 std::size_t depth, Where where);
 
 /// Elements `first` to `first + count` of a single row.
 GANTRY_API Region slice(const Region& whole, std::size_t first, std::size_t count, Where where);

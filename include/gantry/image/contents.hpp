@@ -7,17 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include <gantry/image/arch.hpp>
+#include <gantry/image/image.hpp>
 
-// What an image declares. Every string_view here is good for as long as its Image.
+// What an image declares. gantry.hpp leaves this header out, since launching needs none of it.
+// Every string_view here is good for as long as its Image.
 
 namespace gantry {
-
-enum class Format : std::uint8_t {
-  ptx,
-  cubin,
-  other,  ///< an entry that Gantry cannot read, such as LTO IR
-};
 
 /// What a declaration says of a value beyond its size.
 enum class DeclaredKind : std::uint8_t {
@@ -51,8 +46,6 @@ struct KernelInfo {
   std::size_t line = 0;            ///< 0 in a cubin
   std::string_view body = {};      ///< the PTX between its braces
 };
-
-enum class Space : std::uint8_t { constant, global, shared, reference };
 
 struct VariableInfo {
   std::string_view name = {};  ///< as in the file

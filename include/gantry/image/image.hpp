@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,13 +9,25 @@
 #include <gantry/detail/handle.hpp>
 #include <gantry/detail/path.hpp>
 #include <gantry/error.hpp>
-#include <gantry/image/contents.hpp>
+#include <gantry/image/arch.hpp>
 
 namespace gantry {
 
 namespace detail {
 class ImageState;
 }
+
+enum class Format : std::uint8_t {
+  ptx,
+  cubin,
+  other,  ///< an entry that Gantry cannot read, such as LTO IR
+};
+
+/// Where a module's variable lives.
+enum class Space : std::uint8_t { constant, global, shared, reference };
+
+/// Defined in <gantry/image/contents.hpp>.
+struct ImageEntry;
 
 /// A file that cannot be read, or is not the GPU code that it should be.
 class GANTRY_API ImageError : public Error {
@@ -44,9 +57,7 @@ class GANTRY_API Image {
   static Image from_memory(std::span<const std::byte> bytes, std::string_view name = "<memory>",
                            detail::Where where = detail::Where::current());
   static Image from_memory(std::span<const unsigned char> bytes, std::string_view name = "<memory>",
-                           detail::Where where = detail::Where::current()) {
-    return from_memory(std::as_bytes(bytes), name, where);
-  }
+                           detail::Where where = detail::Where::current());
 
   [[nodiscard]] std::string_view name() const noexcept;
 

@@ -16,9 +16,16 @@ namespace detail {
 
 class FunctionState;
 
-/// Checks the stream and the configuration, and launches. The arguments have been checked.
-GANTRY_API void launch(const FunctionState& function, StreamRef stream, const LaunchConfig& config,
-                       const void** arguments, Where where);
+/// A launch whose arguments have been checked.
+struct LaunchRequest {
+  StreamRef stream;
+  LaunchConfig config;
+  const void** arguments;
+  Where where;
+};
+
+/// Checks the stream and the configuration, and launches.
+GANTRY_API void launch(const FunctionState& function, const LaunchRequest& request);
 
 }  // namespace detail
 

@@ -40,8 +40,8 @@ class Kernel {
     detail::with_converted(
         typename detail::SignatureOf<Sig>::List{}, name_, stream.where,
         [&](const void** values) {
-          detail::launch(*detail::Access::state(binding_.function), stream.value, config, values,
-                         stream.where);
+          detail::launch(*detail::Access::state(binding_.function),
+                         {stream.value, config, values, stream.where});
         },
         std::forward<Args>(arguments)...);
   }

@@ -1,0 +1,19 @@
+#include <gantry/detail/handle.hpp>
+#include <gantry/error.hpp>
+
+#include "detail/format.hpp"
+
+namespace gantry::detail {
+
+Reference::Reference(std::shared_ptr<const void> object) noexcept : object_(std::move(object)) {}
+Reference::Reference(const Reference& other) noexcept = default;
+Reference::Reference(Reference&& other) noexcept = default;
+Reference& Reference::operator=(const Reference& other) noexcept = default;
+Reference& Reference::operator=(Reference&& other) noexcept = default;
+Reference::~Reference() = default;
+
+void refuse_moved_from(const char* what, Where where) {
+  throw ArgumentError(text("this {} was moved from, and holds nothing", what), where);
+}
+
+}  // namespace gantry::detail
