@@ -5,11 +5,6 @@
 namespace gantry::detail {
 namespace {
 
-/// These stand for a stream of whichever context is current.
-bool is_default(CUstream stream) {
-  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-}
-
 CUcontext context_of(const Call& call, CUstream stream) {
   CUcontext owner = nullptr;
   call(call.api.cuStreamGetCtx, stream, &owner);

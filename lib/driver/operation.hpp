@@ -53,6 +53,11 @@ class Operation : public Call {
   mutable bool pushed_ = false;
 };
 
+/// These stand for a stream of whichever context is current.
+inline bool is_default(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 inline bool streams_carry_context(const Api& api) { return api.info.version >= 13000; }
 
 /// Work for one stream. It refuses a stream of another context, on which the driver would carry on

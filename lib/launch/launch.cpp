@@ -133,6 +133,16 @@ bool is_usual(const FunctionState& function, const LaunchConfig& config) {
          shared_bytes <= function.dynamic_shared_limit.load(std::memory_order_acquire);
 }
 
+/// Whether the driver says that another owner's stream will run work in this context.
+[[gnu::noinline]] bool is_guest_of(const ContextState& context, StreamRef stream) {
+  if (Operation::known_context(stream) != nullptr) return false;
+  CUcontext owner = nullptr;
+  const CUresult result = is_default(stream.native())
+                              ? context.api.cuCtxGetCurrent(&owner)
+                              : context.api.cuStreamGetCtx(stream.native(), &owner);
+  return result == CUDA_SUCCESS && owner == context.native;
+}
+
 }  // namespace
 
 QuickPath quick_path_of(const FunctionState& function) {
@@ -150,9 +160,10 @@ QuickPath quick_path_of(const FunctionState& function) {
 void launch(const FunctionState& function, const LaunchRequest& request) {
   const QuickPath& quick = function.quick;
   unsigned long long id;
-  if (Operation::known_context(request.stream) != &function.context ||
-      !is_usual(function, request.config) || quick.get_id(quick.context, &id) != CUDA_SUCCESS ||
-      id != quick.context_id) [[unlikely]] {
+  if (!is_usual(function, request.config) || quick.get_id(quick.context, &id) != CUDA_SUCCESS ||
+      id != quick.context_id ||
+      (Operation::known_context(request.stream) != &function.context &&
+       !is_guest_of(function.context, request.stream))) [[unlikely]] {
     return launch_with_care(function, request, CUDA_SUCCESS);
   }
   const auto& [grid, block, shared_bytes] = request.config;
