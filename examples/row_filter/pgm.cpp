@@ -17,6 +17,7 @@ class PgmReader {
   PgmReader(std::string path, std::string_view bytes) : path_(std::move(path)), rest_(bytes) {}
 
   Stack read() {
+    if (rest_.empty()) fail("it is empty");
     if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
     if (rest_.starts_with("\xFF\xFE") || rest_.starts_with("\xFE\xFF")) {
       fail("it is UTF-16 text; save it as ASCII");

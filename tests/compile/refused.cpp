@@ -1,4 +1,5 @@
-// Launches that must not compile. As it stands this file compiles; with -DCASE=N, case N takes the
+// Launches that must not compile, mistakes 4 and 12 among them.
+// As it stands this file compiles; with -DCASE=N, case N takes the
 // place of a right line, and the compiler must print the text that follows its number.
 
 #include <string>

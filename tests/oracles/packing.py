@@ -120,7 +120,7 @@ def link_flags(tools: Tools, folder: Path) -> list[str | Path]:
     """The library as it was built; for a 32-bit host, the sources of its first layer."""
     if not tools.m32:
         return list(tools.link)
-    probe = [*tools.compile, "-m32", "-x", "c++", "-", "-o", folder / "probe"]
+    probe = [*tools.compile, "-m32", "-x", "c++", "-", "-o", str(folder / "probe")]
     if subprocess.run(probe, input=b"#include <string>\nint main() {}").returncode != 0:
         print("skipped: the compiler cannot build 32-bit programs")
         sys.exit(SKIPPED)
