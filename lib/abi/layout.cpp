@@ -120,8 +120,10 @@ Layout member_layout(const Type& type, Abi abi) {
             .parts = {element}};
   }
   if (type.kind == Kind::opaque) {
-    // Aligned to less than a pointer, it holds nothing that an ABI changes.
-    const bool same = type.align < alignof(void*) || (abi == host_abi && type.align < 8);
+    // Aligned to less than a pointer, it holds nothing that an ABI changes, unless it is packed.
+    const bool may_be_packed = type.align == 1 && type.size >= sizeof(void*);
+    const bool same =
+        (type.align < alignof(void*) && !may_be_packed) || (abi == host_abi && type.align < 8);
     if (!same && !is_native(abi)) {
       return underivable(type, abi,
                          "its fields cannot be listed, and it may hold pointers or 8-byte values");

@@ -144,6 +144,28 @@ void classify(SpelledType& type) {
   }
 }
 
+/// A mangled name keeps `typename T::type` as it was written, with the argument in place of T.
+bool may_be_alias(std::string_view type, std::string_view owner) {
+  return owner.ends_with('>') &&
+         (type.find(">::") != npos ||
+          std::ranges::any_of(template_arguments(owner), [&](std::string_view argument) {
+            return type.starts_with(argument) && type.substr(argument.size()).starts_with("::");
+          }));
+}
+
+/// A value of a small built-in type is demangled as `(char)65`, and written as `65` or `'A'`.
+std::string plain_value(std::string item) {
+  if (item.size() == 3 && item.front() == '\'' && item.back() == '\'') {
+    return std::to_string(int{item[1]});
+  }
+  const std::size_t close = item.find(')');
+  if (!item.starts_with('(') || close == npos || close + 1 == item.size()) return item;
+  SpelledType cast;
+  cast.base = item.substr(1, close - 1);
+  classify(cast);
+  return cast.kind == Kind::opaque ? item : item.substr(close + 1);
+}
+
 }  // namespace
 
 std::string canonical(std::string_view spelling) {
@@ -153,7 +175,7 @@ std::string canonical(std::string_view spelling) {
       open.back().tail() += token;
       open.emplace_back();
     } else if (open.size() > 1 && (token == "," || closes(token[0]))) {
-      const std::string item = open.back().finish();
+      const std::string item = plain_value(open.back().finish());
       open.pop_back();
       open.back().tail() += item + (token == "," ? ", " : std::string(token));
       if (token == ",") open.emplace_back();
@@ -178,6 +200,9 @@ std::vector<std::string_view> split_list(std::string_view list) {
     start = i + 1;
   }
   items.push_back(list.substr(start));
+  for (std::string_view& item : items) {
+    item.remove_prefix(std::min(item.find_first_not_of(' '), item.size()));
+  }
   return items;
 }
 
@@ -196,13 +221,18 @@ std::string_view without_template_arguments(std::string_view name) {
   return name.ends_with('>') ? name.substr(0, opening_bracket(name)) : name;
 }
 
+std::vector<std::string_view> template_arguments(std::string_view name) {
+  const std::string_view list = name.substr(without_template_arguments(name).size());
+  return split_list(list.empty() ? list : list.substr(1, list.size() - 2));
+}
+
 std::string_view unqualified(std::string_view name) {
   name = without_template_arguments(name);
   const std::size_t scope = name.rfind("::");
   return scope == npos ? name : name.substr(scope + 2);
 }
 
-SpelledType parse_type(std::string_view spelling, bool in_template) {
+SpelledType parse_type(std::string_view spelling, std::string_view owner) {
   SpelledType type;
   type.spelling = canonical(spelling);
   std::string_view rest = type.spelling;
@@ -223,8 +253,12 @@ SpelledType parse_type(std::string_view spelling, bool in_template) {
   type.base = rest;
   classify(type);
   const std::string_view outer = without_template_arguments(rest);
-  const bool may_be_alias = in_template && outer.find("::") != npos;
-  type.is_known = !may_be_alias && outer.find_first_of("(*[") == npos;
+  type.is_known = !may_be_alias(outer, owner) && outer.find_first_of("(*[") == npos;
+  // A pointer to an array or to a function has its star in the middle.
+  const bool is_wrapped = rest.ends_with(']') || rest.ends_with(')');
+  if (is_wrapped && (rest.find("(*") != npos || rest.find("(&") != npos)) {
+    type.pointers.push_back(false);
+  }
   return type;
 }
 

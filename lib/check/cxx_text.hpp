@@ -24,6 +24,9 @@ std::size_t opening_bracket(std::string_view text);
 /// `ns::k` for `ns::k<float>`.
 std::string_view without_template_arguments(std::string_view name);
 
+/// `float` and `4` for `ns::k<float, 4>`.
+std::vector<std::string_view> template_arguments(std::string_view name);
+
 /// `k` for `ns::k<float>`.
 std::string_view unqualified(std::string_view name);
 
@@ -40,7 +43,8 @@ struct SpelledType {
   bool is_known = true;      ///< false if it may be anything: `T::type`, or a pointer to a function
 };
 
-/// `in_template` says that a qualified name may be an alias that the mangling did not resolve.
-SpelledType parse_type(std::string_view spelling, bool in_template);
+/// `owner` is the canonical name of the function that has the parameter. If that is a template's,
+/// the type may be an alias that the mangling did not resolve.
+SpelledType parse_type(std::string_view spelling, std::string_view owner = {});
 
 }  // namespace gantry::detail

@@ -43,6 +43,15 @@ std::size_t exact_spellings(Signature host, const Evidence& candidate) {
   return count;
 }
 
+/// A class name that differs is only a warning, but no ground for choosing one kernel of several.
+bool doubted_by_name(Signature host, Abi abi, const Evidence& candidate) {
+  const auto spelled = source_name(candidate.kernel->name).parameters;
+  for (std::size_t i = 0; spelled && i < std::min(host.size(), spelled->size()); ++i) {
+    if (object_to_spelling(*host[i], (*spelled)[i], abi)) return true;
+  }
+  return false;
+}
+
 std::vector<std::string> list_declarations(std::string heading,
                                            const std::vector<Evidence>& candidates) {
   constexpr std::size_t most = 12;
@@ -138,8 +147,11 @@ Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view n
     if (rank == best_rank) tied.push_back(candidate);
   }
   const Choice choice = best.value();  // NOLINT(bugprone-unchecked-optional-access)
-  if (choice.report.ok())
-    return tied.size() > 1 ? Choice{kernel_ambiguous(tied, name), nullptr} : choice;
+  if (choice.report.ok()) {
+    if (tied.size() > 1) return {kernel_ambiguous(tied, name), nullptr};
+    const bool doubted = candidates.size() > 1 && doubted_by_name(host, abi, *choice.evidence);
+    return doubted ? Choice{kernel_ambiguous(candidates, name), nullptr} : choice;
+  }
 
   ReportState state = *Access::state(choice.report);
   if (candidates.size() > 1) {

@@ -22,11 +22,8 @@ bool same_class_name(std::string_view host, std::string_view kernel) {
       !is_scoped_form_of(kernel_template, host_template)) {
     return false;
   }
-  const auto arguments = [](std::string_view list) {
-    return split_list(list.empty() ? list : list.substr(1, list.size() - 2));
-  };
-  const auto ours = arguments(host.substr(host_template.size()));
-  const auto theirs = arguments(kernel.substr(kernel_template.size()));
+  const auto ours = template_arguments(host);
+  const auto theirs = template_arguments(kernel);
   for (std::size_t i = 0; i < std::min(ours.size(), theirs.size()); ++i) {
     const std::string expected = canonical(theirs[i]);
     // An enumerator is mangled as a cast of its value, which the host spells by name.

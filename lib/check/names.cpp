@@ -1,6 +1,7 @@
 #include "check/names.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <numeric>
 
 #include "detail/format.hpp"
@@ -28,16 +29,29 @@ SourceName parse_declaration(std::string_view declaration, bool has_return_type)
   SourceName source{canonical(has_return_type ? without_return_type(head) : head),
                     std::vector<SpelledType>{}};
   for (const auto item : split_list(declaration.substr(open + 1, declaration.size() - open - 2))) {
-    source.parameters->push_back(parse_type(item, source.name.ends_with('>')));
+    if (item != "void") source.parameters->push_back(parse_type(item, source.name));
   }
   return source;
 }
 
-/// With separate compilation, nvcc puts `__nv_static_N_` and a file's id of N characters before the
-/// mangled name of a static symbol.
+/// With separate compilation, nvcc puts `__nv_static_N_`, a file's id of N characters and `_`
+/// before the name of a static symbol.
 std::string_view without_file_id(std::string_view symbol) {
-  const std::size_t start = symbol.starts_with("__nv_static_") ? symbol.find("__Z", 12) : 0;
-  return start == 0 || start == std::string_view::npos ? symbol : symbol.substr(start + 1);
+  constexpr std::string_view prefix = "__nv_static_";
+  if (!symbol.starts_with(prefix)) return symbol;
+  std::uint16_t length = 0;
+  const char* id =
+      std::from_chars(symbol.data() + prefix.size(), symbol.data() + symbol.size(), length).ptr;
+  const std::size_t start = static_cast<std::size_t>(id - symbol.data()) + length + 2;
+  return length != 0 && start < symbol.size() ? symbol.substr(start) : symbol;
+}
+
+/// Whether `name` is `request` with more template arguments, which have defaults or were deduced.
+bool completes(std::string_view name, std::string_view request) {
+  const auto given = template_arguments(request);
+  const auto all = template_arguments(name);
+  return without_template_arguments(name) == without_template_arguments(request) &&
+         given.size() < all.size() && std::equal(given.begin(), given.end(), all.begin());
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -64,7 +78,8 @@ std::string SourceName::declaration() const {
 }
 
 SourceName source_name(std::string_view symbol) {
-  const auto demangled = os::demangle(without_file_id(symbol));
+  symbol = without_file_id(symbol);
+  const auto demangled = os::demangle(symbol);
   if (!demangled) return {std::string(symbol), std::nullopt};
   return parse_declaration(*demangled, true);
 }
@@ -84,7 +99,8 @@ std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,
         if (source.declaration() == request.declaration()) exact.push_back(i);
       } else if (source.name == request.name) {
         exact.push_back(i);
-      } else if (without_template_arguments(source.name) == request.name) {
+      } else if (without_template_arguments(source.name) == request.name ||
+                 completes(source.name, request.name)) {
         instantiations.push_back(i);
       }
     }

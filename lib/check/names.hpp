@@ -23,7 +23,8 @@ struct SourceName {
 SourceName source_name(std::string_view symbol);
 
 /// The indices of the symbols that `wanted` names: as in the file, as in the source, or with its
-/// parameter list. Failing those, a template's name alone matches each instantiation.
+/// parameter list. Failing those, a template's name, alone or with its first arguments, matches
+/// each instantiation.
 std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,
                                       std::string_view wanted);
 

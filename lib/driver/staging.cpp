@@ -33,7 +33,8 @@ Staging::Chunk* Staging::idle_chunk(const StreamOperation& call) {
   auto idle = std::ranges::find_if(chunks_, [&](const Chunk& chunk) {
     return chunk.covered && (chunk.used == 0 || call.ready(call.api.cuEventQuery, chunk.copied));
   });
-  if (idle == chunks_.end() && chunks_.size() == most_chunks) return nullptr;
+  const auto pending = std::ranges::count(chunks_, nullptr, &Chunk::owner);
+  if (idle == chunks_.end() && pending >= most_pending) return nullptr;
   Chunk& chunk = idle != chunks_.end() ? *idle : chunks_.emplace_back();
   if (chunk.copied == nullptr) call(call.api.cuEventCreate, &chunk.copied, CU_EVENT_DISABLE_TIMING);
   if (chunk.memory == nullptr) call(call.api.cuMemHostAlloc, &chunk.memory, largest, 0);

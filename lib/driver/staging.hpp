@@ -44,7 +44,8 @@ class Staging {
   [[nodiscard]] bool in_use() const noexcept { return !chunks_.empty(); }
 
  private:
-  static constexpr std::size_t most_chunks = 64;
+  /// Chunks that no stream of Gantry's is filling. Those that are may be idle for ever.
+  static constexpr std::ptrdiff_t most_pending = 64;
 
   struct Chunk {
     void* memory = nullptr;

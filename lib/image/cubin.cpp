@@ -22,6 +22,7 @@ constexpr std::uint8_t required_block = 0x10;
 constexpr std::uint8_t parameter = 0x17;
 constexpr std::uint8_t cluster = 0x3d;
 constexpr std::uint8_t large_parameter = 0x45;
+constexpr std::uint8_t blocks_are_clusters = 0x5b;
 constexpr std::uint8_t architecture_specific = 0x09;  // in .nv.compat
 }  // namespace attribute
 
@@ -45,6 +46,7 @@ void read_attributes(Bytes section, KernelInfo& kernel) {
     if (code == attribute::max_block) kernel.max_block = dimensions();
     if (code == attribute::required_block) kernel.required_block = dimensions();
     if (code == attribute::cluster) kernel.cluster = dimensions();
+    if (code == attribute::blocks_are_clusters) kernel.grid_counts_clusters = true;
     if (code != attribute::parameter && code != attribute::large_parameter) return;
 
     const auto word = value.at<std::uint32_t>(8);

@@ -89,6 +89,9 @@ class PtxReader {
       lexer_.fail(word, "a second .version: PTX files cannot be joined end to end");
     } else if (word == ".file" || word == ".loc") {
       lexer_.skip_line_of(word);
+      while (lexer_.peek().kind == Class::number || lexer_.peek().kind == Class::string ||
+             lexer_.peek() == ",")
+        lexer_.take();
     } else {
       skip_statement(word == ".func" || word == ".section");
     }
@@ -133,8 +136,12 @@ class PtxReader {
       const std::size_t line = lexer_.line_of(lexer_.peek());
       std::string_view initialiser;
       const ParameterInfo one = take_declarator(lexer_, type, &initialiser);
-      if (lexer_.accept("<")) return skip_statement(false);  // name<N>, a family of names
-      if (external) continue;
+      const bool is_family = lexer_.accept("<");  // name<N> declares name0 and on
+      if (is_family) {
+        take_integer(lexer_, "a count", INT_MAX);
+        if (!lexer_.accept(">")) lexer_.fail_expected("'>'");
+      }
+      if (external || is_family) continue;
       entry_.variables.push_back({.name = one.name,
                                   .space = space,
                                   .size = space == Space::reference ? 0 : one.size,
@@ -212,6 +219,8 @@ class PtxReader {
         kernel.required_block = take_dimensions();
       } else if (lexer_.accept(".reqnctapercluster")) {
         kernel.cluster = take_dimensions();
+      } else if (lexer_.accept(".blocksareclusters")) {
+        kernel.grid_counts_clusters = true;
       } else {
         do lexer_.take();
         while (lexer_.peek().kind != Class::directive && lexer_.peek().kind != Class::end &&

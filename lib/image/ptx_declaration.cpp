@@ -79,6 +79,7 @@ std::optional<PtxType> ptx_type(std::string_view directive) {
 }
 
 std::size_t take_integer(PtxLexer& lexer, std::string_view what, std::size_t largest) {
+  if (lexer.accept("WARP_SZ")) return 32;
   const PtxToken& next = lexer.peek();
   const auto value = next.kind == Class::number ? ptx_integer(next.text) : std::nullopt;
   if (!value) lexer.fail_expected(what);

@@ -59,6 +59,7 @@ std::string object_to_shape(const FunctionState& function, const Triple& grid,
     return text("a block of {} has {} threads, and the kernel allows {} ({})", shape_text(block),
                 product(block), function.max_threads, reason_for_thread_limit(function));
   }
+  if (function.evidence.kernel->grid_counts_clusters) return "";
   const auto& cluster = function.evidence.kernel->cluster;
   for (std::size_t i = 0; cluster && i < grid.size(); ++i) {
     const unsigned step = (*cluster)[i];

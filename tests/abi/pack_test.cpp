@@ -35,7 +35,7 @@ class Hidden {
 
 }  // namespace
 
-TEST_CASE("Row 8: parameters are aligned, and nothing pads the last") {
+TEST_CASE("Mistake 8: parameters are aligned, and nothing pads the last") {
   const auto vector = pack<void(float*, int4)>(Abi::lp64, nullptr, int4{});
   CHECK(vector.offset(0) == 0);
   CHECK(vector.offset(1) == 16);
@@ -87,7 +87,16 @@ TEST_CASE("A layout that cannot be derived is refused, for a foreign ABI only") 
   CHECK(pack<void(Ambiguous)>(Abi::llp64, Ambiguous{}).size() == sizeof(Ambiguous));
 }
 
-TEST_CASE("Row 9: offsets that depend on the architecture are not given out without one") {
+TEST_CASE("A packed struct that is passed whole may hide a pointer") {
+  struct __attribute__((packed)) Hidden {
+    void* data;
+    unsigned flag : 1;
+  };
+  CHECK(pack<void(Hidden)>(host_abi, Hidden{}).size() == sizeof(Hidden));
+  CHECK_THROWS_AS(pack<void(Hidden)>(Abi::ilp32, Hidden{}), ArgumentError);
+}
+
+TEST_CASE("Mistake 9: offsets that depend on the architecture are not given out without one") {
   const auto packed = pack<void(int, Aligned64)>(Abi::lp64, 1, Aligned64{});
   CHECK(packed.count() == 2);
   CHECK(MESSAGE(ArgumentError, packed.data()) ==
@@ -97,7 +106,7 @@ TEST_CASE("Row 9: offsets that depend on the architecture are not given out with
   CHECK_THROWS_AS(packed.offset(1), ArgumentError);
 }
 
-TEST_CASE("Row 10: too many bytes are refused, with the total and the limit") {
+TEST_CASE("Mistake 10: too many bytes are refused, with the total and the limit") {
   struct Huge {
     char bytes[40000];
   };

@@ -76,6 +76,26 @@ struct HoldsGreedy {
   Greedy greedy;
 };
 
+struct DerivedFromGreedy : Greedy {
+  int more;
+};
+struct OnlyGreedy {
+  template <class U>
+  OnlyGreedy(const U& /*anything*/) {}
+};
+struct DefaultedGreedy {
+  int a;
+  OnlyGreedy b{1};
+};
+struct ZeroLength {
+  int count;
+  __extension__ float values[0];
+};
+struct Restricted {
+  const float* __restrict__ in;
+  float* const __restrict__ out = nullptr;
+};
+
 struct Derived : Point {
   int more;
 };
@@ -159,6 +179,9 @@ TEST_CASE("A struct that cannot be taken apart is passed whole") {
     float f;
   };
   CHECK(is_passed_whole<Derived>());
+  CHECK(is_passed_whole<DerivedFromGreedy>());
+  CHECK(is_passed_whole<DefaultedGreedy>());
+  CHECK(is_passed_whole<ZeroLength>());
   CHECK(is_passed_whole<Bits>());
   CHECK(is_passed_whole<AnonymousUnion>());
   CHECK(is_passed_whole<AnonymousStruct>());
@@ -178,4 +201,10 @@ TEST_CASE("Fields have their names, in local structs too") {
   };
   CHECK(type_of<Local>().fields[0].name == "width");
   CHECK(type_of<Local>().fields[1].type->fields[1].name == "y");
+}
+
+TEST_CASE("A __restrict__ field is a pointer") {
+  CHECK(offsets<Restricted>() == Offsets{0, sizeof(void*)});
+  CHECK(type_of<Restricted>().fields[0].type->points_to_const);
+  CHECK(type_of<Restricted>().fields[1].type->element == &type_of<float>());
 }

@@ -55,7 +55,7 @@ TEST_CASE("A refusal shows both lists, the fault, and what was not proved") {
   not provable from PTX: the pointee types of 0 and 1, the field order of 2)");
 }
 
-TEST_CASE("Row 1: four bytes for a pointer are refused by every kind of image") {
+TEST_CASE("Mistake 1: four bytes for a pointer are refused by every kind of image") {
   for (const char* file : {"names.ptx", "names.cubin", "names.fatbin"}) {
     CHECK(against<Plain>(file, "plain").empty());
     CHECK(against<void(unsigned, int, float, long long, double)>(file, "plain") ==
@@ -63,7 +63,7 @@ TEST_CASE("Row 1: four bytes for a pointer are refused by every kind of image") 
   }
 }
 
-TEST_CASE("Row 2: a wrong size or kind of number is refused") {
+TEST_CASE("Mistake 2: a wrong size or kind of number is refused") {
   CHECK(against<void(float*, int, double, long long, double)>("names.cubin", "plain") ==
         "error: parameter 2 is 8 bytes on the host and 4 on the device");
   CHECK(against<void(float*, int, float, int, double)>("names.cubin", "plain") ==
@@ -91,7 +91,7 @@ TEST_CASE("A cubin alone proves only sizes, and says so") {
   not provable from sizes: the types of 0, 1, 2, 3 and 4)");
 }
 
-TEST_CASE("Row 5: a wrong count is refused, with both lists") {
+TEST_CASE("Mistake 5: a wrong count is refused, with both lists") {
   const Image image = ptx(".entry k(.param .u32 a, .param .f32 b) { ret; }");
   CHECK(verify<void(int)>(image, "k").text() == R"(k: the host signature does not match k.ptx:4
   #  host    kernel
@@ -107,7 +107,7 @@ TEST_CASE("Row 5: a wrong count is refused, with both lists") {
         "error: the host declares 6 parameters, and the kernel takes 5");
 }
 
-TEST_CASE("Row 6: leaving out Triton's scratch pointers is refused, with a hint") {
+TEST_CASE("Mistake 6: leaving out Triton's scratch pointers is refused, with a hint") {
   const Image image = ptx(R"(.entry add(.param .u64 .ptr .global .align 1 x, .param .u32 n,
     .param .u64 .ptr .global .align 1 global_scratch, .param .u64 .ptr .global .align 1 profile_scratch)
     .reqntid 128 { ret; })");
@@ -123,7 +123,7 @@ TEST_CASE("Row 6: leaving out Triton's scratch pointers is refused, with a hint"
   CHECK_FALSE(support::contains(verify<void(float*)>(image, "add").text(), "Triton"));
 }
 
-TEST_CASE("Row 10: a signature over the limit is refused, with the total and the limit") {
+TEST_CASE("Mistake 10: a signature over the limit is refused, with the total and the limit") {
   struct Huge {
     char bytes[40000];
   };
@@ -222,7 +222,7 @@ TEST_CASE("Packing against an image verifies first, and uses the kernel's own of
         "k: k.ptx has no PTX or cubin for sm_70; it holds sm_75 PTX");
 }
 
-TEST_CASE("Row 4: a mangled name refuses another pointee, sign or a dropped const") {
+TEST_CASE("Mistake 4: a mangled name refuses another pointee, sign or a dropped const") {
   for (const char* file : {"names.ptx", "names.cubin"}) {
     CHECK(against<void(double*, float)>(file, "scale") ==
           "error: parameter 0 is double* on the host and float* on the device");

@@ -13,6 +13,12 @@ struct Volume {
 struct Extent {
   int width, height;
 };
+struct Table {
+  const float* __restrict__ data;
+};
+struct TheirStream {
+  operator CUstream() const { return nullptr; }
+};
 enum class Mode { fast };
 
 void launch(const gantry::Module& module, const gantry::Stream& stream) {
@@ -65,7 +71,24 @@ void launch(const gantry::Module& module, const gantry::Stream& stream) {
   floats.upload_async(stream, gantry::PinnedBuffer<float>{context, 1});
 #elif CASE == 19  // upload
   module.constant<float[1]>("c").upload(stream, std::vector<double>(1));
+#elif CASE == 20  // a host pointer was passed for a device pointer
+  module.constant<Table>("c").upload_at(stream, &Table::data, host.data());
+#elif CASE == 21  // a floating value was passed for an integer parameter
+  module.constant<Volume>("c").upload_at(stream, &Volume::width, 1.5);
+#elif CASE == 22  // upload
+  module.constant<float* [1]>("c").upload(stream, std::vector{host.data()});
+#elif CASE == 23  // deleted
+  gantry::View<float>{gantry::Context::primary(0), floats.ptr(), 1}.size();
+#elif CASE == 24  // device_ptr
+  pointer(stream, {}, gantry::device_ptr<float>(doubles.ptr().native()));
 #else
+  module.constant<Table>("c").upload_at(stream, &Table::data, floats);
+  module.constant<float* [1]>("c").upload(stream, {floats.ptr()});
+  pointer(stream, {}, gantry::View<float>{stream.context(), floats.ptr(), 1});
+  pointer(stream, {}, gantry::device_ptr<float>(static_cast<void*>(floats.ptr().native())));
+  pointer(0, {}, gantry::device_ptr<float>(nullptr));  // NOLINT(modernize-use-nullptr)
+  floats.upload(TheirStream{}, {1.0F});
+  pointer(TheirStream{}, {}, floats);
   pointer(stream, {}, floats);
   integer(stream, {}, 1L);
   real(stream, {}, 1);

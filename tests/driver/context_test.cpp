@@ -60,7 +60,8 @@ TEST_CASE("A borrowed context outlives its borrowers, and a retained one its oth
   CHECK(RAW(cuCtxGetId)(raw, &id) == CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
-TEST_CASE_METHOD(Rig, "Row 20: a launch runs in its own context, and leaves the stack as found") {
+TEST_CASE_METHOD(Rig,
+                 "Mistake 20: a launch runs in its own context, and leaves the stack as found") {
   const auto store = module.kernel<void(int*, int)>("store");
   Buffer<int> out{context, 3};
 

@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Rig, "Using what was moved from is an error") {
   // NOLINTEND(bugprone-use-after-move)
 }
 
-TEST_CASE("Row 22: objects in statics are destroyed quietly at exit") {
+TEST_CASE("Mistake 22: objects in statics are destroyed quietly at exit") {
   // Made before the driver starts, so destroyed after it has shut down. The exit status tells.
   static std::optional<Rig> rig;
   static std::optional<Buffer<int>> out;
@@ -87,7 +87,7 @@ TEST_CASE("Row 22: objects in statics are destroyed quietly at exit") {
   CHECK(out->to_vector(made.stream) == std::vector{7});
 }
 
-TEST_CASE_METHOD(Rig, "Row 23: objects of a context that was reset give a clear error") {
+TEST_CASE_METHOD(Rig, "Mistake 23: objects of a context that was reset give a clear error") {
   const auto store = module.kernel<void(int*, int)>("store");
   const auto gain = module.constant<float>("gain");
   gain.upload(stream, 2);
@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Rig, "Row 23: objects of a context that was reset give a clear 
   CHECK(out.to_vector(fresh.stream) == std::vector{6});
 }
 
-TEST_CASE_METHOD(Rig, "Row 24: the child of a fork is told why the GPU fails it") {
+TEST_CASE_METHOD(Rig, "Mistake 24: the child of a fork is told why the GPU fails it") {
   const auto nothing = module.kernel<void()>("echo<>");
   const std::string cause =
       "\n  this process was forked after its parent started the driver, and CUDA "
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(Rig, "Row 24: the child of a fork is told why the GPU fails it"
   CHECK_NOTHROW(stream.synchronize());
 }
 
-TEST_CASE("Row 24: reading and compiling start no driver, so a child can") {
+TEST_CASE("Mistake 24: reading and compiling start no driver, so a child can") {
   if (support::in_child([] { return driver_info(), ""; }) != "") support::start_driver();
   const Image image =
       compile("extern \"C\" __global__ void k(int) {}", {.arch = {75}, .format = Format::ptx});
@@ -139,9 +139,9 @@ TEST_CASE("Row 24: reading and compiling start no driver, so a child can") {
         }) == "launched");
 }
 
-TEST_CASE_METHOD(
-    Rig,
-    "Rows 22 and 25: a fault is called sticky, lists the last launches, and lets everything go") {
+TEST_CASE_METHOD(Rig,
+                 "Mistakes 22 and 25: a fault is called sticky, lists the last launches, and lets "
+                 "everything go") {
   const auto store = module.kernel<void(int*, int)>("store");
   Buffer<int> out{context, 1};
   module.kernel<void(int, int, int)>("echo")(stream, one_thread, 1, 2, 3);

@@ -164,3 +164,15 @@ TEST_CASE_METHOD(Rig, "A size that cannot be had is an error, and the context li
                          "CUDA_ERROR_OUT_OF_MEMORY (2): "));
   CHECK(Buffer<int>{context, 4}.ptr() != nullptr);
 }
+
+TEST_CASE_METHOD(Rig, "Idle streams do not make a small upload wait", "[gpu]") {
+  Buffer<int> cell{context, 1};
+  std::vector<Stream> idle;
+  for (int i = 0; i < 80; ++i) cell.upload(idle.emplace_back(context), {i});
+  const auto slow_store = module.kernel<void(int*, int)>("slow_store");
+  context.synchronize();
+  slow_store(stream, support::one_thread, cell, 1);
+  cell.upload(stream, {2});
+  CHECK_FALSE(stream.done());
+  CHECK(cell.to_vector(stream) == std::vector{2});
+}

@@ -35,12 +35,12 @@ void share_both_ways(const support::Rig& rig) {
 
 }  // namespace
 
-TEST_CASE("Row 21: streams and memory are shared with the runtime API, if Gantry starts first",
+TEST_CASE("Mistake 21: streams and memory are shared with the runtime API, if Gantry starts first",
           "[gpu]") {
   share_both_ways({});
 }
 
-TEST_CASE("Row 21: streams and memory are shared with the runtime API, if that starts first",
+TEST_CASE("Mistake 21: streams and memory are shared with the runtime API, if that starts first",
           "[gpu]") {
   const bool started = cudaFree(nullptr) == cudaSuccess;
   share_both_ways({});
@@ -50,8 +50,8 @@ TEST_CASE("Row 21: streams and memory are shared with the runtime API, if that s
   CHECK(cudaMalloc(&memory, 4) == cudaSuccess);
 }
 
-TEST_CASE_METHOD(support::Rig, "Row 21: cuBLAS works on Gantry's memory, in order on its stream",
-                 "[gpu]") {
+TEST_CASE_METHOD(support::Rig,
+                 "Mistake 21: cuBLAS works on Gantry's memory, in order on its stream", "[gpu]") {
 #if __has_include(<cublas_v2.h>)
   void* library = dlopen(CUBLAS_LIBRARY, RTLD_NOW);
   if (library == nullptr) SKIP("this toolkit has no cuBLAS");

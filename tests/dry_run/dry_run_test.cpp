@@ -70,7 +70,7 @@ TEST_CASE_METHOD(Rig, "An injected error comes once, at the call chosen", "[dry]
   CHECK(THROWN(DriverError, Buffer<int>{context, 1}).result() == CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
-TEST_CASE_METHOD(Rig, "Row 15: a cubin that the driver rejects falls back to the PTX beside it",
+TEST_CASE_METHOD(Rig, "Mistake 15: a cubin that the driver rejects falls back to the PTX beside it",
                  "[dry]") {
   dry_run::fail("cuModuleLoadDataEx", CUDA_ERROR_INVALID_IMAGE);
   CHECK(Module{context, support::built("kernels.fatbin")}.entry().format == Format::ptx);

@@ -101,7 +101,7 @@ TEST_CASE("A cubin of the older ELF version is read too, in 32 and 64 bits") {
   CHECK(wide.entry().arch == Arch{90, 'a'});
 }
 
-TEST_CASE("Row 9: PTX is laid out as ptxas lays it out for each architecture") {
+TEST_CASE("Mistake 9: PTX is laid out as ptxas lays it out for each architecture") {
   const support::Scratch scratch;
   std::istringstream architectures{support::run(NVCC " --list-gpu-code")};
   const std::string kernels = R"(

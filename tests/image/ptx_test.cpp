@@ -98,7 +98,7 @@ TEST_CASE("Directives and instructions of the future are passed over") {
   CHECK(image.entry().variables.at(0).name == "after");
 }
 
-TEST_CASE("Row 14: text as people save it reads the same") {
+TEST_CASE("Mistake 14: text as people save it reads the same") {
   const std::string clean = form("07_comments_and_strings.ptx");
   const std::string crlf = replaced(clean, "\n", "\r\n");
   for (const std::string& text :
@@ -190,4 +190,18 @@ TEST_CASE("Architectures are parsed and named") {
   CHECK(Arch{120, 'f'}.name() == "sm_120f");
   CHECK(MESSAGE(ArgumentError, Arch::parse("9.0")) ==
         "'9.0' is no GPU architecture; write one like sm_90");
+}
+
+TEST_CASE("Rare spellings that ptxas takes are read") {
+  const Image image = support::ptx(R"(.file 1
+      "a.cu", 0, 0
+      .global .u32 lanes[WARP_SZ];
+      .global .u32 family<3>, single;)");
+  const support::Scratch scratch;
+  support::run(PTXAS " -arch=sm_75 -o " + scratch.path("k.cubin") + " " +
+               scratch.write("k.ptx", image.bytes()));
+  const std::vector<VariableInfo>& variables = image.entry().variables;
+  REQUIRE(variables.size() == 2);
+  CHECK(variables[0].size == 128);
+  CHECK(variables[1].name == "single");
 }

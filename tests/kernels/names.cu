@@ -58,6 +58,23 @@ template <class T>
 __global__ void dependent(typename Traits<T>::Pointer, typename Traits<T>::Scalar) {}
 template __global__ void dependent<float>(float*, float);
 
+namespace ns {
+struct Pair {
+  float a, b;
+};
+}  // namespace ns
+template <class T>
+__global__ void each(T*) {}
+template __global__ void each(float*);
+template __global__ void each(ns::Pair*);
+
+template <class T, char Tag = 'A', short Count = -3>
+__global__ void tagged(T) {}
+template __global__ void tagged<int>(int);
+template __global__ void tagged<float>(float);
+
+__global__ void nothing() {}
+
 extern "C" __global__ void plain(float* data, int count, float factor, long long total,
                                  double sum) {
   data[count] = factor * total + sum;

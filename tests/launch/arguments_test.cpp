@@ -53,7 +53,7 @@ void check_every_path(const Rig& rig, const Values&... values) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Rig, "Row 3: numbers reach the kernel as the types that it declares") {
+TEST_CASE_METHOD(Rig, "Mistake 3: numbers reach the kernel as the types that it declares") {
   const auto kernel = module.kernel<void(float, double)>("echo");
   kernel(stream, one_thread, 20.0, 10);
   CHECK(echoed(20.0F, 10.0));
@@ -62,11 +62,11 @@ TEST_CASE_METHOD(Rig, "Row 3: numbers reach the kernel as the types that it decl
   CHECK(echoed(20.0F, 10.0));
 }
 
-TEST_CASE_METHOD(Rig, "Row 7: every launch path keeps the order of the arguments") {
+TEST_CASE_METHOD(Rig, "Mistake 7: every launch path keeps the order of the arguments") {
   check_every_path<int, int, int>(*this, 1, 2, 3);
 }
 
-TEST_CASE_METHOD(Rig, "Row 8: vectors, a short last parameter and no parameters all launch") {
+TEST_CASE_METHOD(Rig, "Mistake 8: vectors, a short last parameter and no parameters all launch") {
   check_every_path<float*, int4>(*this, DevicePtr<float>{0x1234'5678'9abc}, int4{1, 2, 3, 4});
   check_every_path<int*, short>(*this, DevicePtr<int>{0x1000}, short{-2});
   module.kernel<void()>("echo")(stream, one_thread);
@@ -74,7 +74,8 @@ TEST_CASE_METHOD(Rig, "Row 8: vectors, a short last parameter and no parameters 
   CHECK_NOTHROW(stream.synchronize());
 }
 
-TEST_CASE_METHOD(Rig, "Row 9: over-aligned parameters arrive whole, from PTX and from a cubin") {
+TEST_CASE_METHOD(Rig,
+                 "Mistake 9: over-aligned parameters arrive whole, from PTX and from a cubin") {
   for (const char* file : {"kernels.ptx", "kernels.fatbin"}) {
     INFO(file);
     module = Module{context, support::built(file)};
@@ -83,7 +84,7 @@ TEST_CASE_METHOD(Rig, "Row 9: over-aligned parameters arrive whole, from PTX and
   }
 }
 
-TEST_CASE_METHOD(Rig, "Row 10: a struct of 8,000 bytes arrives whole") {
+TEST_CASE_METHOD(Rig, "Mistake 10: a struct of 8,000 bytes arrives whole") {
   check_every_path<Large, int>(*this, patterned<Large>(), 7);
 }
 
@@ -111,7 +112,7 @@ TEST_CASE_METHOD(Rig, "Every kind of memory is a pointer argument") {
   CHECK(echoed(pitched.ptr(), counter.native()));
 }
 
-TEST_CASE_METHOD(Rig, "Row 11: arguments built from temporaries were copied") {
+TEST_CASE_METHOD(Rig, "Mistake 11: arguments built from temporaries were copied") {
   const Function function = module.function("echo<Large, int>");
   std::vector<Argument> list;
   const auto packed = [&] {

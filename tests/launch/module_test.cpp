@@ -31,8 +31,8 @@ std::string assemble(const support::Scratch& scratch, Arch arch) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Rig,
-                 "Row 14: PTX loads with no closing NUL, a byte-order mark and a Unicode dash") {
+TEST_CASE_METHOD(
+    Rig, "Mistake 14: PTX loads with no closing NUL, a byte-order mark and a Unicode dash") {
   const std::string text =
       "\xEF\xBB\xBF// a \u2014 dash\r\n" + std::string(ptx(store_kernel).bytes());
   const std::string followed = text + "junk that is no part of it";
@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Rig, "PTX from before .address_size loads") {
   CHECK_THROWS_AS(narrow.kernel<void(int*)>("k"), SignatureError);
 }
 
-TEST_CASE_METHOD(Rig, "Row 15: code for another GPU is refused, naming both sides") {
+TEST_CASE_METHOD(Rig, "Mistake 15: code for another GPU is refused, naming both sides") {
   const support::Scratch scratch;
   const std::string arch = context.device().arch().name();
   const std::string device_side = ", but " + device() + " is " + arch + "; compile it for " + arch +
@@ -62,7 +62,7 @@ TEST_CASE_METHOD(Rig, "Row 15: code for another GPU is refused, naming both side
             " runs only 64-bit; compile it again with -m64");
 }
 
-TEST_CASE_METHOD(Rig, "Row 15: a fatbin gives its cubin if that fits, and otherwise its PTX") {
+TEST_CASE_METHOD(Rig, "Mistake 15: a fatbin gives its cubin if that fits, and otherwise its PTX") {
   const support::Scratch scratch;
   for (const Arch arch : {other_arch(*this), context.device().arch()}) {
     support::run(FATBINARY " -64 --create=" + scratch.path("k.fatbin") + " --image3=kind=elf,sm=" +
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(Rig, "Row 15: a fatbin gives its cubin if that fits, and otherw
   }
 }
 
-TEST_CASE_METHOD(Rig, "Row 15: PTX that is newer than the driver is refused, naming both",
+TEST_CASE_METHOD(Rig, "Mistake 15: PTX that is newer than the driver is refused, naming both",
                  "[gpu]") {
   const auto error = THROWN(DriverError, Module{context, ptx(store_kernel, "99.9")});
   const int version = driver_info().version;
@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Rig, "Row 15: PTX that is newer than the driver is refused, nam
                      "\n  update the driver, compile with an older toolkit, or ship a cubin"));
 }
 
-TEST_CASE_METHOD(Rig, "Row 16: PTX that the driver's compiler rejects gets its log", "[gpu]") {
+TEST_CASE_METHOD(Rig, "Mistake 16: PTX that the driver's compiler rejects gets its log", "[gpu]") {
   const std::string message =
       MESSAGE(DriverError, Module{context, ptx(".entry k() {\n  teleport.b32 %r1;\n}")});
   CHECK(message.starts_with(
@@ -100,14 +100,16 @@ TEST_CASE_METHOD(Rig, "Row 16: PTX that the driver's compiler rejects gets its l
 }
 
 TEST_CASE_METHOD(
-    Rig, "Row 10: a module with a kernel over the limit is refused, with the total and the limit") {
+    Rig,
+    "Mistake 10: a module with a kernel over the limit is refused, with the total and the limit") {
   CHECK(
       MESSAGE(DriverError, Module{context, ptx(".entry k(.param .b8 a[40000]) { ret; }", "8.1")}) ==
       "loading k.ptx: in k, the parameters take 40000 bytes, and the limit is 32764; put the large "
       "ones in a buffer");
 }
 
-TEST_CASE_METHOD(Rig, "Row 13: binding finds mangled kernels, and throws the report of a miss") {
+TEST_CASE_METHOD(Rig,
+                 "Mistake 13: binding finds mangled kernels, and throws the report of a miss") {
   const Module names{context, support::built("names.ptx")};
   CHECK(names.kernel<void(int)>("ns::inner").name() == "ns::inner");
   CHECK(names.kernel<void(double*)>("overloaded").native() ==

@@ -61,7 +61,8 @@ TEST_CASE_METHOD(ShapeRig, "A shape is made of any integers, or a dim3") {
 }
 
 TEST_CASE_METHOD(
-    ShapeRig, "Row 19: a dimension over its limit is named, and an empty grid launches nothing") {
+    ShapeRig,
+    "Mistake 19: a dimension over its limit is named, and an empty grid launches nothing") {
   CHECK(launched(measure, {.grid = {1, 65535}, .block = 1})[1] == 65535);
   CHECK(refusal(measure, {.grid = {1, 65536}, .block = 1}) ==
         "measure: grid.y is 65536, and " + device() + " allows 1 to 65535");
@@ -75,7 +76,8 @@ TEST_CASE_METHOD(
   CHECK(launched(measure, {.grid = {4, 0}, .block = 0}) == Shape(7));
 }
 
-TEST_CASE_METHOD(ShapeRig, "Row 18: a block over the kernel's limit is refused, with the reason") {
+TEST_CASE_METHOD(ShapeRig,
+                 "Mistake 18: a block over the kernel's limit is refused, with the reason") {
   const auto bounded = module.kernel<void(unsigned*)>("measure_bounded");
   CHECK(launched(bounded, {.block = {2, 64}}) == Shape{1, 1, 1, 2, 64, 1, 0});
   CHECK(refusal(bounded, {.block = {32, 5}}) ==
@@ -87,7 +89,8 @@ TEST_CASE_METHOD(ShapeRig, "Row 18: a block over the kernel's limit is refused, 
           device() + ")");
 }
 
-TEST_CASE_METHOD(ShapeRig, "Row 18: a required block is the default, and any other is refused") {
+TEST_CASE_METHOD(ShapeRig,
+                 "Mistake 18: a required block is the default, and any other is refused") {
   const Measure required = with_directives(".reqntid 32, 4");
   const Shape shape = launched(required, {.grid = 2});
   CHECK(Shape{shape[3], shape[4]} == Shape{32, 4});
@@ -100,7 +103,7 @@ TEST_CASE_METHOD(ShapeRig, "Row 18: a required block is the default, and any oth
 }
 
 TEST_CASE_METHOD(ShapeRig,
-                 "Row 18: a block that the registers cannot hold is refused, with their count",
+                 "Mistake 18: a block that the registers cannot hold is refused, with their count",
                  "[gpu]") {
   const auto kernel = module.kernel<void(float*)>("hungry");
   int threads = 0;
@@ -125,7 +128,7 @@ TEST_CASE_METHOD(ShapeRig, "A grid must be whole clusters") {
         "measure_required: grid.x is 3, which is no multiple of the kernel's cluster of 2 x 1 x 1");
 }
 
-TEST_CASE_METHOD(ShapeRig, "Row 17: shared memory is opted into, up to the device's limit") {
+TEST_CASE_METHOD(ShapeRig, "Mistake 17: shared memory is opted into, up to the device's limit") {
   const auto tiled = module.kernel<void(unsigned*)>("measure_with_tile");
   const int limit =
       context.device().attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
@@ -143,7 +146,7 @@ TEST_CASE_METHOD(ShapeRig, "Row 17: shared memory is opted into, up to the devic
                   ArgumentError);
 }
 
-TEST_CASE_METHOD(ShapeRig, "Row 17: the limit only rises, whichever thread or handle asks") {
+TEST_CASE_METHOD(ShapeRig, "Mistake 17: the limit only rises, whichever thread or handle asks") {
   const Measure second_handle = module.kernel<void(unsigned*)>("measure");
   const Measure third_handle = module.kernel<void(unsigned*)>("measure");
   const auto ramp = [&](const Measure& kernel, std::size_t top) {
@@ -158,4 +161,16 @@ TEST_CASE_METHOD(ShapeRig, "Row 17: the limit only rises, whichever thread or ha
   }
   CHECK(launched(third_handle, {.block = 1, .shared_bytes = 50000})[6] == 50000);
   CHECK(attribute(measure, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) == 64000);
+}
+
+TEST_CASE_METHOD(ShapeRig, "Where the grid counts clusters, any number of them will do") {
+  const Arch arch = context.device().arch();
+  if (arch.number < 90) SKIP("clusters take sm_90");
+  for (const Format format : {Format::ptx, Format::cubin}) {
+    const Image image = compile(R"(extern "C" __global__ void __block_size__((32, 1, 1), (2, 1, 1))
+        measure_required(unsigned* out) { out[3] = blockDim.x; })",
+                                {.arch = arch, .format = format});
+    const Measure kernel = Module{context, image}.kernel<void(unsigned*)>("measure_required");
+    CHECK(launched(kernel, {.grid = 3})[3] == 32);
+  }
 }

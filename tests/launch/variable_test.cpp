@@ -18,7 +18,7 @@ std::string without_line(std::string message) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Rig, "Row 26: an upload of the wrong size is refused, and writes nothing") {
+TEST_CASE_METHOD(Rig, "Mistake 26: an upload of the wrong size is refused, and writes nothing") {
   const auto weights = module.constant<float[4]>("weights");
   weights.upload(stream, {1, 2, 3, 4});
   CHECK(MESSAGE(ArgumentError, weights.upload(stream, Floats(5))) ==
@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Rig, "A variable that is not what the host declares is refused"
 }
 
 TEST_CASE_METHOD(Rig,
-                 "Row 28: variables are found by their source names, with their first values") {
+                 "Mistake 28: variables are found by their source names, with their first values") {
   for (const char* file : {"kernels.ptx", "kernels.fatbin"}) {
     const Module loaded{context, support::built(file)};
     const auto table = loaded.constant<int[]>("ns::table");
@@ -82,8 +82,8 @@ TEST_CASE_METHOD(Rig, "A variable is written whole or in part") {
   CHECK(counter.download(stream) == 8);
 }
 
-TEST_CASE_METHOD(Rig,
-                 "Row 27: each launch sees its own upload, and so does a graph captured before") {
+TEST_CASE_METHOD(
+    Rig, "Mistake 27: each launch sees its own upload, and so does a graph captured before") {
   constexpr std::size_t rounds = 10000;
   const auto weights = module.constant<float[4]>("weights");
   const auto read = module.kernel<void(float*)>("read_weights");
@@ -112,7 +112,7 @@ TEST_CASE_METHOD(Rig,
 }
 
 TEST_CASE_METHOD(
-    Rig, "Row 29: two streams share a module's constant, and a module each keeps them apart") {
+    Rig, "Mistake 29: two streams share a module's constant, and a module each keeps them apart") {
   const Stream second{context};
   const auto seen_by_first = [&](const Module& of_second) {
     Buffer<float> out{context, 4};
@@ -125,4 +125,31 @@ TEST_CASE_METHOD(
   };
   CHECK(seen_by_first(module) == Floats(4, 2));
   CHECK(seen_by_first(Module{context, module.image()}) == Floats(4, 1));
+}
+
+TEST_CASE_METHOD(Rig, "A field is written by the rules for arguments") {
+  struct Fields {
+    short count;
+    float taps[2];
+    const float* data;
+  };
+  const auto fields =
+      Module{context, support::ptx(".const .align 8 .b8 c[24];")}.constant<Fields>("c");
+  const Buffer<float> data{context, 1};
+  fields.upload_at(stream, &Fields::count, 7L);
+  fields.upload_at(stream, &Fields::taps, Floats{1, 2});
+  fields.upload_at(stream, &Fields::data, data);
+  CHECK(MESSAGE(ArgumentError, fields.upload_at(stream, &Fields::count, 70000)) ==
+        "c: the value is 70000, which does not fit in short");
+  CHECK(
+      MESSAGE(ArgumentError, fields.upload_at(stream, &Fields::taps, Floats(3))) ==
+      "the field holds 2 elements (8 bytes), but the source has 3 (12 bytes); nothing was copied");
+  const Fields now = fields.download(stream);
+  CHECK(std::tie(now.count, now.taps[0], now.taps[1]) == std::tuple{short{7}, 1.0F, 2.0F});
+  CHECK(now.data == data.ptr().native());
+}
+
+TEST_CASE_METHOD(Rig, "A static variable of relocatable code goes by its own name") {
+  const Image image = support::ptx(".global .u32 __nv_static_18__d06b8fc5_4_b_cu_k_total = 5;");
+  CHECK(Module{context, image}.global<int>("total").download(stream) == 5);
 }

@@ -40,7 +40,7 @@ struct Arity<0> {
 #define GANTRY_NAME(i) f##i
 #define GANTRY_TYPE(i) decltype(f##i)
 #define GANTRY_SIZE(i) sizeof(f##i)
-#define GANTRY_STORE(i) *out++ = __builtin_addressof(f##i)
+#define GANTRY_STORE(i) *out++ = (const volatile void*)__builtin_addressof(f##i)  // drops __restrict
 
 // Field names are two octal digits: ROWS_r is r whole rows of eight, COLUMNS_c the start of the next.
 #define GANTRY_COLUMNS_1(X, r) X(r##0)

@@ -144,4 +144,7 @@ struct SignatureOf<void(Params...)> {
   }
 };
 
+template <class... Params>
+struct SignatureOf<void(Params...) noexcept> : SignatureOf<void(Params...)> {};
+
 }  // namespace gantry::detail

@@ -25,6 +25,8 @@ struct KernelSpelling<T*> {
   using Type = typename KernelSpelling<T>::Type*;
 };
 template <class T>
+struct KernelSpelling<T* __restrict> : KernelSpelling<T*> {};
+template <class T>
 struct KernelSpelling<DevicePtr<T>> : KernelSpelling<T*> {};
 
 template <class T>
@@ -82,10 +84,10 @@ DevicePtr<T> device_ptr(T* pointer) noexcept {
   return DevicePtr<T>{reinterpret_cast<std::uintptr_t>(pointer)};
 }
 
-template <class T>
-  requires(!std::is_void_v<T>)
-DevicePtr<T> device_ptr(
-    std::conditional_t<std::is_const_v<T>, const void*, void*> pointer) noexcept {
+template <class T, class Void>
+  requires(!std::is_void_v<T> && std::is_void_v<Void> &&
+           (std::is_const_v<T> || !std::is_const_v<Void>))
+DevicePtr<T> device_ptr(Void* pointer) noexcept {
   return DevicePtr<T>{reinterpret_cast<std::uintptr_t>(pointer)};
 }
 

@@ -82,14 +82,17 @@ auto find_fields() {
     return;
   } else if constexpr (requires { requires Arity<N + 1>::template takes<T>; }) {
     return find_fields<T, N + 1>();
-  } else if constexpr (!Arity<N>::template takes<T, ToAnything>) {
+  } else if constexpr (!Arity<N>::template takes<T, ToAnything> &&
+                       !Arity<N>::template takes<T, ToNothing>) {
     return decltype(Arity<N>::bind(std::declval<T&>(), nullptr))();
   }
 }
 
+/// A first element whose constructor takes anything hides whether it is a base.
 template <class T>
 concept Bindable = std::is_class_v<T> && std::is_aggregate_v<T> && Arity<0>::takes<T> &&
-                   !Arity<0>::takes<T, ToBaseOf<T>> && !requires { std::tuple_size<T>::value; };
+                   !Arity<0>::takes<T, ToBaseOf<T>> && !Arity<0>::takes<T, ToNothing> &&
+                   !requires { std::tuple_size<T>::value; };
 
 template <class T>
 using FieldTypes = decltype(find_fields<T>());
@@ -98,7 +101,7 @@ template <class List>
 inline constexpr bool all_objects = false;
 template <bool Referable, class... Fields>
 inline constexpr bool all_objects<FieldList<Referable, Fields...>> =
-    (std::is_object_v<Fields> && ...);
+    ((std::is_object_v<Fields> && sizeof(Fields) != 0) && ...);
 
 /// A struct whose fields can be listed. Any other is passed whole.
 template <class T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -68,6 +69,9 @@ class Buffer {
   operator View<U, N>() && = delete;
 
   void upload(StreamRef stream, std::span<const T> from, Where where = Where::current()) {
+    whole(where).upload(stream, from, where);
+  }
+  void upload(StreamRef stream, std::initializer_list<T> from, Where where = Where::current()) {
     whole(where).upload(stream, from, where);
   }
   void download(StreamRef stream, std::span<T> to, Where where = Where::current()) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include <gantry/driver/context.hpp>
 
 namespace gantry {
@@ -26,6 +28,11 @@ class StreamRef {
   StreamRef(CUstream stream) noexcept : native_(stream) {}
   StreamRef(const Stream& stream, detail::Where where = detail::Where::current());
 
+  /// From another library's stream class, such as PyTorch's or RMM's.
+  template <class Other>
+    requires(std::is_class_v<Other> && std::is_convertible_v<const Other&, CUstream>)
+  StreamRef(const Other& stream) : native_(stream) {}
+
   [[nodiscard]] CUstream native() const noexcept { return native_; }
 
  private:
@@ -49,7 +56,9 @@ class GANTRY_API Stream {
                   Where where = Where::current());
 
   [[nodiscard]] CUstream native(Where where = Where::current()) const { return get(where).native; }
-  [[nodiscard]] Context context(Where where = Where::current()) const { return get(where).context; }
+  [[nodiscard]] const Context& context(Where where = Where::current()) const {
+    return get(where).context;
+  }
 
   /// Waits for all that is queued.
   void synchronize(Where where = Where::current()) const;

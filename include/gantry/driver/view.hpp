@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -28,6 +29,8 @@ class View {
                .element_size = sizeof(T),
                .width = count} {}
 
+  View(const Context&& temporary, DevicePtr<T> first, std::size_t count) = delete;
+
   /// Adds const, or gives up access from the host.
   template <class U, Memory N>
     requires(std::is_same_v<U, T> || std::is_same_v<U, Value>) && (N == M || !on_host)
@@ -49,6 +52,12 @@ class View {
     requires writable
   {
     detail::upload(state_, stream, from.data(), from.size(), where);
+  }
+  void upload(StreamRef stream, std::initializer_list<Value> from,
+              Where where = Where::current()) const
+    requires writable
+  {
+    detail::upload(state_, stream, from.begin(), from.size(), where);
   }
 
   /// Waits for the stream.

@@ -9,6 +9,12 @@ namespace gantry {
 
 namespace detail {
 
+/// The stream of a launch. A literal 0 is the default stream, as it is to the driver.
+struct LocatedStream : Located<StreamRef> {
+  using Located::Located;
+  LocatedStream(std::nullptr_t, Where caller = Where::current()) : Located(CUstream{}, caller) {}
+};
+
 /// A function, and the report that accepted a signature for it.
 struct Binding {
   Function function;
@@ -35,7 +41,7 @@ class Kernel {
   /// Converts the arguments to the declared types, and queues the kernel. They are copied before it
   /// returns. Throws `ArgumentError` for a value, a shape or a stream that cannot be right.
   template <class... Args>
-  void operator()(detail::Located<StreamRef> stream, const LaunchConfig& config,
+  void operator()(detail::LocatedStream stream, const LaunchConfig& config,
                   Args&&... arguments) const {
     detail::with_converted(
         typename detail::SignatureOf<Sig>::List{}, name_, stream.where,

@@ -13,6 +13,10 @@ namespace gantry {
 
 namespace detail {
 
+/// A pointer in device memory is a `DevicePtr` to the host.
+template <class T>
+using OnHost = std::conditional_t<std::is_pointer_v<T>, DevicePtr<std::remove_pointer_t<T>>, T>;
+
 /// What `Constant<T>` and `Global<T>` have in common. `T` is spelled as the source spells it, and
 /// `float[]` is an array of whatever length the module has. An array of any rank is a flat run of
 /// its elements.
@@ -24,7 +28,7 @@ class Variable {
   static constexpr bool is_array = std::is_array_v<T>;
 
  public:
-  using Element = std::remove_cv_t<std::remove_all_extents_t<T>>;
+  using Element = OnHost<std::remove_cv_t<std::remove_all_extents_t<T>>>;
 
   /// In elements; 1 unless `T` is an array.
   [[nodiscard]] std::size_t size() const noexcept { return state_->width; }
@@ -74,17 +78,28 @@ class Variable {
     upload_at(stream, first, std::span<const Element>{values.begin(), values.size()}, where);
   }
 
-  /// Writes one field of a struct: `upload_at(stream, &Settings::gain, 2.0F)`.
-  template <class Field, class Struct>
-    requires std::is_same_v<Struct, T>
-  void upload_at(StreamRef stream, Field Struct::* field, const std::type_identity_t<Field>& value,
+  /// Writes one field of a struct, by the rules for arguments:
+  /// `upload_at(stream, &Settings::gain, 2.0)`.
+  template <class Field, class Struct, class Value = Field>
+    requires(std::is_same_v<Struct, T> && !std::is_array_v<Field>)
+  void upload_at(StreamRef stream, Field Struct::* field, Value&& value,
                  Where where = Where::current()) const {
-    alignas(Struct) static char storage[sizeof(Struct)];
-    const void* address = __builtin_addressof(reinterpret_cast<Struct*>(&storage)->*field);
-    Region part = *state_;
-    part.address += static_cast<std::size_t>(static_cast<const char*>(address) - storage);
-    part.element_size = sizeof(Field);  // NOLINT(bugprone-sizeof-expression)
-    detail::upload(part, stream, __builtin_addressof(value), 1, where);
+    const auto& converted = convert<std::remove_cv_t<Field>>(
+        std::forward<Value>(value), {&state_->name, Site::no_index, where});
+    detail::upload(place_of(field, sizeof(Field)), stream, __builtin_addressof(converted), 1,
+                   where);
+  }
+
+  /// Writes one field that is an array. Throws `ArgumentError` unless the length is the field's.
+  template <class Item, std::size_t N, class Struct>
+    requires std::is_same_v<Struct, T>
+  void upload_at(StreamRef stream, Item (Struct::*field)[N],
+                 std::span<const OnHost<std::remove_cv_t<Item>>> values,
+                 Where where = Where::current()) const {
+    Region part = place_of(field, sizeof(Item));
+    part.width = N;
+    part.name = "the field";
+    detail::upload(part, stream, values.data(), values.size(), where);
   }
 
   /// Waits for the stream.
@@ -109,6 +124,17 @@ class Variable {
   [[nodiscard]] View<Element> elements() const { return Access::make<View<Element>>(*state_); }
 
  private:
+  template <class Field, class Struct>
+  Region place_of(Field Struct::* field, std::size_t element_size) const {
+    alignas(Struct) static char storage[sizeof(Struct)];
+    const auto* address =
+        (const char*)__builtin_addressof(reinterpret_cast<Struct*>(&storage)->*field);
+    Region part = *state_;
+    part.address += static_cast<std::size_t>(address - storage);
+    part.element_size = element_size;
+    return part;
+  }
+
   Shared<const Region> state_;
 };
 
