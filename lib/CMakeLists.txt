@@ -2,7 +2,8 @@
 add_library(gantry_objects OBJECT
   error.cpp detail/format.cpp detail/handle.cpp os/posix.cpp
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
-  image/arch.cpp image/cubin.cpp image/elf.cpp image/fatbin.cpp image/image.cpp image/ptx.cpp
+  image/arch.cpp image/cubin.cpp image/elf.cpp image/fatbin.cpp image/host_binary.cpp
+  image/image.cpp image/ptx.cpp
   image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/text.cpp
   check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
   check/ptx_rules.cpp check/report.cpp check/verify.cpp

@@ -20,6 +20,7 @@ struct Evidence {
   const KernelInfo* ptx = nullptr;     ///< the same kernel in PTX, if any: kinds and the body
   std::optional<int> address_size = {};
   std::size_t limit = parameter_limit;
+  std::size_t entry = 0;  ///< its index in the image
 };
 
 /// The one comparison behind every check.

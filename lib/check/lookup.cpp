@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <set>
 
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
@@ -15,12 +17,13 @@ namespace {
 
 /// The same kernel in the PTX that is nearest to a cubin. `__CUDA_ARCH__` may have changed a type
 /// between them, so the sizes must agree.
-const KernelInfo* sibling_ptx(const ImageState& image, const ImageEntry& cubin,
+const KernelInfo* sibling_ptx(const ImageState& image, const Payload& cubin,
                               const KernelInfo& kernel, Where where) {
   const KernelInfo* sibling = nullptr;
   int nearest = 0;
-  for (std::size_t i = 0; i < image.payloads().size(); ++i) {
-    const Payload& payload = image.payloads()[i];
+  for (const Payload& payload :
+       std::ranges::equal_range(image.payloads(), cubin.fatbin, {}, &Payload::fatbin)) {
+    const auto i = static_cast<std::size_t>(&payload - image.payloads().data());
     const int distance = std::abs(payload.arch.number - cubin.arch.number);
     if (payload.format != Format::ptx || (sibling != nullptr && distance >= nearest)) continue;
     const std::vector<KernelInfo>& kernels = image.entry(i, where).kernels;
@@ -58,7 +61,10 @@ std::vector<std::string> list_declarations(std::string heading,
   std::vector<std::string> lines;
   lines.reserve(candidates.size());
   for (const Evidence& candidate : candidates) {
-    lines.push_back("  " + source_name(candidate.kernel->name).declaration());
+    const bool scattered =
+        candidate.entry != candidates.front().entry || candidate.entry != candidates.back().entry;
+    lines.push_back("  " + source_name(candidate.kernel->name).declaration() +
+                    (scattered ? " in " + candidate.origin : ""));
   }
   std::ranges::sort(lines);
   if (lines.size() > most) {
@@ -98,29 +104,88 @@ std::string object_to_variable(const VariableInfo& variable, const Type& host) {
   return objection && !is_bytes ? objection->reason : "";
 }
 
+/// The kernels or the variables of some entries, as one list.
+class Symbols {
+ public:
+  struct Place {
+    std::size_t entry;
+    std::size_t index;
+  };
+
+  Symbols(const ImageState& image, Entries entries,
+          std::vector<std::string> ImageState::Names::* list, Where where) {
+    for (const std::size_t entry : entries) {
+      std::size_t index = 0;
+      for (const std::string& name : image.names(entry, where).*list) {
+        names_.emplace_back(name);
+        places_.push_back({entry, index++});
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<Place> find(std::string_view name) const {
+    std::vector<Place> found;
+    for (const std::size_t i : find_symbols(names_, name)) found.push_back(places_[i]);
+    return found;
+  }
+
+  [[nodiscard]] std::vector<std::string> suggest(std::string_view name,
+                                                 std::string_view noun) const {
+    const std::set<std::string_view> distinct{names_.begin(), names_.end()};
+    return suggest_names(std::vector(distinct.begin(), distinct.end()), name, noun);
+  }
+
+ private:
+  std::vector<std::string_view> names_;
+  std::vector<Place> places_;
+};
+
+std::string place_of(const ImageState& image, Entries entries) {
+  return entries.size() == 1 ? image.place(entries.front()) : image.name();
+}
+
 }  // namespace
 
-std::vector<Evidence> find_kernels(const ImageState& image, std::size_t entry,
-                                   std::string_view name, Where where) {
-  const ImageEntry& contents = image.entry(entry, where);
+std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std::string_view name,
+                                  Where where) {
   std::vector<Evidence> found;
-  for (const std::size_t index : find_symbols(names_of(contents.kernels), name)) {
+  for (const auto [entry, index] :
+       Symbols{image, entries, &ImageState::Names::kernels, where}.find(name)) {
+    const ImageEntry& contents = image.entry(entry, where);
     const KernelInfo& kernel = contents.kernels[index];
     found.push_back({.origin = image.place(entry, kernel.line),
                      .kernel = &kernel,
                      .ptx = contents.format == Format::ptx
                                 ? &kernel
-                                : sibling_ptx(image, contents, kernel, where),
+                                : sibling_ptx(image, image.payloads()[entry], kernel, where),
                      .address_size = contents.address_size,
-                     .limit = parameter_limit_of(contents)});
+                     .limit = parameter_limit_of(contents),
+                     .entry = entry});
   }
   return found;
 }
 
-Report kernel_not_found(const ImageState& image, std::size_t entry, std::string_view name,
+std::vector<Evidence> distinct_kernels(const ImageState& image, std::vector<Evidence> builds) {
+  const auto payload = [&](const Evidence& build) { return image.payloads()[build.entry]; };
+  std::ranges::stable_sort(builds, std::greater{},
+                           [&](const Evidence& build) { return merit(payload(build)); });
+  std::map<std::string_view, Payload> best;
+  std::erase_if(builds, [&](const Evidence& build) {
+    const auto [first, is_new] = best.try_emplace(build.kernel->name, payload(build));
+    if (is_new) return false;
+    // Many files may instantiate one template. Any other kernel that two files have is two kernels.
+    return merit(first->second) != merit(payload(build)) ||
+           first->second.fatbin == payload(build).fatbin ||
+           source_name(build.kernel->name).name.ends_with('>');
+  });
+  return builds;
+}
+
+Report kernel_not_found(const ImageState& image, Entries entries, std::string_view name,
                         Where where) {
-  return refusal(text("{}: no such kernel in {}", name, image.place(entry)),
-                 suggest_names(names_of(image.entry(entry, where).kernels), name, "kernel"));
+  return refusal(
+      text("{}: no such kernel in {}", name, place_of(image, entries)),
+      Symbols{image, entries, &ImageState::Names::kernels, where}.suggest(name, "kernel"));
 }
 
 Report kernel_ambiguous(const std::vector<Evidence>& candidates, std::string_view name) {
@@ -161,21 +226,21 @@ Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view n
   return {make_report(std::move(state)), nullptr};
 }
 
-const VariableInfo& find_variable(const ImageState& image, std::size_t entry, std::string_view name,
-                                  Space space, const Type& host, Where where) {
-  const std::vector<VariableInfo>& variables = image.entry(entry, where).variables;
-  const std::vector<std::string_view> symbols = names_of(variables);
-  const std::vector<std::size_t> found = find_symbols(symbols, name);
+FoundVariable find_variable(const ImageState& image, Entries entries, std::string_view name,
+                            Space space, const Type& host, Where where) {
+  const Symbols symbols{image, entries, &ImageState::Names::variables, where};
+  const auto found = symbols.find(name);
   if (found.size() != 1) {
     const char* fault = found.empty() ? "no such variable" : "the name fits several variables";
-    throw SignatureError(refusal(text("{}: {} in {}", name, fault, image.place(entry)),
-                                 suggest_names(symbols, name, "variable")),
+    throw SignatureError(refusal(text("{}: {} in {}", name, fault, place_of(image, entries)),
+                                 symbols.suggest(name, "variable")),
                          where);
   }
-  const VariableInfo& variable = variables[found.front()];
+  const auto [entry, index] = found.front();
+  const VariableInfo& variable = image.entry(entry, where).variables[index];
   const std::string reason = variable.space != space ? text("is {}", space_name(variable.space))
                                                      : object_to_variable(variable, host);
-  if (reason.empty()) return variable;
+  if (reason.empty()) return {entry, &variable};
   throw SignatureError(
       refusal(text("{} in {} {}", name, image.place(entry, variable.line), reason)), where);
 }

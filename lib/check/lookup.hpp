@@ -1,21 +1,27 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "check/compare.hpp"
 #include "image/image_state.hpp"
 
-// From the name that a user wrote to one kernel or variable of an image's entry.
+// From the name that a user wrote to one kernel or variable among some entries of an image.
 
 namespace gantry::detail {
 
-/// The evidence on each kernel that `name` may mean.
-std::vector<Evidence> find_kernels(const ImageState& image, std::size_t entry,
-                                   std::string_view name, Where where);
+using Entries = std::span<const std::size_t>;
 
-Report kernel_not_found(const ImageState& image, std::size_t entry, std::string_view name,
+/// The evidence on each kernel that `name` may mean, from every entry that has it.
+std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std::string_view name,
+                                  Where where);
+
+/// The best build of each of those kernels. Static kernels of several files stay apart.
+std::vector<Evidence> distinct_kernels(const ImageState& image, std::vector<Evidence> builds);
+
+Report kernel_not_found(const ImageState& image, Entries entries, std::string_view name,
                         Where where);
 
 Report kernel_ambiguous(const std::vector<Evidence>& candidates, std::string_view name);
@@ -29,9 +35,14 @@ struct Choice {
 Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view name, Signature host,
                      Abi abi);
 
+struct FoundVariable {
+  std::size_t entry;
+  const VariableInfo* info;
+};
+
 /// Finds a variable and checks it against the host's type, or throws `SignatureError`. An array
 /// of size 0 stands for one of any length.
-const VariableInfo& find_variable(const ImageState& image, std::size_t entry, std::string_view name,
-                                  Space space, const Type& host, Where where);
+FoundVariable find_variable(const ImageState& image, Entries entries, std::string_view name,
+                            Space space, const Type& host, Where where);
 
 }  // namespace gantry::detail

@@ -54,6 +54,41 @@ bool completes(std::string_view name, std::string_view request) {
          given.size() < all.size() && std::equal(given.begin(), given.end(), all.begin());
 }
 
+/// Where the back-references (`S3_`) of a mangled name have their digits.
+std::vector<std::pair<std::size_t, std::size_t>> back_references(std::string_view symbol) {
+  const auto is_digit = [](char c) { return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z'); };
+  std::vector<std::pair<std::size_t, std::size_t>> found;
+  for (std::size_t end = 0; (end = symbol.find('_', end + 1)) != std::string_view::npos;) {
+    std::size_t start = end;
+    while (start > 0 && is_digit(symbol[start - 1]) && (start == end || symbol[start - 1] != 'S'))
+      --start;
+    if (start != end && start > 0 && symbol[start - 1] == 'S')
+      found.emplace_back(start, end - start);
+  }
+  return found;
+}
+
+/// Each back-reference can double the result, so that a short name may spell gigabytes. They are
+/// therefore let in a few at a time, while the rest point at the name's start.
+std::optional<std::string> demangle_within_limit(std::string_view symbol) {
+  constexpr std::size_t longest_spelling = 65536;
+  constexpr std::size_t largest_trial = std::size_t{1} << 24U;
+  if (!symbol.starts_with("_Z") || symbol.size() > longest_spelling) return std::nullopt;
+  const auto references = back_references(symbol);
+  std::string trial{symbol};
+  for (const auto& [start, length] : references) trial.replace(start, length, length, '0');
+  std::size_t size = symbol.size();
+  for (auto next = references.begin();;) {
+    for (; next != references.end() && size < largest_trial; ++next, size *= 2) {
+      trial.replace(next->first, next->second, symbol.substr(next->first, next->second));
+    }
+    auto spelling = os::demangle(trial);
+    if (!spelling || spelling->size() > longest_spelling) return std::nullopt;
+    if (next == references.end()) return spelling;
+    size = spelling->size() + symbol.size();
+  }
+}
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -79,9 +114,9 @@ std::string SourceName::declaration() const {
 
 SourceName source_name(std::string_view symbol) {
   symbol = without_file_id(symbol);
-  const auto demangled = os::demangle(symbol);
-  if (!demangled) return {std::string(symbol), std::nullopt};
-  return parse_declaration(*demangled, true);
+  const auto demangled = demangle_within_limit(symbol);
+  if (!demangled) return {printable(symbol), std::nullopt};
+  return parse_declaration(printable(*demangled), true);
 }
 
 std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,

@@ -32,12 +32,4 @@ std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,
 std::vector<std::string> suggest_names(std::span<const std::string_view> symbols,
                                        std::string_view wanted, std::string_view noun);
 
-template <class Info>
-std::vector<std::string_view> names_of(const std::vector<Info>& declared) {
-  std::vector<std::string_view> names;
-  names.reserve(declared.size());
-  for (const Info& info : declared) names.push_back(info.name);
-  return names;
-}
-
 }  // namespace gantry::detail

@@ -16,6 +16,7 @@ struct Verdict {
   Report report;
   Abi abi = host_abi;
   Placement placement = {};
+  std::string_view symbol = {};  ///< of the kernel that was chosen
 };
 
 int gravity(const Report& report) { return report.ok() ? int{!report.clean()} : 2; }
@@ -32,21 +33,21 @@ std::vector<Abi> plausible_abis(std::optional<int> address_size) {
   return abis;
 }
 
-Verdict judge_entry(Signature host, const std::vector<Evidence>& candidates, std::string_view name,
+Verdict judge_among(Signature host, const std::vector<Evidence>& candidates, std::string_view name,
                     const Target& target, Abi abi) {
   const auto [report, evidence] = choose_kernel(candidates, name, host, abi);
   if (evidence == nullptr) return {report};
   // PTX runs on later GPUs than its .target, so only a stated architecture settles its offsets.
-  return {report, abi, placement_of(*evidence->kernel, target.arch.number)};
+  return {report, abi, placement_of(*evidence->kernel, target.arch.number), evidence->kernel->name};
 }
 
-Verdict judge_entry(Signature host, const std::vector<Evidence>& candidates, std::string_view name,
+Verdict judge_among(Signature host, const std::vector<Evidence>& candidates, std::string_view name,
                     const Target& target) {
   const std::vector<Abi> abis =
       target.abi ? std::vector{*target.abi} : plausible_abis(candidates.front().address_size);
-  Verdict mildest = judge_entry(host, candidates, name, target, abis.front());
+  Verdict mildest = judge_among(host, candidates, name, target, abis.front());
   for (std::size_t i = 1; i < abis.size() && !mildest.report.clean(); ++i) {
-    Verdict next = judge_entry(host, candidates, name, target, abis[i]);
+    Verdict next = judge_among(host, candidates, name, target, abis[i]);
     if (gravity(next.report) < gravity(mildest.report)) mildest = std::move(next);
   }
   return mildest;
@@ -57,7 +58,7 @@ Verdict judge(Signature host, const ImageState& image, std::string_view name, co
   const bool one_device = target.arch.number != 0;
   std::vector<std::size_t> entries(image.payloads().size());
   std::iota(entries.begin(), entries.end(), 0);
-  if (one_device) entries = image.entries_for(target.arch);
+  if (one_device) entries = image.best_entries_for(target.arch);
   std::erase_if(entries,
                 [&](std::size_t i) { return image.payloads()[i].format == Format::other; });
   if (entries.empty()) {
@@ -65,19 +66,19 @@ Verdict judge(Signature host, const ImageState& image, std::string_view name, co
                          one_device ? " for " + target.arch.name() : "", image.summary()))};
   }
 
-  std::optional<Verdict> gravest;
-  for (const std::size_t entry : entries) {
-    const std::vector<Evidence> candidates = find_kernels(image, entry, name, where);
-    if (candidates.empty()) continue;
-    Verdict next = judge_entry(host, candidates, name, target);
-    if (one_device) return next;
-    const bool exact = next.placement.exact &&
-                       (!gravest || (gravest->placement.exact &&
-                                     gravest->placement.offsets == next.placement.offsets));
-    if (!gravest || gravity(next.report) > gravity(gravest->report)) gravest = std::move(next);
-    gravest->placement.exact = exact;
+  const std::vector<Evidence> builds = find_builds(image, entries, name, where);
+  if (builds.empty()) return {kernel_not_found(image, entries, name, where)};
+  Verdict gravest = judge_among(host, distinct_kernels(image, builds), name, target);
+  for (const Evidence& build : builds) {
+    if (one_device || builds.size() == 1 || !gravest.report.ok()) break;
+    if (build.kernel->name != gravest.symbol) continue;
+    Verdict next = judge_among(host, {build}, name, target);
+    const bool exact = next.placement.exact && gravest.placement.exact &&
+                       gravest.placement.offsets == next.placement.offsets;
+    if (gravity(next.report) > gravity(gravest.report)) gravest = std::move(next);
+    gravest.placement.exact = exact;
   }
-  return gravest ? *gravest : Verdict{kernel_not_found(image, entries.front(), name, where)};
+  return gravest;
 }
 
 }  // namespace

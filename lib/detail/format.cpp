@@ -13,6 +13,19 @@ std::string counted(std::size_t count, std::string_view noun) {
   return text("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string printable(std::string_view bytes) {
+  std::string shown;
+  shown.reserve(bytes.size());
+  for (const char c : bytes) {
+    if (c >= ' ' && c <= '~') {
+      shown += c;
+    } else {
+      shown += text("\\x{:02x}", static_cast<unsigned char>(c));
+    }
+  }
+  return shown;
+}
+
 std::string join(const std::vector<std::string>& items, std::string_view separator) {
   std::string joined;
   for (const std::string& item : items) {

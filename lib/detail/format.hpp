@@ -27,6 +27,9 @@ std::string text(fmt::format_string<const Args&...> pattern, const Args&... argu
 /// "1 byte", "4 bytes".
 std::string counted(std::size_t count, std::string_view noun);
 
+/// Text from a file, with `\xNN` for each byte that could upset a terminal or end a line.
+std::string printable(std::string_view bytes);
+
 std::string join(const std::vector<std::string>& items, std::string_view separator);
 
 /// "a", "a and b", "a, b and c".

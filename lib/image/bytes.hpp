@@ -35,12 +35,29 @@ class Bytes {
   [[nodiscard]] std::string_view string_at(std::uint64_t offset) const {
     const std::size_t start = static_cast<std::size_t>(offset);
     const std::size_t end = offset < size() ? data_.find('\0', start) : std::string_view::npos;
-    return part(offset, end - start, "a name").data_;
+    const std::string_view name = part(offset, end - start, "a name").data_;
+    if (name.size() > longest_name) throw Malformed{name_too_long(name.size())};
+    return name;
   }
 
  private:
   std::string_view data_;
   std::string_view what_;
+};
+
+/// The parts of a corrupt file may overlap, so that reading each would take quadratic time.
+class Budget {
+ public:
+  Budget(std::uint64_t bytes, const char* fault) : left_(bytes), fault_(fault) {}
+
+  void spend(std::uint64_t bytes) {
+    if (bytes > left_) throw Malformed{text("it is corrupt: {}", fault_)};
+    left_ -= bytes;
+  }
+
+ private:
+  std::uint64_t left_;
+  const char* fault_;
 };
 
 }  // namespace gantry::detail

@@ -61,7 +61,8 @@ void read_attributes(Bytes section, KernelInfo& kernel) {
   std::ranges::sort(found, {}, [](const auto& record) { return record.first; });
   for (const auto& [ordinal, parameter] : found) {
     if (ordinal != kernel.parameters.size()) {
-      throw Malformed{text("it is corrupt: the parameters of '{}' skip a number", kernel.name)};
+      throw Malformed{
+          text("it is corrupt: the parameters of '{}' skip a number", printable(kernel.name))};
     }
     kernel.parameters.push_back(parameter);
   }
@@ -101,10 +102,16 @@ std::string_view initial_bytes(const Elf& elf, const Elf::Symbol& symbol) {
 
 bool is_elf(std::string_view bytes) { return bytes.starts_with("\177ELF"); }
 
+bool is_cubin(std::string_view bytes) {
+  return is_elf(bytes) &&
+         Bytes{bytes, "the file"}.part(0, 20, "the ELF header").at<std::uint16_t>(18) ==
+             cuda_machine;
+}
+
 ImageEntry read_cubin(std::string_view bytes) {
-  if (!is_elf(bytes)) throw Malformed{"it is corrupt: a cubin entry is no ELF file"};
+  if (!is_cubin(bytes)) throw Malformed{"it is corrupt: a cubin entry is no cubin"};
   const Elf elf{bytes};
-  if (elf.machine() != cuda_machine) throw Malformed{"it is a host binary, not a cubin"};
+  Budget budget{bytes.size(), "its kernels share their attributes"};
 
   constexpr std::string_view prefix = ".nv.info.";
   std::unordered_map<std::string_view, const Elf::Section*> attributes;
@@ -124,7 +131,10 @@ ImageEntry read_cubin(std::string_view bytes) {
                symbol.section != nullptr) {
       KernelInfo& kernel = entry.kernels.emplace_back(KernelInfo{.name = symbol.name});
       const auto section = attributes.find(symbol.name);
-      if (section != attributes.end()) read_attributes(elf.contents(*section->second), kernel);
+      if (section == attributes.end()) continue;
+      const Bytes records = elf.contents(*section->second);
+      budget.spend(records.size());
+      read_attributes(records, kernel);
     }
   }
   return entry;

@@ -10,11 +10,17 @@ constexpr std::uint32_t extended_index_table = 18;
 constexpr std::uint16_t first_reserved_index = 0xff00;
 constexpr std::uint16_t extended_index = 0xffff;
 
+/// Names may share their bytes, but not over and over.
+Budget budget_for_names(Bytes file) {
+  return {std::uint64_t{16} * file.size(), "its names overlap"};
+}
+
 }  // namespace
 
 Elf::Elf(std::string_view bytes) : file_(bytes, "the file"), wide_(file_.at<char>(4) == 2) {
   const Bytes header = file_.part(0, wide_ ? 64 : 52, "the ELF header");
-  if (header.at<char>(5) != 1) throw Malformed{"it is a big-endian ELF file, not a cubin"};
+  if (header.at<char>(5) != 1)
+    throw Malformed{"it is a big-endian ELF file, which CUDA does not use"};
 
   // The driver is handed no size, so all that it will read must be there.
   const std::uint64_t segments = header.at<std::uint16_t>(wide_ ? 56 : 44);
@@ -34,14 +40,17 @@ Elf::Elf(std::string_view bytes) : file_(bytes, "the file"), wide_(file_.at<char
     sections_.push_back({.name = {},
                          .type = fields.at<std::uint32_t>(4),
                          .link = fields.at<std::uint32_t>(wide_ ? 40 : 24),
+                         .flags = word(fields, 8, 8),
                          .offset = word(fields, 16, 24),
                          .size = word(fields, 20, 32)});
   }
   if (count == 0) return;
   const auto names_index = header.at<std::uint16_t>(wide_ ? 62 : 50);
   const Bytes names = linked(names_index == extended_index ? sections_[0].link : names_index);
+  Budget budget = budget_for_names(file_);
   for (std::size_t i = 0; i < sections_.size(); ++i) {
     sections_[i].name = names.string_at(row(i).at<std::uint32_t>(0));
+    budget.spend(sections_[i].name.size());
   }
 }
 
@@ -66,6 +75,7 @@ std::vector<Elf::Symbol> Elf::symbols() const {
   const Bytes names = linked(table->link);
   const std::size_t stride = wide_ ? 24 : 16;
 
+  Budget budget = budget_for_names(file_);
   std::vector<Symbol> symbols;
   for (std::size_t i = 0; i < rows.size() / stride; ++i) {
     const Bytes row = rows.part(i * stride, stride, "a symbol");
@@ -83,6 +93,7 @@ std::vector<Elf::Symbol> Elf::symbols() const {
          .value = word(row, 4, 8),
          .size = word(row, 8, 16),
          .section = index != 0 && index < sections_.size() ? &sections_[index] : nullptr});
+    budget.spend(symbols.back().name.size());
   }
   return symbols;
 }

@@ -15,6 +15,7 @@ class Elf {
     std::string_view name;
     std::uint32_t type;
     std::uint32_t link;
+    std::uint64_t flags;
     std::uint64_t offset;
     std::uint64_t size;
   };
@@ -32,7 +33,6 @@ class Elf {
 
   [[nodiscard]] bool is_64_bit() const { return wide_; }
   [[nodiscard]] int abi_version() const { return file_.at<std::uint8_t>(8); }
-  [[nodiscard]] int machine() const { return file_.at<std::uint16_t>(18); }
   [[nodiscard]] std::uint32_t flags() const { return file_.at<std::uint32_t>(wide_ ? 48 : 36); }
 
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }

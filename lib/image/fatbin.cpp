@@ -2,15 +2,21 @@
 
 #include "image/fatbin.hpp"
 
+#include <algorithm>
+
 #include <lz4.h>
 #include <zstd.h>
 
 #include "image/bytes.hpp"
+#include "os/os.hpp"
 
 namespace gantry::detail {
 namespace {
 
 constexpr std::uint64_t largest_entry = std::uint64_t{1} << 30U;
+
+/// The mark, version 1, and a header of 16 bytes.
+constexpr std::string_view usual_start{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
 
 namespace flag {
 constexpr std::uint64_t is_64_bit = 0x1;
@@ -26,6 +32,7 @@ Payload describe_entry(Bytes header, Bytes padded) {
   const auto has = [&](std::uint64_t mask) { return (flags & mask) != 0; };
   Payload payload{.arch = {.number = header.at<std::uint16_t>(28)},
                   .is_64_bit = has(flag::is_64_bit),
+                  .is_lto = kind == 8,
                   .bytes = padded.data()};
   if (kind == 1) payload.format = Format::ptx;
   if (kind == 2) payload.format = Format::cubin;
@@ -39,46 +46,81 @@ Payload describe_entry(Bytes header, Bytes padded) {
   return payload;
 }
 
-}  // namespace
-
-bool is_fatbin(std::string_view bytes) { return bytes.starts_with("\x50\xED\x55\xBA"); }
-
-std::vector<Payload> list_fatbin(std::string_view bytes) {
-  std::vector<Payload> payloads;
-  while (!bytes.empty()) {
-    if (!is_fatbin(bytes)) throw Malformed{"it is corrupt: other data follows the fatbin"};
-    const Bytes file{bytes, "the file"};
-    const Bytes header = file.part(0, file.at<std::uint16_t>(6), "the fatbin's header");
-    const Bytes body = file.part(header.size(), header.at<std::uint64_t>(8), "the fatbin");
-    for (std::size_t at = 0; at < body.size();) {
-      const Bytes entry = body.part(at, body.at<std::uint32_t>(at + 4), "an entry's header");
-      const Bytes padded = body.part(at + entry.size(), entry.at<std::uint64_t>(8), "an entry");
-      payloads.push_back(describe_entry(entry, padded));
-      at += entry.size() + padded.size();
-    }
-    const std::size_t next = bytes.find_first_not_of('\0', header.size() + body.size());
-    bytes.remove_prefix(next == std::string_view::npos ? bytes.size() : next);
+/// Appends the entries of the fatbin at the start of `bytes`, and returns its length.
+std::size_t list_fatbin(std::string_view bytes, std::vector<Payload>& payloads) {
+  const Bytes file{bytes, "the file"};
+  const Bytes header = file.part(0, file.at<std::uint16_t>(6), "the fatbin's header");
+  const Bytes body = file.part(header.size(), header.at<std::uint64_t>(8), "the fatbin");
+  const std::size_t number = next_fatbin(payloads);
+  for (std::size_t at = 0; at < body.size();) {
+    const Bytes entry = body.part(at, body.at<std::uint32_t>(at + 4), "an entry's header");
+    const Bytes padded = body.part(at + entry.size(), entry.at<std::uint64_t>(8), "an entry");
+    payloads.push_back(describe_entry(entry, padded));
+    payloads.back().fatbin = number;
+    at += entry.size() + padded.size();
   }
-  if (payloads.empty()) throw Malformed{"it is a fatbin with no entries"};
-  return payloads;
+  return header.size() + body.size();
 }
 
-std::string unpack(const Payload& payload) {
+/// Whether the packed bytes themselves allow the size that the header claims.
+bool is_plausible(const Payload& payload) {
   const std::string_view packed = payload.bytes;
-  if (payload.packing == Payload::Packing::stored) return std::string(packed);
+  if (payload.packing == Payload::Packing::lz4) return payload.unpacked_size / 255 <= packed.size();
+  const auto framed = ZSTD_getFrameContentSize(packed.data(), packed.size());
+  // No block takes less than 4 bytes, or gives more than 128 KiB.
+  return payload.unpacked_size / 32768 <= packed.size() &&
+         (framed == ZSTD_CONTENTSIZE_UNKNOWN || framed == payload.unpacked_size);
+}
+
+}  // namespace
+
+bool is_fatbin(std::string_view bytes) { return bytes.starts_with(usual_start.substr(0, 4)); }
+
+void list_fatbins(std::string_view bytes, std::vector<Payload>& payloads) {
+  for (std::size_t at = 0; (at = bytes.find_first_not_of('\0', at)) != std::string_view::npos;) {
+    if (!is_fatbin(bytes.substr(at))) throw Malformed{"it is corrupt: other data follows a fatbin"};
+    at += list_fatbin(bytes.substr(at), payloads);
+  }
+}
+
+void find_fatbins(std::string_view data, std::vector<Payload>& payloads) {
+  Budget budget{data.size(), "it is full of broken fatbins"};
+  for (std::size_t at = 0; (at = os::find(data, usual_start, at)) != std::string_view::npos;) {
+    const std::size_t before = payloads.size();
+    try {
+      at += list_fatbin(data.substr(at), payloads);
+    } catch (const Malformed&) {
+      // Only the mark, as in a program that reads fatbins.
+      budget.spend(payloads.size() - before);
+      payloads.resize(before);
+      at += usual_start.size();
+    }
+  }
+}
+
+void unpack(const Payload& payload, std::string& code) {
+  const std::string_view packed = payload.bytes;
+  if (payload.packing == Payload::Packing::stored) {
+    code.assign(packed);
+    return;
+  }
   if (payload.unpacked_size > largest_entry || packed.size() > largest_entry) {
-    throw Malformed{text("an entry claims {} bytes, and the limit is {}", payload.unpacked_size,
+    throw Malformed{text("an entry claims {} bytes, and the limit is {}",
+                         std::max<std::uint64_t>(payload.unpacked_size, packed.size()),
                          largest_entry)};
   }
-  std::string bytes(static_cast<std::size_t>(payload.unpacked_size), '\0');
-  const int size = static_cast<int>(bytes.size());
-  const bool whole = payload.packing == Payload::Packing::lz4
-                         ? LZ4_decompress_safe(packed.data(), bytes.data(),
-                                               static_cast<int>(packed.size()), size) == size
-                         : ZSTD_decompress(bytes.data(), bytes.size(), packed.data(),
-                                           packed.size()) == bytes.size();
-  if (!whole) throw Malformed{"it is corrupt: an entry does not unpack to its stated size"};
-  return bytes;
+  const auto decompress = [&] {
+    code.resize(static_cast<std::size_t>(payload.unpacked_size));
+    const int size = static_cast<int>(code.size());
+    return payload.packing == Payload::Packing::lz4
+               ? LZ4_decompress_safe(packed.data(), code.data(), static_cast<int>(packed.size()),
+                                     size) == size
+               : ZSTD_decompress(code.data(), code.size(), packed.data(), packed.size()) ==
+                     code.size();
+  };
+  if (!is_plausible(payload) || !decompress()) {
+    throw Malformed{"it is corrupt: an entry does not unpack to its stated size"};
+  }
 }
 
 }  // namespace gantry::detail

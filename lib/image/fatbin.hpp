@@ -16,16 +16,29 @@ struct Payload {
   Format format = Format::other;
   Arch arch = {};
   bool is_64_bit = true;
+  bool is_lto = false;
+  bool relocatable = false;  ///< a host binary keeps it as input for the device linker
   Packing packing = Packing::stored;
   std::string_view bytes = {};
   std::uint64_t unpacked_size = 0;
+  /// Counts from 0. The entries of one fatbin are builds of the same source.
+  std::size_t fatbin = 0;
+  std::string_view member = {};  ///< of an archive
 };
+
+inline std::size_t next_fatbin(const std::vector<Payload>& payloads) {
+  return payloads.empty() ? 0 : payloads.back().fatbin + 1;
+}
 
 bool is_fatbin(std::string_view bytes);
 
-/// The entries of one or more fatbins laid end to end. Throws `Malformed`, as `unpack` does.
-std::vector<Payload> list_fatbin(std::string_view bytes);
+/// Appends the entries of fatbins laid end to end. Throws `Malformed`, as `unpack` does.
+void list_fatbins(std::string_view bytes, std::vector<Payload>& payloads);
 
-std::string unpack(const Payload& payload);
+/// Appends the entries of the well-formed fatbins that lie among other data.
+void find_fatbins(std::string_view data, std::vector<Payload>& payloads);
+
+/// Replaces `code`, whose memory it uses again.
+void unpack(const Payload& payload, std::string& code);
 
 }  // namespace gantry::detail

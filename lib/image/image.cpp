@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <system_error>
-#include <tuple>
 
 #include "detail/format.hpp"
 #include "image/arch.hpp"
+#include "image/host_binary.hpp"
 #include "image/image_state.hpp"
 #include "image/malformed.hpp"
 #include "image/readers.hpp"
@@ -18,27 +18,80 @@ namespace {
   throw ImageError(text("{}{}: {}", name, place, fault.reason), fault.line, fault.column, where);
 }
 
-Image make_image(std::string name, std::string bytes, Where where) {
+template <class Source>
+Image make_image(std::string name, Source bytes, Where where) {
   return Access::make<Image>(
       std::make_shared<const ImageState>(std::move(name), std::move(bytes), where));
+}
+
+/// Smaller files are copied, so that they can be rebuilt while an image of them lives.
+constexpr std::size_t least_mapped = std::size_t{16} << 20U;
+
+template <class Info>
+std::vector<std::string> copy_names(const std::vector<Info>& declared) {
+  std::vector<std::string> names;
+  names.reserve(declared.size());
+  for (const Info& info : declared) names.emplace_back(info.name);
+  return names;
 }
 
 }  // namespace
 
 ImageState::ImageState(std::string name, std::string bytes, Where where)
-    : name_(std::move(name)), bytes_(std::move(bytes)), is_container_(is_fatbin(bytes_)) {
+    : name_(std::move(name)), copy_(std::move(bytes)), bytes_(copy_) {
+  list(where);
+}
+
+ImageState::ImageState(std::string name, os::Mapping mapping, Where where)
+    : name_(std::move(name)), mapping_(std::move(mapping.owner)), bytes_(mapping.bytes) {
+  list(where);
+  if (mapping_) os::release_pages(bytes_);
+}
+
+void ImageState::list(Where where) {
   try {
-    if (is_container_) {
-      payloads_ = list_fatbin(bytes_);
-      unpacked_.resize(payloads_.size());
-      return;
+    if (is_fatbin(bytes_)) {
+      list_fatbins(bytes_, payloads_);
+      if (payloads_.empty()) throw Malformed{"it is a fatbin with no entries"};
+    } else if (is_host_binary(bytes_)) {
+      payloads_ = list_host_binary(bytes_);
+    } else {
+      return read_alone();
     }
-    ImageEntry& entry = unpacked_.emplace_back(std::make_unique<Unpacked>())->entry;
-    entry = is_elf(bytes_) ? read_cubin(bytes_) : read_ptx(bytes_);
-    payloads_.push_back(
-        {.format = entry.format, .arch = entry.arch, .is_64_bit = entry.address_size != 32});
+    is_container_ = true;
+    slots_.resize(payloads_.size());
   } catch (const Malformed& fault) {
     refuse(name_, fault, where);
+  }
+}
+
+void ImageState::read_alone() {
+  if (mapping_) {
+    copy_ = os::buffer_for(bytes_.size());
+    copy_.append(bytes_);
+    mapping_.reset();
+  }
+  ImageEntry& entry = (slots_.emplace_back().unpacked = std::make_unique<Unpacked>())->entry;
+  entry = is_elf(copy_) ? read_cubin(copy_) : read_ptx(copy_);
+  bytes_ = copy_;
+  payloads_.push_back(
+      {.format = entry.format, .arch = entry.arch, .is_64_bit = entry.address_size != 32});
+}
+
+const ImageEntry& ImageState::read(std::size_t index, Unpacked& into, Where where) const {
+  if (!is_container_) return slots_[index].unpacked->entry;
+  try {
+    const Payload& payload = payloads_[index];
+    into.entry = {};
+    if (payload.format != Format::other) {
+      unpack(payload, into.code);
+      if (mapping_) os::release_pages(payload.bytes);
+      into.entry = payload.format == Format::cubin ? read_cubin(into.code) : read_ptx(into.code);
+    }
+    into.entry.arch = payload.arch;
+    return into.entry;
+  } catch (const Malformed& fault) {
+    refuse(place(index), fault, where);
   }
 }
 
@@ -48,25 +101,37 @@ const ImageEntry& ImageState::entry(std::size_t index, Where where) const {
                         where);
   }
   const std::scoped_lock lock{mutex_};
-  if (unpacked_[index]) return unpacked_[index]->entry;
-  try {
-    const Payload& payload = payloads_[index];
+  std::unique_ptr<Unpacked>& kept = slots_[index].unpacked;
+  if (!kept) {
     auto unpacked = std::make_unique<Unpacked>();
-    if (payload.format != Format::other) {
-      std::string& code = unpacked->code = unpack(payload);
-      unpacked->entry = payload.format == Format::cubin ? read_cubin(code) : read_ptx(code);
-    }
-    unpacked->entry.arch = payload.arch;
-    unpacked_[index] = std::move(unpacked);
-    return unpacked_[index]->entry;
-  } catch (const Malformed& fault) {
-    refuse(place(index), fault, where);
+    read(index, *unpacked, where);
+    kept = std::move(unpacked);
   }
+  return kept->entry;
+}
+
+const ImageState::Names& ImageState::names(std::size_t index, Where where) const {
+  std::unique_ptr<Names>& kept = slots_[index].names;
+  if (const std::scoped_lock lock{mutex_}; kept) return *kept;
+  // The entries of a lone fatbin are few, and likely to have what is looked for.
+  Unpacked passing;
+  const ImageEntry& contents =
+      payloads_.back().fatbin == 0 ? entry(index, where) : read(index, passing, where);
+  auto found =
+      std::make_unique<Names>(Names{copy_names(contents.kernels), copy_names(contents.variables)});
+  const std::scoped_lock lock{mutex_};
+  if (!kept) kept = std::move(found);
+  return *kept;
 }
 
 const std::string& ImageState::code(std::size_t index, Where where) const {
   static_cast<void>(entry(index, where));
-  return is_container_ ? unpacked_[index]->code : bytes_;
+  return is_container_ ? slots_[index].unpacked->code : copy_;
+}
+
+Merit merit(const Payload& payload) {
+  return {!payload.relocatable, payload.format == Format::cubin, payload.arch.number,
+          payload.arch.suffix == 'a', payload.arch.suffix == 'f'};
 }
 
 std::vector<std::size_t> ImageState::entries_for(Arch device) const {
@@ -74,19 +139,31 @@ std::vector<std::size_t> ImageState::entries_for(Arch device) const {
   for (std::size_t i = 0; i < payloads_.size(); ++i) {
     if (runs_on(payloads_[i].format, payloads_[i].arch, device)) usable.push_back(i);
   }
-  std::ranges::stable_sort(usable, std::greater{}, [&](std::size_t i) {
-    const Payload& payload = payloads_[i];
-    return std::tuple{payload.format == Format::cubin, payload.arch.number,
-                      payload.arch.suffix == 'a', payload.arch.suffix == 'f'};
-  });
+  std::ranges::stable_sort(usable, std::greater{},
+                           [&](std::size_t i) { return merit(payloads_[i]); });
   return usable;
+}
+
+std::vector<std::size_t> ImageState::best_entries_for(Arch device) const {
+  std::vector<std::size_t> best = entries_for(device);
+  // Objects and archives are not linked yet, so there the linker's input is all there is.
+  const bool linked =
+      !best.empty() && !payloads_[best.front()].relocatable && payloads_.front().member.empty();
+  std::vector<bool> served(next_fatbin(payloads_));
+  std::erase_if(best, [&](std::size_t i) {
+    if (served[payloads_[i].fatbin] || (linked && payloads_[i].relocatable)) return true;
+    served[payloads_[i].fatbin] = true;
+    return false;
+  });
+  return best;
 }
 
 std::string ImageState::summary(std::size_t index) const {
   const Payload& payload = payloads_[index];
   const char* format = payload.format == Format::ptx     ? "PTX"
                        : payload.format == Format::cubin ? "cubin"
-                                                         : "link-time code";
+                       : payload.is_lto                  ? "LTO IR"
+                                                         : "code of an unknown kind";
   return text("{}{} {}", payload.is_64_bit ? "" : "32-bit ", payload.arch.name(), format);
 }
 
@@ -99,7 +176,11 @@ std::string ImageState::summary() const {
 }
 
 std::string ImageState::place(std::size_t index, std::size_t line) const {
-  return name_ + (is_container_ ? text(" ({})", summary(index)) : "") +
+  const Payload& payload = payloads_[index];
+  const std::string part = !payload.member.empty()        ? printable(payload.member) + ", "
+                           : payloads_.back().fatbin != 0 ? text("fatbin {}, ", payload.fatbin)
+                                                          : "";
+  return name_ + (is_container_ ? text(" ({}{})", part, summary(index)) : "") +
          (line != 0 ? text(":{}", line) : "");
 }
 
@@ -107,6 +188,9 @@ std::string ImageState::place(std::size_t index, std::size_t line) const {
 
 Image Image::from_file(const detail::Path& path, detail::Where where) {
   try {
+    if (auto mapping = detail::os::map_file(path.text, detail::least_mapped)) {
+      return detail::make_image(path.text, std::move(*mapping), where);
+    }
     return detail::make_image(path.text, detail::os::read_file(path.text), where);
   } catch (const std::system_error& error) {
     throw ImageError(detail::text("{}: cannot read it: {}", path.text, error.code().message()), 0,

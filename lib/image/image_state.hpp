@@ -4,29 +4,57 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <gantry/image/image.hpp>
 
 #include "image/fatbin.hpp"
+#include "os/os.hpp"
 
 namespace gantry::detail {
 
+/// Of two entries that a GPU can load, it should get the one with more.
+using Merit = std::tuple<bool, bool, int, bool, bool>;
+Merit merit(const Payload& payload);
+
 class ImageState {
  public:
+  struct Unpacked {
+    std::string code;
+    ImageEntry entry;
+  };
+
+  struct Names {
+    std::vector<std::string> kernels;
+    std::vector<std::string> variables;
+  };
+
   ImageState(std::string name, std::string bytes, Where where);
+  ImageState(std::string name, os::Mapping mapping, Where where);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
   [[nodiscard]] const std::vector<Payload>& payloads() const { return payloads_; }
+  [[nodiscard]] bool is_container() const { return is_container_; }
 
+  /// Reads an entry, and keeps it for as long as the image.
   [[nodiscard]] const ImageEntry& entry(std::size_t index, Where where) const;
+
+  /// Reads an entry without keeping it: the result may lie in `into`. Threads run it in parallel.
+  const ImageEntry& read(std::size_t index, Unpacked& into, Where where) const;
+
+  /// An entry's symbols, in its order. A search through a library keeps these alone.
+  [[nodiscard]] const Names& names(std::size_t index, Where where) const;
 
   /// What the driver loads for an entry. A NUL follows it.
   [[nodiscard]] const std::string& code(std::size_t index, Where where) const;
 
   /// The entries that a GPU can load, best first: the newest cubin, down to the oldest PTX.
   [[nodiscard]] std::vector<std::size_t> entries_for(Arch device) const;
+
+  /// The best of those in each fatbin, less what the device linker has made into another.
+  [[nodiscard]] std::vector<std::size_t> best_entries_for(Arch device) const;
 
   /// "sm_90 cubin".
   [[nodiscard]] std::string summary(std::size_t index) const;
@@ -38,17 +66,22 @@ class ImageState {
   [[nodiscard]] std::string place(std::size_t index, std::size_t line = 0) const;
 
  private:
-  struct Unpacked {
-    std::string code;
-    ImageEntry entry;
+  struct Slot {
+    std::unique_ptr<Unpacked> unpacked;
+    std::unique_ptr<Names> names;
   };
 
+  void list(Where where);
+  void read_alone();
+
   std::string name_;
-  std::string bytes_;
-  bool is_container_;
+  std::string copy_;
+  std::shared_ptr<const void> mapping_;
+  std::string_view bytes_;  ///< in one of those two
+  bool is_container_ = false;
   std::vector<Payload> payloads_;
   mutable std::mutex mutex_;
-  mutable std::vector<std::unique_ptr<Unpacked>> unpacked_;
+  mutable std::vector<Slot> slots_;
 };
 
 }  // namespace gantry::detail

@@ -12,4 +12,11 @@ struct Malformed {
   std::size_t column = 0;
 };
 
+inline constexpr std::size_t longest_name = std::size_t{1} << 20U;
+
+inline std::string name_too_long(std::size_t length) {
+  return "a name has " + std::to_string(length) + " characters, and the limit is " +
+         std::to_string(longest_name);
+}
+
 }  // namespace gantry::detail

@@ -99,15 +99,13 @@ class PtxReader {
 
   /// A directive that is not `known` may end without a semicolon, as `.file` does.
   void skip_statement(bool known) {
-    for (std::size_t depth = 0; !lexer_.accept(";"); lexer_.take()) {
+    for (std::size_t depth = 0;; lexer_.take()) {
+      while (known && lexer_.peek() == ".pragma") skip_pragma();
+      if (lexer_.accept(";")) return;
       const PtxToken& next = lexer_.peek();
       if (next == "{") {
         lexer_.take_block();
         return;
-      }
-      if (next == ".pragma" && known) {
-        skip_pragma();
-        return skip_statement(known);
       }
       const bool starts_another = next.kind == Class::end || next == ".entry" || next == ".func" ||
                                   next == ".target" || next == ".address_size" ||
@@ -265,10 +263,10 @@ void refuse_other_content(std::string_view source) {
   if (source.find_first_not_of(" \t\n") == std::string_view::npos) throw Malformed{"it is empty"};
   if (source.find(".version") != std::string_view::npos) return;
   if (source.find('\0') != std::string_view::npos) {
-    throw Malformed{"it is binary, but neither a cubin nor a fatbin"};
+    throw Malformed{"it is binary, but no cubin, fatbin, ELF file or archive"};
   }
   if (source.find("__global__") != std::string_view::npos) {
-    throw Malformed{"it is CUDA source, not PTX; compile it with gantry::compile or nvcc -ptx"};
+    throw Malformed{"it is CUDA source, not PTX; compile it with gantry compile or nvcc -ptx"};
   }
 }
 

@@ -103,6 +103,9 @@ void PtxLexer::scan() {
   } else if (is_word(*start) || (*start == '%' && is_word(start[1]))) {
     kind = name;
     cursor_ = past_word(start + 1);
+    if (const auto length = static_cast<std::size_t>(cursor_ - start); length > longest_name) {
+      fail({.text = {start, 1}}, name_too_long(length));
+    }
   } else if (*start == '"') {
     kind = string;
     cursor_ = past_string(start);

@@ -17,6 +17,7 @@ namespace gantry::detail {
 ImageEntry read_ptx(std::string& text);
 
 bool is_elf(std::string_view bytes);
+bool is_cubin(std::string_view bytes);
 ImageEntry read_cubin(std::string_view bytes);
 
 /// Where the parameters that have bytes lie on `sm`. A cubin's offsets are its own; PTX is placed.

@@ -82,10 +82,12 @@ bool is_fault_of_the_code(CUresult result) {
 
 }  // namespace
 
-std::size_t load_best_entry(const Operation& call, const ImageState& image, CUmodule& module) {
+std::size_t load_best_entry(const Operation& call, const ImageState& image, std::size_t fatbin,
+                            CUmodule& module) {
   const Arch arch = call.context.arch;
   std::exception_ptr first_failure;
   for (const std::size_t index : image.entries_for(arch)) {
+    if (image.payloads()[index].fatbin != fatbin) continue;
     try {
       load_entry(call, image, index, module);
       return index;

@@ -1,20 +1,78 @@
+#include <algorithm>
+#include <mutex>
+
 #include <gantry/launch/module.hpp>
 
 #include "check/lookup.hpp"
+#include "detail/format.hpp"
 #include "launch/function_state.hpp"
 #include "launch/loader.hpp"
 
 namespace gantry {
 namespace detail {
 
-struct ModuleState {
-  std::shared_ptr<const InContext<CUmodule>> loaded;
-  Image image;
-  std::size_t index;
-  const ImageEntry& entry;
+/// The driver loads one fatbin at a time. Of several, each is loaded when something in it is bound.
+class ModuleState {
+ public:
+  ModuleState(const Context& in, const Image& from, Where where) : context(in), image(from) {
+    const std::vector<std::size_t> best = contents().best_entries_for(state_of(context).arch);
+    for (const std::size_t entry : best) {
+      if (best.size() == 1 || declares_anything(entry, where)) parts_.push_back({entry, nullptr});
+    }
+    if (parts_.empty()) parts_.push_back({best.empty() ? 0 : best.front(), nullptr});
+    if (parts_.size() == 1) load(parts_.front(), where);
+  }
 
-  [[nodiscard]] const ContextState& context() const { return state_of(loaded->context); }
   [[nodiscard]] const ImageState& contents() const { return *Access::state(image); }
+
+  /// `find` looks among the entries that are or would be loaded, and returns something with an
+  /// `entry`. That is loaded; if the driver took another in its place, `find` looks again.
+  template <class Find>
+  auto locate(Find find, Where where) const {
+    const std::scoped_lock lock{mutex_};
+    for (;;) {
+      std::vector<std::size_t> entries;
+      for (const Part& part : parts_) entries.push_back(part.entry);
+      auto found = find(entries);
+      Part& part = *std::ranges::find(parts_, found.entry, &Part::entry);
+      if (!part.loaded) load(part, where);
+      if (part.entry == found.entry) return std::pair{std::move(found), part.loaded->native};
+    }
+  }
+
+  struct Part {
+    std::size_t entry;
+    std::shared_ptr<const InContext<CUmodule>> loaded;
+  };
+
+  [[nodiscard]] const Part& only_part(Where where) const {
+    if (parts_.size() == 1) return parts_.front();
+    throw ArgumentError(
+        text("{} holds {} fatbins for this device, and each is a CUmodule of its own", image.name(),
+             parts_.size()),
+        where);
+  }
+
+  Context context;
+  Image image;
+
+ private:
+  /// The linker leaves an empty fatbin in most executables.
+  [[nodiscard]] bool declares_anything(std::size_t entry, Where where) const {
+    const ImageState::Names& names = contents().names(entry, where);
+    return !names.kernels.empty() || !names.variables.empty();
+  }
+
+  void load(Part& part, Where where) const {
+    const Operation call{state_of(context), "loading", image.name(), where};
+    const auto owner = make_owner<CUmodule>(context, call.api.cuModuleUnload);
+    part = {
+        load_best_entry(call, contents(), contents().payloads()[part.entry].fatbin, owner->native),
+        owner};
+  }
+
+  mutable std::mutex mutex_;
+  mutable std::vector<Part> parts_;
 };
 
 namespace {
@@ -24,27 +82,24 @@ struct VariableState : Region {
   std::string own_name;
 };
 
-std::shared_ptr<const ModuleState> load(const Context& context, const Image& image, Where where) {
-  const Operation call{state_of(context), "loading", image.name(), where};
-  const auto loaded = make_owner<CUmodule>(context, call.api.cuModuleUnload);
-  const std::size_t index = load_best_entry(call, *Access::state(image), loaded->native);
-  return std::make_shared<const ModuleState>(
-      ModuleState{loaded, image, index, image.entry(index, where)});
-}
-
-std::vector<Evidence> candidates_for(const ModuleState& module, std::string_view name,
-                                     Where where) {
-  std::vector<Evidence> candidates = find_kernels(module.contents(), module.index, name, where);
-  if (!candidates.empty()) return candidates;
-  throw SignatureError(kernel_not_found(module.contents(), module.index, name, where), where);
-}
-
-Function load_function(const Module& module, const Evidence& evidence, Where where) {
+/// `choose` picks one of the kernels that the name may mean, or throws.
+template <class Choose>
+Function load_function(const Module& module, std::string_view name, Choose choose, Where where) {
+  const ModuleState& state = *Access::state(module);
+  const ImageState& image = state.contents();
+  const auto [evidence, loaded] = state.locate(
+      [&](Entries entries) -> Evidence {
+        const auto candidates = distinct_kernels(image, find_builds(image, entries, name, where));
+        if (candidates.empty())
+          throw SignatureError(kernel_not_found(image, entries, name, where), where);
+        return choose(candidates);
+      },
+      where);
   const std::string symbol{evidence.kernel->name};
-  const Operation call{state_of(module.context()), "binding", symbol, where};
+  const Operation call{state_of(state.context), "binding", symbol, where};
   const RelaxedCapture relaxed{call.api};
   CUfunction native = nullptr;
-  call(call.api.cuModuleGetFunction, &native, module.native(), symbol.c_str());
+  call(call.api.cuModuleGetFunction, &native, loaded, symbol.c_str());
   return Access::make<Function>(std::make_shared<const FunctionState>(
       call.context, native, evidence, std::make_shared<Module>(module), where));
 }
@@ -53,49 +108,60 @@ Function load_function(const Module& module, const Evidence& evidence, Where whe
 }  // namespace detail
 
 Module::Module(const Context& context, const Image& image, Where where)
-    : state_(detail::load(context, image, where)) {}
+    : state_(std::make_shared<const detail::ModuleState>(context, image, where)) {}
 
 detail::Binding Module::bind(std::string_view name, detail::Signature signature,
                              Where where) const {
-  const auto candidates = detail::candidates_for(*state_, name, where);
-  const auto [report, evidence] = detail::choose_kernel(candidates, name, signature, host_abi);
-  detail::enforce(report, where);
-  return {detail::load_function(*this, *evidence, where), report};
+  std::optional<Report> report;
+  const auto by_signature = [&](const std::vector<detail::Evidence>& candidates) {
+    const detail::Choice choice = detail::choose_kernel(candidates, name, signature, host_abi);
+    report = detail::enforce(choice.report, where);
+    return *choice.evidence;
+  };
+  const Function function = detail::load_function(*this, name, by_signature, where);
+  return {function, report.value()};  // NOLINT(bugprone-unchecked-optional-access)
 }
 
 Function Module::function(std::string_view name, Where where) const {
-  const auto candidates = detail::candidates_for(*state_, name, where);
-  if (candidates.size() > 1)
+  const auto the_only = [&](const std::vector<detail::Evidence>& candidates) {
+    if (candidates.size() == 1) return candidates.front();
     throw SignatureError(detail::kernel_ambiguous(candidates, name), where);
-  return detail::load_function(*this, candidates.front(), where);
+  };
+  return detail::load_function(*this, name, the_only, where);
 }
 
 detail::Shared<const detail::Region> Module::locate(std::string_view name, Space space,
                                                     const detail::Type& type,
                                                     std::size_t element_size, Where where) const {
-  const VariableInfo& info =
-      detail::find_variable(state_->contents(), state_->index, name, space, type, where);
-  const detail::Operation call{state_->context(), "binding", name, where};
+  const auto [found, loaded] = state_->locate(
+      [&](detail::Entries entries) {
+        return detail::find_variable(state_->contents(), entries, name, space, type, where);
+      },
+      where);
+  const detail::Operation call{detail::state_of(context()), "binding", name, where};
   const detail::RelaxedCapture relaxed{call.api};
   CUdeviceptr address = 0;
-  call(call.api.cuModuleGetGlobal, &address, nullptr, native(), std::string(info.name).c_str());
+  call(call.api.cuModuleGetGlobal, &address, nullptr, loaded,
+       std::string(found.info->name).c_str());
   const auto variable = std::make_shared<detail::VariableState>(
       detail::VariableState{{.context = &call.context,
                              .address = address,
                              .element_size = element_size,
-                             .width = info.size / element_size},
+                             .width = found.info->size / element_size},
                             *this,
                             std::string(name)});
   variable->name = variable->own_name;
   return {variable};
 }
 
-CUmodule Module::native() const noexcept { return state_->loaded->native; }
+CUmodule Module::native(Where where) const { return state_->only_part(where).loaded->native; }
 
-const Context& Module::context() const noexcept { return state_->loaded->context; }
+const Context& Module::context() const noexcept { return state_->context; }
 
 const Image& Module::image() const noexcept { return state_->image; }
 
-const ImageEntry& Module::entry() const noexcept { return state_->entry; }
+const ImageEntry& Module::entry(Where where) const {
+  return image().entry(state_->only_part(where).entry, where);
+}
 
 }  // namespace gantry

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,8 +14,26 @@ namespace gantry::detail::os {
 /// the PTX in them, so a large one asks for huge pages.
 std::string buffer_for(std::size_t size);
 
-/// Throws `std::system_error`. Pipes and other files of unknown size work too.
+/// Up to 2 GiB. Throws `std::system_error`. Pipes and other files of unknown size work too.
 std::string read_file(const std::string& path);
+
+/// All of standard input. Throws `std::system_error`.
+std::string read_input();
+
+/// A read-only view of a file, which lasts as long as `owner`.
+struct Mapping {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+
+/// Nothing if it is no regular file of at least `least` bytes, or cannot be mapped.
+std::optional<Mapping> map_file(const std::string& path, std::size_t least);
+
+/// Gives back the memory that reading this part of a mapping took. It can still be read again.
+void release_pages(std::string_view mapped);
+
+/// `data.find(pattern, from)`, at the speed of the C library's search.
+std::size_t find(std::string_view data, std::string_view pattern, std::size_t from);
 
 /// Empty if the variable is not set.
 std::string environment(const char* name);
@@ -25,7 +44,8 @@ std::int64_t process_id();
 /// The folder of the executable or shared library that holds this code.
 std::string own_folder();
 
-/// The C++ spelling of an Itanium-mangled name; nothing if it is not one.
+/// The C++ spelling of an Itanium-mangled name; nothing if it is not one. A short name can expand
+/// without bound, so use `source_name` for one from a file.
 std::optional<std::string> demangle(std::string_view name);
 
 /// A shared library that stays loaded until the process ends: static objects may call into it

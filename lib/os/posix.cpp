@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <system_error>
 
@@ -16,6 +18,9 @@
 namespace gantry::detail::os {
 namespace {
 
+/// So that an endless source, such as /dev/zero, ends in an error.
+constexpr std::size_t largest_read = std::size_t{1} << 31U;
+
 struct Free {
   void operator()(char* text) const { std::free(text); }
 };
@@ -24,6 +29,27 @@ using CString = std::unique_ptr<char, Free>;
 struct Close {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
+
+std::string read_all(std::FILE* file) {
+  struct stat status{};
+  if (file == nullptr || fstat(fileno(file), &status) != 0) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  // One byte more than the stated size, so that the first read already meets the end.
+  const std::size_t size = static_cast<std::size_t>(status.st_size) + 1;
+  if (size > largest_read) throw std::system_error(EFBIG, std::generic_category());
+  std::string bytes = buffer_for(size);
+  bytes.resize(size);
+  std::size_t used = std::fread(bytes.data(), 1, bytes.size(), file);
+  while (std::feof(file) == 0 && std::ferror(file) == 0) {
+    if (used > largest_read) throw std::system_error(EFBIG, std::generic_category());
+    bytes.resize(used + std::min(used + BUFSIZ, largest_read / 32));
+    used += std::fread(bytes.data() + used, 1, bytes.size() - used, file);
+  }
+  if (std::ferror(file) != 0) throw std::system_error(errno, std::generic_category());
+  bytes.resize(used);
+  return bytes;
+}
 
 }  // namespace
 
@@ -40,22 +66,37 @@ std::string buffer_for(std::size_t size) {
 
 std::string read_file(const std::string& path) {
   const std::unique_ptr<std::FILE, Close> file{std::fopen(path.c_str(), "rbe")};
+  return read_all(file.get());
+}
+
+std::string read_input() { return read_all(stdin); }
+
+std::optional<Mapping> map_file(const std::string& path, std::size_t least) {
   struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0) {
-    throw std::system_error(errno, std::generic_category());
-  }
-  // One byte more than the stated size, so that the first read already meets the end.
-  const std::size_t size = static_cast<std::size_t>(status.st_size) + 1;
-  std::string bytes = buffer_for(size);
-  bytes.resize(size);
-  std::size_t used = std::fread(bytes.data(), 1, bytes.size(), file.get());
-  while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    bytes.resize((2 * used) + BUFSIZ);
-    used += std::fread(bytes.data() + used, 1, bytes.size() - used, file.get());
-  }
-  if (std::ferror(file.get()) != 0) throw std::system_error(errno, std::generic_category());
-  bytes.resize(used);
-  return bytes;
+  // Opening a pipe only to close it would lose what is in it.
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  const std::unique_ptr<std::FILE, Close> file{size < least ? nullptr
+                                                            : std::fopen(path.c_str(), "rbe")};
+  void* start =
+      file ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0) : MAP_FAILED;
+  if (start == MAP_FAILED) return std::nullopt;
+  return Mapping{{static_cast<const char*>(start), size},
+                 {start, [size](void* at) { munmap(at, size); }}};
+}
+
+void release_pages(std::string_view mapped) {
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(mapped.data()) % page;
+  madvise(const_cast<char*>(mapped.data() - before), before + mapped.size(), MADV_DONTNEED);
+}
+
+std::size_t find(std::string_view data, std::string_view pattern, std::size_t from) {
+  if (from > data.size()) return std::string_view::npos;
+  const void* found =
+      memmem(data.data() + from, data.size() - from, pattern.data(), pattern.size());
+  return found == nullptr ? std::string_view::npos
+                          : static_cast<std::size_t>(static_cast<const char*>(found) - data.data());
 }
 
 std::string environment(const char* name) {

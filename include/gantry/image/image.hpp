@@ -45,10 +45,12 @@ class GANTRY_API ImageError : public Error {
   std::size_t column_;
 };
 
-/// GPU code in host memory: PTX, a cubin or a fatbin, told apart by content. It needs no driver.
+/// GPU code in host memory: PTX, a cubin, a fatbin, or the fatbins in an ELF executable, library,
+/// object file or static archive, told apart by content. It needs no driver.
 /// A shared, immutable handle that any thread may use. Bad input throws `ImageError`.
 class GANTRY_API Image {
  public:
+  /// A fatbin or host binary of 16 MiB or more is mapped, and must not be overwritten in place.
   static Image from_file(const detail::Path& path, detail::Where where = detail::Where::current());
 
   /// Copies the bytes. `name` is what messages call them. PTX needs no closing NUL.
@@ -65,7 +67,7 @@ class GANTRY_API Image {
   /// view.
   [[nodiscard]] std::string_view bytes() const noexcept;
 
-  /// 1, except for a fatbin.
+  /// 1 for PTX or a cubin.
   [[nodiscard]] std::size_t entry_count() const noexcept;
 
   /// An entry of a fatbin is unpacked and read at its first use, which may throw.

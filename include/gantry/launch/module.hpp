@@ -9,7 +9,7 @@
 namespace gantry {
 
 namespace detail {
-struct ModuleState;
+class ModuleState;
 }
 
 /// An image loaded into a context. A shared handle for any thread. When the last handle to it or to
@@ -21,7 +21,8 @@ class GANTRY_API Module {
   using Where = detail::Where;
 
  public:
-  /// Loads the entry that suits the device best. Throws `DriverError` if none does.
+  /// Loads the entry that suits the device best. Throws `DriverError` if none does. A host binary
+  /// has a fatbin for each source file, which is loaded when something in it is first bound.
   Module(const Context& context, const Image& image, Where where = Where::current());
 
   /// The signature tells overloads apart.
@@ -43,14 +44,17 @@ class GANTRY_API Module {
     return variable<Global<T>>(name, Space::global, detail::variable_type<T>(), where);
   }
 
-  [[nodiscard]] CUmodule native() const noexcept;
   [[nodiscard]] const Context& context() const noexcept;
   [[nodiscard]] const Image& image() const noexcept;
 
-  /// The entry of the image that was loaded.
-  [[nodiscard]] const ImageEntry& entry() const noexcept;
+  /// The driver's module, and the entry that it was loaded from. They throw `ArgumentError` for a
+  /// host binary with code from several files.
+  [[nodiscard]] CUmodule native(Where where = Where::current()) const;
+  [[nodiscard]] const ImageEntry& entry(Where where = Where::current()) const;
 
  private:
+  friend detail::Access;
+
   [[nodiscard]] detail::Binding bind(std::string_view name, detail::Signature signature,
                                      Where where) const;
   [[nodiscard]] detail::Shared<const detail::Region> locate(std::string_view name, Space space,
