@@ -1,17 +1,20 @@
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
-  error.cpp detail/format.cpp detail/handle.cpp os/posix.cpp
+  error.cpp detail/format.cpp detail/handle.cpp os/posix.cpp os/posix_files.cpp
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/cubin.cpp image/elf.cpp image/fatbin.cpp image/host_binary.cpp
   image/image.cpp image/ptx.cpp
-  image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/text.cpp
+  image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/source_notes.cpp
+  image/text.cpp
   check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
-  check/ptx_rules.cpp check/report.cpp check/verify.cpp
+  check/ptx_rules.cpp check/report.cpp check/source_rules.cpp check/verify.cpp
   driver/allocate.cpp driver/api.cpp driver/context.cpp driver/device.cpp driver/event.cpp
   driver/failure.cpp driver/launch_log.cpp driver/operation.cpp driver/staging.cpp driver/stream.cpp
   driver/transfer.cpp
   launch/function.cpp launch/launch.cpp launch/loader.cpp launch/module.cpp
-  jit/compile.cpp jit/nvrtc.cpp)
+  jit/build.cpp jit/cache.cpp jit/compile.cpp jit/dependencies.cpp jit/evidence.cpp jit/guess.cpp
+  jit/header_search.cpp jit/nvrtc.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
+  jit/toolkit.cpp)
 
 add_library(gantry_dry_run SHARED
   dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp dry_run/entry_points.cpp
@@ -57,7 +60,7 @@ endif()
 
 # The last places in which the two libraries that are loaded at run time are looked for.
 cmake_path(GET GANTRY_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
-set_property(SOURCE jit/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS GANTRY_CUDA_LIBDIR="${nvrtc_folder}")
+set_property(SOURCE jit/toolkit.cpp PROPERTY COMPILE_DEFINITIONS GANTRY_CUDA_LIBDIR="${nvrtc_folder}")
 set_property(SOURCE driver/api.cpp PROPERTY COMPILE_DEFINITIONS
   GANTRY_INSTALL_LIBDIR="${CMAKE_INSTALL_FULL_LIBDIR}")
 

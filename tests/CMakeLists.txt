@@ -37,7 +37,7 @@ add_executable(host_tests
   abi/convert_test.cpp abi/pack_test.cpp abi/reflect_test.cpp
   image/binary_test.cpp image/ptx_test.cpp
   check/evidence_test.cpp check/lookup_test.cpp
-  driver/loading_test.cpp jit/compile_test.cpp)
+  driver/loading_test.cpp jit/compile_test.cpp jit/source_evidence_test.cpp)
 add_dependencies(host_tests gantry_dry_run)
 target_link_libraries(host_tests PRIVATE test_support nlohmann_json::nlohmann_json)
 catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
@@ -45,7 +45,7 @@ catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
 add_executable(driver_tests support/rig.cpp
   driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/runtime_test.cpp
   launch/arguments_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/variable_test.cpp
-  dry_run/dry_run_test.cpp)
+  jit/launch_test.cpp dry_run/dry_run_test.cpp)
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
 catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
   PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER=dry-run)

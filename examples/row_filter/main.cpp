@@ -152,7 +152,7 @@ int run(const Options& options) {
       {"PTX", gantry::Image::from_file(KERNEL_FOLDER "/row_filter.ptx")},
       {"cubin", gantry::Image::from_file(CUBIN_FOLDER "/row_filter.sm_" +
                                          std::to_string(arch.number / 10) + "x.cubin")},
-      {"NVRTC", gantry::compile_file(KERNEL_FOLDER "/row_filter.cu", {.arch = arch})}};
+      {"NVRTC", gantry::compile(gantry::Source::from_file(KERNEL_FOLDER "/row_filter.cu"))}};
   const Taps weights = leaning_blur(options.radius);
   const Stack expected = filter_on_cpu(stack, weights, options.radius);
   Stack result = stack;

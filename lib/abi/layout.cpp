@@ -143,6 +143,28 @@ std::size_t scalar_size(const Type& type, Abi abi) {
   return type.size;
 }
 
+std::optional<Leaf> leaf_at(const Type& type, const Layout& layout, std::size_t offset,
+                            std::size_t size) {
+  if (offset >= layout.size) return std::nullopt;
+  std::optional<Leaf> leaf;
+  if (type.kind == Kind::array) {
+    const Layout& element = layout.parts.front();
+    if (element.size == 1 && size > 1) return Leaf{&type, ""};
+    leaf = leaf_at(*type.element, element, offset % element.size, size);
+    if (leaf) leaf->path.insert(0, text("[{}]", offset / element.size));
+  } else if (type.kind == Kind::record) {
+    for (std::size_t i = 0; i < type.field_count && !leaf; ++i) {
+      const Layout& part = layout.parts[i];
+      if (offset >= part.offset)
+        leaf = leaf_at(*type.fields[i].type, part, offset - part.offset, size);
+      if (leaf) leaf->path.insert(0, "." + field_label(type, i));
+    }
+  } else if (type.kind == Kind::opaque || (offset == 0 && size == layout.size)) {
+    leaf = Leaf{&type, ""};
+  }
+  return leaf;
+}
+
 Layout layout_of(const Type& type, Abi abi) {
   Layout layout = member_layout(type, abi);
   // This ABI's rule for 8-byte values holds only inside structs, and only clang still compiles for

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,15 @@ struct Layout {
   std::vector<Layout> parts = {};  ///< one for each field; one for all of an array's elements
   std::string obstacle = {};       ///< why the layout cannot be derived; then nothing else holds
 };
+
+struct Leaf {
+  const Type* type;
+  std::string path;  ///< ".rows[2].x"
+};
+
+/// The scalar that is exactly these bytes, or the opaque class or array of bytes that they lie in.
+std::optional<Leaf> leaf_at(const Type& type, const Layout& layout, std::size_t offset,
+                            std::size_t size);
 
 /// The layout of a kernel parameter or a module variable.
 Layout layout_of(const Type& type, Abi abi);

@@ -104,6 +104,12 @@ PackedArguments pack_at(const Placement* placement, Abi abi, Signature signature
       throw ArgumentError(text("{}: argument {}: {}", kernel, extents.size(), layout.obstacle),
                           where);
     }
+    if (layout.align == 0 && placement == nullptr) {
+      throw ArgumentError(
+          text("{}: argument {} is {}, whose alignment is unknown; pack against an Image", kernel,
+               extents.size(), spelling(*type)),
+          where);
+    }
     extents.push_back({layout.size, layout.align});
   }
 

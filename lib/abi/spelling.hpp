@@ -22,6 +22,9 @@ inline bool is_compound(const Type& type) {
   return type.kind == Kind::array || type.kind == Kind::record || type.kind == Kind::opaque;
 }
 
+/// A struct that a signature in text spells out in place.
+inline bool is_unnamed(const Type& type) { return type.name.starts_with("struct{"); }
+
 /// The type as a person writes it, the same from every compiler: "const unsigned long*".
 std::string spelling(const Type& type);
 

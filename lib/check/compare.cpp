@@ -37,7 +37,8 @@ class Comparison {
     if (source_.parameters && source_.parameters->size() == slots_.size()) {
       spelled_ = *source_.parameters;
     }
-    if (evidence.ptx != nullptr) uses_ = read_parameter_uses(*evidence.ptx);
+    if (evidence.ptx != nullptr && evidence.source == nullptr)
+      uses_ = read_parameter_uses(*evidence.ptx);
     for (const Type* type : host) layouts_.push_back(layout_of(*type, abi));
   }
 
@@ -48,6 +49,7 @@ class Comparison {
       if (i < host_.size() && i < slots_.size()) compare_parameter(i);
     }
     note_unproved();
+    report_.symbol = evidence_.kernel->name;
     const bool refused =
         std::ranges::count(report_.findings, Severity::error, &Finding::severity) != 0;
     const char* verdict = refused                    ? "does not match"
@@ -89,9 +91,14 @@ class Comparison {
     if (i >= slots_.size()) return "";
     const ParameterInfo* ptx = declared(i);
     std::vector<std::string> parts;
+    if (evidence_.source != nullptr) {
+      const bool sized = is_compound(*(*evidence_.source)[i]) || sizes_differ(i);
+      return spelling(*(*evidence_.source)[i]) +
+             (sized ? text(" ({})", counted(kernel_size(i), "byte")) : "");
+    }
     if (!spelled_.empty()) parts.push_back(spelled_[i].spelling);
     if (ptx != nullptr) parts.push_back(declaration_text(*ptx));
-    const std::string size = counted(kernel_size(i), "byte");
+    std::string size = counted(kernel_size(i), "byte");
     if (parts.empty()) return size;
     if (ptx == nullptr || (sizes_differ(i) && ptx->elements == 0))
       parts.back() += " (" + size + ")";
@@ -113,6 +120,7 @@ class Comparison {
       hint_at_scratch_pointers();
     }
     std::vector<Extent> extents;
+    extents.reserve(layouts_.size());
     for (const Layout& layout : layouts_) {
       extents.push_back({layout.size, std::min(layout.align, portable_alignment)});
     }
@@ -145,13 +153,23 @@ class Comparison {
                 host_width ? "; gantry::DeviceSize and gantry::DeviceLong follow the ABI" : "");
   }
 
+  std::optional<Objection> object_to_source(std::size_t i) {
+    const Type& device = *(*evidence_.source)[i];
+    const auto [objection, proved] = compare_with_source(*host_[i], device, abi_);
+    if (!proved && (!objection || objection->severity != Severity::error)) {
+      (host_[i]->is_wildcard ? kinds_ : fields_).push_back(text("{}", i));
+    }
+    return objection ? objection : object_to_alignment(*host_[i], layouts_[i], device.align);
+  }
+
   /// The gravest objection; among equals, the one that says most.
-  [[nodiscard]] std::optional<Objection> object_to(std::size_t i) const {
+  [[nodiscard]] std::optional<Objection> object_to(std::size_t i) {
     const Type& host = *host_[i];
     if (!layouts_[i].obstacle.empty()) {
       return Objection{Severity::error, "cannot be passed: " + layouts_[i].obstacle};
     }
     if (sizes_differ(i)) return Objection{Severity::error, size_reason(i)};
+    if (evidence_.source != nullptr) return object_to_source(i);
     std::optional<Objection> gravest;
     const auto consider = [&](std::optional<Objection> next) {
       if (next && (!gravest || next->severity > gravest->severity)) gravest = std::move(next);
@@ -174,12 +192,13 @@ class Comparison {
           {objection->severity, i, text("parameter {} {}", i, objection->reason)});
       if (objection->severity == Severity::error) return;
     }
+    if (evidence_.source != nullptr) return;
     const Type& host = *host_[i];
     const bool named = !spelled_.empty() && spelled_[i].is_known;
     const bool typed = declared(i) != nullptr && declared(i)->kind != DeclaredKind::unknown;
-    if (is_compound(host)) {
+    if (is_compound(host) && !host.is_wildcard) {
       fields_.push_back(text("{}", i));
-    } else if (!named && !typed) {
+    } else if (host.is_wildcard || (!named && !typed)) {
       kinds_.push_back(text("{}", i));
     } else if (host.kind == Kind::pointer) {
       if (!named && host.element->kind != Kind::nothing) pointees_.push_back(text("{}", i));
@@ -199,9 +218,11 @@ class Comparison {
     add("sign", signs_);
     add("field order", fields_);
     if (gaps.empty()) return;
-    report_.notes.push_back(
-        text("not provable from {}{}: {}", evidence_.ptx != nullptr ? "PTX" : "sizes",
-             spelled_.empty() ? "" : " and the mangled name", join(gaps, ", ")));
+    const std::string sources = evidence_.source != nullptr
+                                    ? "the source, since fields could not be matched by name"
+                                    : text("{}{}", evidence_.ptx != nullptr ? "PTX" : "sizes",
+                                           spelled_.empty() ? "" : " and the mangled name");
+    report_.notes.push_back(text("not provable from {}: {}", sources, join(gaps, ", ")));
   }
 
   Signature host_;

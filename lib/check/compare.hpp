@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <gantry/abi/abi.hpp>
 #include <gantry/abi/type.hpp>
@@ -18,6 +19,7 @@ struct Evidence {
   std::string origin = {};             ///< "row_filter.ptx:21"
   const KernelInfo* kernel = nullptr;  ///< as in the entry that is loaded: count and sizes
   const KernelInfo* ptx = nullptr;     ///< the same kernel in PTX, if any: kinds and the body
+  const std::vector<const Type*>* source = nullptr;  ///< its parameters, as the compiler saw them
   std::optional<int> address_size = {};
   std::size_t limit = parameter_limit;
   std::size_t entry = 0;  ///< its index in the image

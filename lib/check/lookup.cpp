@@ -85,8 +85,13 @@ std::string_view space_name(Space space) {
   return "a texture or surface reference, not a variable";
 }
 
+const Type& element_of(const Type& type) {
+  return type.kind == Kind::array ? element_of(*type.element) : type;
+}
+
 /// Why `host` cannot stand for the variable; empty if it can.
-std::string object_to_variable(const VariableInfo& variable, const Type& host) {
+std::string object_to_variable(const VariableInfo& variable, const Type& host,
+                               const SourceNotes* source) {
   const bool any_length = host.kind == Kind::array && host.size == 0;
   if (any_length && variable.size % host.element->size != 0) {
     return text("is {} on the device, which is no whole number of {}",
@@ -96,8 +101,17 @@ std::string object_to_variable(const VariableInfo& variable, const Type& host) {
     return text("is {} on the host ({}) and {} on the device", counted(host.size, "byte"),
                 spelling(host), variable.size);
   }
-  const Type* element = &host;
-  while (element->kind == Kind::array) element = element->element;
+  const Type* element = &element_of(host);
+  if (const Type* declared = source != nullptr ? source->type_of(variable) : nullptr) {
+    // To the host, an array of any rank is a flat run of its elements.
+    const Type run{.kind = Kind::array, .size = variable.size, .element = element};
+    const bool alike = element->size == element_of(*declared).size;
+    const auto objection =
+        (alike ? compare_with_source(*element, element_of(*declared), host_abi)
+               : compare_with_source(host.kind == Kind::array ? run : host, *declared, host_abi))
+            .objection;
+    return objection && objection->severity == Severity::error ? objection->reason : "";
+  }
   // Compilers declare most arrays as bytes, and those with addresses in them as integers.
   const bool is_bytes = variable.type == ".u8" || variable.type == ".s8";
   const auto objection = object_to_kind(*element, variable.kind, variable.type);
@@ -113,7 +127,8 @@ class Symbols {
   };
 
   Symbols(const ImageState& image, Entries entries,
-          std::vector<std::string> ImageState::Names::* list, Where where) {
+          std::vector<std::string> ImageState::Names::* list, Where where)
+      : source_(image.source()) {
     for (const std::size_t entry : entries) {
       std::size_t index = 0;
       for (const std::string& name : image.names(entry, where).*list) {
@@ -124,6 +139,7 @@ class Symbols {
   }
 
   [[nodiscard]] std::vector<Place> find(std::string_view name) const {
+    if (source_ != nullptr) name = source_->symbol_for(name);
     std::vector<Place> found;
     for (const std::size_t i : find_symbols(names_, name)) found.push_back(places_[i]);
     return found;
@@ -136,6 +152,7 @@ class Symbols {
   }
 
  private:
+  const SourceNotes* source_;
   std::vector<std::string_view> names_;
   std::vector<Place> places_;
 };
@@ -153,14 +170,16 @@ std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std:
        Symbols{image, entries, &ImageState::Names::kernels, where}.find(name)) {
     const ImageEntry& contents = image.entry(entry, where);
     const KernelInfo& kernel = contents.kernels[index];
-    found.push_back({.origin = image.place(entry, kernel.line),
-                     .kernel = &kernel,
-                     .ptx = contents.format == Format::ptx
-                                ? &kernel
-                                : sibling_ptx(image, image.payloads()[entry], kernel, where),
-                     .address_size = contents.address_size,
-                     .limit = parameter_limit_of(contents),
-                     .entry = entry});
+    found.push_back(
+        {.origin = image.place(entry, kernel.line),
+         .kernel = &kernel,
+         .ptx = contents.format == Format::ptx
+                    ? &kernel
+                    : sibling_ptx(image, image.payloads()[entry], kernel, where),
+         .source = image.source() != nullptr ? image.source()->parameters_of(kernel) : nullptr,
+         .address_size = contents.address_size,
+         .limit = parameter_limit_of(contents),
+         .entry = entry});
   }
   return found;
 }
@@ -238,8 +257,9 @@ FoundVariable find_variable(const ImageState& image, Entries entries, std::strin
   }
   const auto [entry, index] = found.front();
   const VariableInfo& variable = image.entry(entry, where).variables[index];
-  const std::string reason = variable.space != space ? text("is {}", space_name(variable.space))
-                                                     : object_to_variable(variable, host);
+  const std::string reason = variable.space != space
+                                 ? text("is {}", space_name(variable.space))
+                                 : object_to_variable(variable, host, image.source());
   if (reason.empty()) return {entry, &variable};
   throw SignatureError(
       refusal(text("{} in {} {}", name, image.place(entry, variable.line), reason)), where);

@@ -13,8 +13,28 @@ bool is_scoped_form_of(std::string_view longer, std::string_view shorter) {
   return longer == shorter || longer.ends_with("::" + std::string(shorter));
 }
 
-/// A host's mirror of a struct may live in a namespace that the kernel's does not, and compilers
-/// leave out default template arguments that mangled names keep.
+/// Compares what is left of both sides when the kernel's type has no more pointers.
+Agreement compare_base(const Type& host, const SpelledType& spelled, Abi abi, bool is_pointee) {
+  using enum Agreement;
+  if (!spelled.is_known) return same;
+  if (host.kind == Kind::pointer) return different;
+  if (spelled.kind == Kind::opaque) {
+    if (is_unnamed(host) || same_class_name(canonical(spelling(host)), spelled.base)) return same;
+    // The name may be an enum's, for which an integer can stand.
+    return host.kind == Kind::floating ? different : doubtful;
+  }
+  if (is_compound(host)) return canonical(spelling(host)) == spelled.base ? same : different;
+
+  // By value, the declared size has been compared already, and it knows the width of `long` better.
+  const std::size_t size = spelled.size != 0 ? spelled.size : abi == Abi::lp64 ? 8 : 4;
+  if (is_pointee && scalar_size(host, abi) != size) return different;
+  if (host.kind == spelled.kind) return same;
+  // The compiler, not the author, chooses the sign of a plain enum.
+  return host.is_enum && spelled.kind != Kind::floating ? doubtful : different;
+}
+
+}  // namespace
+
 bool same_class_name(std::string_view host, std::string_view kernel) {
   const std::string_view host_template = without_template_arguments(host);
   const std::string_view kernel_template = without_template_arguments(kernel);
@@ -32,34 +52,12 @@ bool same_class_name(std::string_view host, std::string_view kernel) {
   return true;
 }
 
-/// Compares what is left of both sides when the kernel's type has no more pointers.
-Agreement compare_base(const Type& host, const SpelledType& spelled, Abi abi, bool is_pointee) {
-  using enum Agreement;
-  if (!spelled.is_known) return same;
-  if (host.kind == Kind::pointer) return different;
-  if (spelled.kind == Kind::opaque) {
-    const bool is_untyped = !is_pointee && host.align == 0;
-    if (is_untyped || same_class_name(canonical(spelling(host)), spelled.base)) return same;
-    // The name may be an enum's, for which an integer can stand.
-    return host.kind == Kind::floating ? different : doubtful;
-  }
-  if (is_compound(host)) return canonical(spelling(host)) == spelled.base ? same : different;
-
-  // By value, the declared size has been compared already, and it knows the width of `long` better.
-  const std::size_t size = spelled.size != 0 ? spelled.size : abi == Abi::lp64 ? 8 : 4;
-  if (is_pointee && scalar_size(host, abi) != size) return different;
-  if (host.kind == spelled.kind) return same;
-  // The compiler, not the author, chooses the sign of a plain enum.
-  return host.is_enum && spelled.kind != Kind::floating ? doubtful : different;
-}
-
-}  // namespace
-
 std::optional<Objection> object_to_spelling(const Type& host, const SpelledType& spelled, Abi abi) {
   const auto objection = [&](Severity severity, std::string_view more = "") {
     return Objection{severity, text("is {} on the host and {} on the device{}", spelling(host),
                                     spelled.spelling, more)};
   };
+  if (host.is_wildcard) return std::nullopt;
   const Type* inner = &host;
   for (std::size_t level = 0; level < spelled.pointers.size(); ++level) {
     if (inner->kind != Kind::pointer) return objection(Severity::error);

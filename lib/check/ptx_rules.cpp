@@ -13,37 +13,12 @@ std::string_view kind_name(const Type& type) {
   return is_integer(type) ? "an integer" : "a struct";
 }
 
-struct Leaf {
-  const Type* type;
-  std::string path;
-};
-
-/// The scalar that is exactly these bytes, if there is one.
-std::optional<Leaf> leaf_at(const Type& type, const Layout& layout, std::size_t offset,
-                            std::size_t size) {
-  if (offset >= layout.size) return std::nullopt;
-  std::optional<Leaf> leaf;
-  if (type.kind == Kind::array) {
-    const Layout& element = layout.parts.front();
-    leaf = leaf_at(*type.element, element, offset % element.size, size);
-    if (leaf) leaf->path.insert(0, text("[{}]", offset / element.size));
-  } else if (type.kind == Kind::record) {
-    for (std::size_t i = 0; i < type.field_count && !leaf; ++i) {
-      const Layout& part = layout.parts[i];
-      if (offset >= part.offset)
-        leaf = leaf_at(*type.fields[i].type, part, offset - part.offset, size);
-      if (leaf) leaf->path.insert(0, "." + field_label(type, i));
-    }
-  } else if (type.kind != Kind::opaque && offset == 0 && size == layout.size) {
-    leaf = Leaf{&type, ""};
-  }
-  return leaf;
-}
-
 }  // namespace
 
 std::optional<Objection> object_to_kind(const Type& host, DeclaredKind kind,
                                         std::string_view type) {
+  if (host.is_wildcard && (kind != DeclaredKind::floating || is_compound(host)))
+    return std::nullopt;
   const auto contradiction = [&](std::string_view declared) {
     return Objection{Severity::error, text("is {} on the host and {} ({}) on the device",
                                            kind_name(host), declared, type)};
@@ -62,26 +37,30 @@ std::optional<Objection> object_to_kind(const Type& host, DeclaredKind kind,
 std::optional<Objection> object_to_declaration(const Type& host, const Layout& layout,
                                                const ParameterInfo& declared) {
   if (auto objection = object_to_kind(host, declared.kind, declared.type)) return objection;
+  if (host.is_wildcard) return std::nullopt;
   // PTX has no scalar for a 128-bit integer; compilers pass it as they do a struct.
   const bool as_struct = is_compound(host) || host.size > 8;
   if (as_struct != (declared.elements != 0) && declared.type != ".b128") {
     return Objection{Severity::warning, text("is {} on the host and {} on the device",
                                              kind_name(host), as_struct ? "a scalar" : "a struct")};
   }
+  return object_to_alignment(host, layout, declared.align);
+}
+
+std::optional<Objection> object_to_alignment(const Type& host, const Layout& layout,
+                                             std::size_t align) {
   // Toolkits disagree on CUtensorMap: 64 before CUDA 13, and 128 since.
-  const bool tensor_map = spelling(host) == "CUtensorMap_st" && declared.align >= 64;
-  const bool as_clang = declared.align == std::max(layout.align, layout.natural_align);
-  if (layout.align != 0 && layout.align != declared.align && !tensor_map && !as_clang) {
-    return Objection{Severity::warning, text("is aligned to {} on the host and to {} on the device",
-                                             layout.align, declared.align)};
-  }
-  return std::nullopt;
+  const bool tensor_map = spelling(host) == "CUtensorMap_st" && align >= 64;
+  const bool as_clang = align == std::max(layout.align, layout.natural_align);
+  if (layout.align == 0 || layout.align == align || tensor_map || as_clang) return std::nullopt;
+  return Objection{Severity::warning, text("is aligned to {} on the host and to {} on the device",
+                                           layout.align, align)};
 }
 
 std::optional<Objection> object_to_use(const Type& host, const Layout& layout,
                                        const ParameterUse& use, Abi abi) {
   const auto leaf = leaf_at(host, layout, use.offset, use.size);
-  if (!leaf) return std::nullopt;
+  if (!leaf || is_compound(*leaf->type) || host.is_wildcard) return std::nullopt;
   const bool is_float = leaf->type->kind == Kind::floating;
   const bool is_field = !leaf->path.empty();
   std::string_view used_as;

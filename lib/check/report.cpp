@@ -19,6 +19,8 @@ std::string_view marker(const ReportState& report, std::size_t row) {
   return report.rows[row].kernel.empty() ? "<-- extra" : mark;
 }
 
+}  // namespace
+
 std::string table(const ReportState& report) {
   if (report.rows.empty()) return "";
   const std::size_t number_width = text("{}", report.rows.size() - 1).size();
@@ -41,8 +43,6 @@ std::string table(const ReportState& report) {
   }
   return lines;
 }
-
-}  // namespace
 
 Report make_report(ReportState state) {
   return Access::make<Report>(std::make_shared<const ReportState>(std::move(state)));

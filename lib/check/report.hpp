@@ -14,10 +14,14 @@ struct ReportState {
   };
 
   std::string headline = {};
+  std::string symbol = {};     ///< of the kernel that was compared, if one was
   std::vector<Row> rows = {};  ///< one for each parameter
   std::vector<Finding> findings = {};
   std::vector<std::string> notes = {};
 };
+
+/// The parameter lists side by side, each line after a newline.
+std::string table(const ReportState& report);
 
 Report make_report(ReportState state);
 

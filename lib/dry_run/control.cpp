@@ -22,7 +22,9 @@ std::span<std::byte> Launch::variable_bytes(std::string_view name) const {
     throw ArgumentError(detail::text("{}: its module has been unloaded", kernel));
   }
   const Module& loaded = *world().modules.at(module);
-  const auto found = detail::find_symbols(detail::names_of(loaded.entry->variables), name);
+  std::vector<std::string_view> symbols;
+  for (const VariableInfo& variable : loaded.entry->variables) symbols.push_back(variable.name);
+  const auto found = detail::find_symbols(symbols, name);
   if (found.size() != 1)
     throw ArgumentError(detail::text("{}: its module has no variable {}", kernel, name));
   return {loaded.variables[found[0]].get(), loaded.entry->variables[found[0]].size};

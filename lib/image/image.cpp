@@ -37,8 +37,11 @@ std::vector<std::string> copy_names(const std::vector<Info>& declared) {
 
 }  // namespace
 
-ImageState::ImageState(std::string name, std::string bytes, Where where)
-    : name_(std::move(name)), copy_(std::move(bytes)), bytes_(copy_) {
+ImageState::ImageState(std::string name, std::string bytes, Where where, std::string warnings)
+    : name_(std::move(name)),
+      warnings_(std::move(warnings)),
+      copy_(std::move(bytes)),
+      bytes_(copy_) {
   list(where);
 }
 
@@ -74,6 +77,7 @@ void ImageState::read_alone() {
   ImageEntry& entry = (slots_.emplace_back().unpacked = std::make_unique<Unpacked>())->entry;
   entry = is_elf(copy_) ? read_cubin(copy_) : read_ptx(copy_);
   bytes_ = copy_;
+  source_ = SourceNotes::read(bytes_);
   payloads_.push_back(
       {.format = entry.format, .arch = entry.arch, .is_64_bit = entry.address_size != 32});
 }
@@ -218,6 +222,8 @@ Image Image::from_memory(std::span<const unsigned char> bytes, std::string_view 
 std::string_view Image::name() const noexcept { return state_->name(); }
 
 std::string_view Image::bytes() const noexcept { return state_->bytes(); }
+
+std::string_view Image::warnings() const noexcept { return state_->warnings(); }
 
 std::size_t Image::entry_count() const noexcept { return state_->payloads().size(); }
 

@@ -10,6 +10,7 @@
 #include <gantry/image/image.hpp>
 
 #include "image/fatbin.hpp"
+#include "image/source_notes.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
@@ -30,13 +31,17 @@ class ImageState {
     std::vector<std::string> variables;
   };
 
-  ImageState(std::string name, std::string bytes, Where where);
+  ImageState(std::string name, std::string bytes, Where where, std::string warnings = {});
   ImageState(std::string name, os::Mapping mapping, Where where);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& warnings() const { return warnings_; }
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   [[nodiscard]] const std::vector<Payload>& payloads() const { return payloads_; }
   [[nodiscard]] bool is_container() const { return is_container_; }
+
+  /// Null unless Gantry compiled the image.
+  [[nodiscard]] const SourceNotes* source() const { return source_.get(); }
 
   /// Reads an entry, and keeps it for as long as the image.
   [[nodiscard]] const ImageEntry& entry(std::size_t index, Where where) const;
@@ -75,11 +80,13 @@ class ImageState {
   void read_alone();
 
   std::string name_;
+  std::string warnings_;
   std::string copy_;
   std::shared_ptr<const void> mapping_;
   std::string_view bytes_;  ///< in one of those two
   bool is_container_ = false;
   std::vector<Payload> payloads_;
+  std::unique_ptr<const SourceNotes> source_;
   mutable std::mutex mutex_;
   mutable std::vector<Slot> slots_;
 };

@@ -164,9 +164,11 @@ Argument Argument::from_bytes(std::span<const std::byte> bytes, detail::Where wh
   static auto& types = *new std::map<std::size_t, detail::Type>;
   const std::scoped_lock lock{mutex};
   Argument argument;
-  argument.state_.type =
-      &types.try_emplace(bytes.size(), detail::Type{.size = bytes.size(), .name = "raw bytes"})
-           .first->second;
+  argument.state_.type = &types
+                              .try_emplace(bytes.size(), detail::Type{.is_wildcard = true,
+                                                                      .size = bytes.size(),
+                                                                      .name = "raw bytes"})
+                              .first->second;
   argument.state_.bytes.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   return argument;
 }

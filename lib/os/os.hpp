@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // Everything that Gantry asks of the operating system and the C++ runtime's extensions.
 
@@ -55,6 +56,9 @@ class Library {
   /// On failure, returns nothing and leaves the loader's message in `reason`.
   static std::optional<Library> open(const std::string& name, std::string& reason);
 
+  /// Nothing unless the process has it already.
+  static std::optional<Library> loaded(const std::string& name);
+
   /// Null if there is none.
   [[nodiscard]] void* symbol(const char* name) const;
 
@@ -70,6 +74,11 @@ class Library {
 /// This platform's file names for the libraries that Gantry loads.
 std::string driver_library_name();
 std::string dry_run_library_name();
-std::string nvrtc_library_name(int major);
+/// "libnvrtc.so.13" for "nvrtc" and "13".
+std::string library_name(std::string_view stem, std::string_view version);
+
+/// The folders that the environment adds to the loader's search, and those of the system.
+std::vector<std::string> added_library_folders();
+std::vector<std::string> system_library_folders();
 
 }  // namespace gantry::detail::os

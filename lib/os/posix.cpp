@@ -133,6 +133,11 @@ std::optional<Library> Library::open(const std::string& name, std::string& reaso
   return std::nullopt;
 }
 
+std::optional<Library> Library::loaded(const std::string& name) {
+  if (void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD)) return Library{handle};
+  return std::nullopt;
+}
+
 void* Library::symbol(const char* name) const { return dlsym(handle_, name); }
 
 std::string Library::path() const {
@@ -145,6 +150,24 @@ std::string driver_library_name() { return "libcuda.so.1"; }
 
 std::string dry_run_library_name() { return "libgantry_dry_run.so"; }
 
-std::string nvrtc_library_name(int major) { return "libnvrtc.so." + std::to_string(major); }
+std::string library_name(std::string_view stem, std::string_view version) {
+  return "lib" + std::string(stem) + ".so." + std::string(version);
+}
+
+std::vector<std::string> added_library_folders() {
+  std::vector<std::string> folders;
+  const std::string list = environment("LD_LIBRARY_PATH");
+  for (std::size_t start = 0; start < list.size();) {
+    const std::size_t end = std::min(list.find(':', start), list.size());
+    if (end != start) folders.push_back(list.substr(start, end - start));
+    start = end + 1;
+  }
+  return folders;
+}
+
+std::vector<std::string> system_library_folders() {
+  return {"/usr/local/cuda/lib64", "/opt/cuda/lib64", "/usr/lib/x86_64-linux-gnu",
+          "/usr/lib/aarch64-linux-gnu", "/usr/lib64"};
+}
 
 }  // namespace gantry::detail::os

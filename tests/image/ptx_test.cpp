@@ -151,8 +151,9 @@ TEST_CASE("Malformed PTX gets an error with its line and column") {
 TEST_CASE("What is not PTX is called what it is") {
   CHECK(refusal("") == "k.ptx: it is empty");
   CHECK(refusal("#include <cuda.h>\n__global__ void k() {}") ==
-        "k.ptx: it is CUDA source, not PTX; compile it with gantry::compile or nvcc -ptx");
-  CHECK(refusal({"\x89PNG\0\0\0\r", 8}) == "k.ptx: it is binary, but neither a cubin nor a fatbin");
+        "k.ptx: it is CUDA source, not PTX; compile it with gantry compile or nvcc -ptx");
+  CHECK(refusal({"\x89PNG\0\0\0\r", 8}) ==
+        "k.ptx: it is binary, but no cubin, fatbin, ELF file or archive");
   CHECK(refusal("hello") == "k.ptx:1:1: expected .version, with which PTX starts, found 'hello'");
   CHECK(refusal(".version 8") == "k.ptx:1:10: expected a version such as 8.0, found '8'");
   CHECK(refusal(".version 8.0\n.entry k {}") ==
@@ -160,7 +161,7 @@ TEST_CASE("What is not PTX is called what it is") {
   CHECK(refusal({".version 8.0\n\0.target sm_75", 27}) ==
         "k.ptx:2:1: a NUL byte, at which the driver would stop");
   CHECK(MESSAGE(ImageError, Image::from_file("/proc/self/exe")) ==
-        "/proc/self/exe: it is a host binary, not a cubin");
+        "/proc/self/exe: it is a host binary with no GPU code in it");
   CHECK(MESSAGE(ImageError, Image::from_file("absent.ptx")) ==
         "absent.ptx: cannot read it: No such file or directory");
   CHECK(MESSAGE(ImageError, Image::from_file("/")) == "/: cannot read it: Is a directory");

@@ -13,6 +13,9 @@
 namespace support {
 namespace {
 
+/// No test may fill the user's compile cache, or be answered from it.
+[[maybe_unused]] const int cache_is_off = setenv("GANTRY_CACHE_SIZE", "0", 1);
+
 std::string drain(int descriptor) {
   std::string text;
   std::array<char, 4096> chunk{};

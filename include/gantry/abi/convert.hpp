@@ -111,6 +111,8 @@ decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
     return [](auto value) {
       return value;
     }(convert<P>(ToDevice<Given>::convert(std::forward<A>(argument)), site));
+  } else if constexpr (IsWildcard<P>) {
+    return Wildcard<P>::from(argument, site);
   } else if constexpr (Pointer<P>) {
     return convert_pointer<Pointee<P>>(argument);
   } else if constexpr (std::is_integral_v<P> || AbiSized<P>) {

@@ -27,6 +27,13 @@ concept AbiSized = std::is_same_v<T, DeviceSize> || std::is_same_v<T, DeviceLong
 template <class T>
 concept ObjectHandle = std::is_same_v<T, TextureHandle> || std::is_same_v<T, SurfaceHandle>;
 
+/// Specialised, with a `type` and a conversion `from` any argument, in untyped.hpp.
+template <class T>
+struct Wildcard {};
+
+template <class T>
+concept IsWildcard = requires { Wildcard<T>::type; };
+
 template <Scalar T>
 constexpr Kind scalar_kind() {
   if constexpr (std::is_enum_v<T>) return scalar_kind<std::underlying_type_t<T>>();
@@ -109,10 +116,28 @@ template <class T>
 const Type& type_of() {
   if constexpr (Pointer<T> || Scalar<T>) {
     return outline_of<T>;
+  } else if constexpr (IsWildcard<T>) {
+    return Wildcard<T>::type;
   } else {
     static const Type type = describe_compound<T>();
     return type;
   }
+}
+
+template <class P>
+concept PointsToStruct = Pointer<P> && std::is_class_v<Pointee<P>> && requires {
+  sizeof(Pointee<P>);
+} && std::is_trivially_copyable_v<Pointee<P>>;
+
+/// The elements of a buffer have a layout to check too.
+template <PointsToStruct P>
+const Type& with_pointee() {
+  static const Type type = [] {
+    Type pointer = outline_of<P>;
+    pointer.element = &type_of<std::remove_cv_t<Pointee<P>>>();
+    return pointer;
+  }();
+  return type;
 }
 
 template <class P>
@@ -124,7 +149,11 @@ const Type& parameter_type() {
   static_assert(std::is_reference_v<P> || is_bytewise<P>(),
                 "gantry: this parameter type is not trivially copyable; if its bytes are its "
                 "value, specialise gantry::copy_bytewise<T> as true");
-  return type_of<std::remove_cvref_t<P>>();
+  if constexpr (PointsToStruct<P>) {
+    return with_pointee<P>();
+  } else {
+    return type_of<std::remove_cvref_t<P>>();
+  }
 }
 
 template <class Sig>

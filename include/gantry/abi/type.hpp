@@ -16,7 +16,7 @@ enum class Kind : std::uint8_t {
   pointer,
   array,
   record,  ///< a struct whose fields are known
-  opaque,  ///< any other class; also every class that is only pointed to
+  opaque,  ///< any other class; also one that a field points to
 };
 
 /// Where a scalar's size on the device comes from.
@@ -30,6 +30,7 @@ struct Type {
   Width width = Width::fixed;
   bool is_enum = false;
   bool points_to_const = false;
+  bool is_wildcard = false;  ///< it stands for whatever the kernel has of this size
   std::size_t size = 0;
   std::size_t align = 0;          ///< 0 where unknown
   std::string_view name = {};     ///< empty for pointers and arrays

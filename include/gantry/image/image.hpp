@@ -67,6 +67,9 @@ class GANTRY_API Image {
   /// view.
   [[nodiscard]] std::string_view bytes() const noexcept;
 
+  /// The compiler's warnings, if the image came from `compile`.
+  [[nodiscard]] std::string_view warnings() const noexcept;
+
   /// 1 for PTX or a cubin.
   [[nodiscard]] std::size_t entry_count() const noexcept;
 

@@ -1,33 +1,115 @@
 #pragma once
 
+#include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
-#include <gantry/image/image.hpp>
+#include <gantry/launch/module.hpp>
 
 namespace gantry {
 
 /// Source that does not compile, with the compiler's log in `what()`; or no NVRTC to compile it.
 class GANTRY_API CompileError : public Error {
  public:
-  using Error::Error;
+  explicit CompileError(const std::string& message, std::source_location where = {},
+                        std::size_t log_size = 0)
+      : Error(message, where), log_start_(message.size() - log_size), log_size_(log_size) {}
+
+  /// The compiler's own words, with files and lines; empty if it did not run.
+  [[nodiscard]] std::string_view log() const noexcept { return {what() + log_start_, log_size_}; }
+
+ private:
+  std::size_t log_start_;
+  std::size_t log_size_;
+};
+
+/// CUDA C++ text, and the name that messages and `#include` know it by.
+struct GANTRY_API Source {
+  template <class Text>
+    requires std::is_convertible_v<const Text&, std::string_view>
+  Source(const Text& contents, std::string_view called = "<source>")
+      : text(std::string_view(contents)), name(called) {}
+
+  /// Quoted includes are found beside the file. Throws `CompileError` if it cannot be read.
+  static Source from_file(const detail::Path& path, detail::Where where = detail::Where::current());
+
+  std::string text;
+  std::string name;
 };
 
 struct CompileOptions {
-  Arch arch = {};  ///< required; `Device::arch()` gives a GPU's
+  /// If omitted, that of the current context's GPU, or of GPU 0. If stated, no driver is started.
+  Arch arch = {};
   Format format = Format::cubin;
-  std::vector<std::string> flags = {};  ///< NVRTC's own, such as "-DN=4" or "-G"
+  /// Searched before the toolkit's own, which need no mention.
+  std::vector<std::string> include_paths = {};
+  std::vector<std::string> defines = {};  ///< "N=4" or "DEBUG"
+  std::vector<Source> headers = {};       ///< found by their names, before any file
+  /// Templates to instantiate, such as "reduce<float, 256>". The image knows them by the same text.
+  std::vector<std::string> instantiations = {};
+  std::vector<std::string> flags = {};  ///< NVRTC's own, such as "-G" or "--use_fast_math"
+  bool cache = true;
+  /// When a process compiles a second variant over the same large headers, it precompiles them.
+  bool precompile_headers = true;
 };
 
-/// Compiles CUDA C++ with NVRTC. It needs no GPU and starts no driver. Any thread may call it.
-/// `name` is what messages call the source.
-GANTRY_API Image compile(std::string_view source, const CompileOptions& options,
-                         std::string_view name = "<source>",
+/// Compiles with NVRTC, or takes the result from the disk cache. The image carries the exact types
+/// of its kernels and variables, which every check then uses. Any thread may call it.
+GANTRY_API Image compile(const Source& source, const CompileOptions& options = {},
                          detail::Where where = detail::Where::current());
 
-/// The same for a file, beside which quoted includes are found.
-GANTRY_API Image compile_file(const detail::Path& path, const CompileOptions& options,
-                              detail::Where where = detail::Where::current());
+namespace detail {
+
+GANTRY_API Module compile_module(const Context& context, const Source& source,
+                                 std::string_view kernel, const CompileOptions& options,
+                                 Where where);
+GANTRY_API std::string device_spelling(const Type& type);
+GANTRY_API std::string with_arguments(std::string_view name,
+                                      std::initializer_list<std::string> arguments);
+
+}  // namespace detail
+
+/// Compiles for the context's GPU, loads, and checks. `name` may be an instantiation.
+template <class Sig>
+[[nodiscard]] Kernel<Sig> compile_kernel(const Context& context, const Source& source,
+                                         std::string_view name, const CompileOptions& options = {},
+                                         detail::Where where = detail::Where::current()) {
+  return detail::compile_module(context, source, name, options, where).kernel<Sig>(name, where);
+}
+
+/// A host type as device code spells it: "const float*".
+template <class T>
+[[nodiscard]] std::string type_name() {
+  using Bare = std::remove_const_t<T>;
+  return detail::device_spelling(detail::outline_of<Bare>) + (std::is_const_v<T> ? " const" : "");
+}
+
+namespace detail {
+
+template <class Value>
+std::string argument_text(const Value& value) {
+  if constexpr (std::is_same_v<Value, bool>) {
+    return value ? "true" : "false";
+  } else if constexpr (std::is_enum_v<Value>) {
+    return "(" + gantry::type_name<Value>() + ")" +
+           argument_text(+static_cast<std::underlying_type_t<Value>>(value));
+  } else if constexpr (std::is_integral_v<Value>) {
+    return std::to_string(value);
+  } else {
+    return std::string(value);
+  }
+}
+
+}  // namespace detail
+
+/// "reduce<float, 256>" from `instantiation<float>("reduce", 256)`. The types come first; after
+/// them, integers, bools, enumerators and text.
+template <class... Types, class... Values>
+[[nodiscard]] std::string instantiation(std::string_view name, const Values&... values) {
+  return detail::with_arguments(name, {type_name<Types>()..., detail::argument_text(values)...});
+}
 
 }  // namespace gantry

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gantry/image/contents.hpp>
+
+#include "abi/type_store.hpp"
+
+// What the compiler told of the types in a source. It follows the PTX or the cubin as lines of
+// text, which are comments to one and lie past the end of the other, so it goes wherever they go.
+// docs/compiling.md has the format.
+
+namespace gantry::detail {
+
+class SourceNotes {
+ public:
+  /// Null if `code` has none, or those of a later version. Throws `Malformed`.
+  static std::unique_ptr<const SourceNotes> read(std::string_view code);
+
+  /// Null if the kernel is not described, or has been edited since.
+  [[nodiscard]] const std::vector<const Type*>* parameters_of(const KernelInfo& kernel) const;
+  [[nodiscard]] const Type* type_of(const VariableInfo& variable) const;
+
+  /// The symbol of an instantiation as it was asked for; any other name is returned as it is.
+  [[nodiscard]] std::string_view symbol_for(std::string_view name) const;
+
+ private:
+  TypeStore types_;
+  std::map<std::string_view, std::vector<const Type*>> declared_;
+  std::map<std::string_view, std::string_view> symbols_;
+};
+
+/// Builds the lines.
+class SourceNotesWriter {
+ public:
+  /// `types` are a kernel's parameters or a variable's type, as the probe wrote them.
+  void declare(std::string_view symbol, std::string_view types);
+  void name(std::string_view expression, std::string_view symbol);
+  void append_to(std::string& code) const;
+
+ private:
+  std::string lines_;
+};
+
+}  // namespace gantry::detail

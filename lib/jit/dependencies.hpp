@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/files.hpp"
+
+namespace gantry::detail {
+
+std::uint64_t digest_of(std::string_view bytes);
+
+/// The state of the file system that a compile's result follows from.
+struct Dependencies {
+  /// What a file with another stamp must have for it to count as the same.
+  enum class Test : std::uint8_t {
+    stamp,            ///< nothing will do
+    stamp_or_digest,  ///< the same contents
+    digest,           ///< the same contents, whatever its stamp: an edit might not have moved that
+  };
+
+  struct File {
+    std::string path;
+    os::FileStamp stamp;
+    std::uint64_t digest = 0;
+    Test test = Test::stamp;
+  };
+
+  std::vector<File> files = {};
+  std::vector<std::string> absent = {};  ///< where a new header would shadow one, or be noticed
+  bool complete = true;  ///< false if there may be more, so that nothing may be kept
+
+  /// Whether the file system is still so.
+  [[nodiscard]] bool hold() const;
+};
+
+}  // namespace gantry::detail

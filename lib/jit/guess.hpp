@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jit/scan.hpp"
+
+namespace gantry::detail {
+
+/// Names that the source may have. The compiler can be asked about a name only while it compiles,
+/// so they are guessed from the text, and a wrong guess does no harm.
+struct Guesses {
+  struct Entity {
+    std::vector<std::string_view> namespaces;  ///< empty text for one with no name
+    std::string_view name;
+
+    friend auto operator<=>(const Entity&, const Entity&) = default;
+  };
+
+  std::vector<Entity> entities = {};  ///< kernels and variables that are no templates
+  std::vector<std::string_view> fields = {"x", "y", "z",
+                                          "w"};  ///< those of the built-in vectors too
+
+  /// Earlier texts count for more: each list has a limit.
+  void add(const Scan& scan);
+};
+
+bool is_keyword(std::string_view word);
+
+}  // namespace gantry::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "jit/dependencies.hpp"
+#include "jit/request.hpp"
+#include "jit/scan.hpp"
+
+namespace gantry::detail {
+
+/// Repeats the compiler's search for headers, to learn what a result depends on. Where it cannot
+/// be sure, it depends on more.
+class HeaderSearch {
+ public:
+  struct Text {
+    std::string folder;  ///< where its quoted includes are looked for first
+    std::string contents;
+    Scan scan;
+    bool is_users;
+    bool in_memory = false;
+  };
+
+  /// Reads the user's own headers. That comes before the compile, so an edit during it shows.
+  explicit HeaderSearch(const Request& request);
+
+  /// The source first, then the headers, nearest first.
+  [[nodiscard]] const std::deque<Text>& texts() const { return texts_; }
+
+  /// The start of the source, after which it reaches no header.
+  [[nodiscard]] std::string_view prologue() const;
+
+  /// After the compile. `opened` is the compiler's list of headers, if it gave one.
+  Dependencies finish(const std::optional<std::vector<std::string>>& opened);
+
+ private:
+  using Identity = std::pair<std::uint64_t, std::uint64_t>;
+
+  const std::optional<os::FileStamp>& look_at(const std::string& path);
+  void add_text(std::string folder, std::string contents, bool is_users, bool in_memory);
+  void add_file(const std::string& path);
+  void add_absent(const std::string& path);
+  void add_tree(const std::string& path);
+  void follow(const Text& includer, const Include& include);
+  void follow_all();
+  void follow_computed(const Text& includer, const std::vector<std::string>& opened);
+  [[nodiscard]] bool is_in_memory(std::string_view name) const;
+  [[nodiscard]] bool is_in_toolkit(const std::string& path) const;
+
+  const Request& request_;
+  std::int64_t start_ = os::now();
+  bool compiled_ = false;
+  std::optional<std::set<Identity>> opened_;
+  std::map<std::string, std::optional<os::FileStamp>> stamps_;
+  std::set<std::string> known_;
+  std::set<std::pair<Identity, Identity>> scanned_;
+  std::deque<Text> texts_;
+  Dependencies found_;
+};
+
+}  // namespace gantry::detail

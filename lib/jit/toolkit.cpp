@@ -1,0 +1,115 @@
+#include "jit/toolkit.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include <gantry/jit/compile.hpp>
+
+#include "detail/format.hpp"
+#include "os/files.hpp"
+#include "os/os.hpp"
+
+namespace gantry::detail {
+namespace {
+
+constexpr std::string_view nvrtc_majors[] = {"13", "12"};
+
+void add_folders_under(const char* variable, std::vector<std::string>& folders) {
+  const std::string root = os::environment(variable);
+  if (root.empty()) return;
+  folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
+  for (const char* wheel : {"cu1[3-9]", "cuda_nvrtc", "cuda_runtime"}) {
+    const auto found = os::glob(text("{}/lib/python3*/site-packages/nvidia/{}/lib", root, wheel));
+    folders.insert(folders.end(), found.begin(), found.end());
+  }
+}
+
+std::string find_library(Where where) {
+  std::string reason;
+  if (std::string chosen = os::environment("GANTRY_NVRTC"); !chosen.empty()) {
+    if (os::stamp(chosen)) return chosen;
+    if (const auto library = os::Library::open(chosen, reason)) return library->path();
+    throw CompileError(text("no NVRTC: GANTRY_NVRTC is {}: {}", chosen, reason), where);
+  }
+  for (const std::string_view major : nvrtc_majors) {
+    // That of a host such as PyTorch, whose kernels the new ones will run beside.
+    if (const auto library = os::Library::loaded(os::library_name("nvrtc", major)))
+      return library->path();
+  }
+  for (const std::string& folder : cuda_library_folders()) {
+    for (const std::string_view major : nvrtc_majors) {
+      std::string path = text("{}/{}", folder, os::library_name("nvrtc", major));
+      if (os::stamp(path)) return path;
+    }
+  }
+  for (const std::string_view major : nvrtc_majors) {
+    if (const auto library = os::Library::open(os::library_name("nvrtc", major), reason))
+      return library->path();
+  }
+  throw CompileError(
+      "no NVRTC was found; install CUDA's, and set CUDA_HOME to the toolkit or GANTRY_NVRTC to the "
+      "library",
+      where);
+}
+
+/// Headers of another version may not compile, so those beside the library come first.
+std::vector<std::string> find_headers(const std::string& library) {
+  const std::string root = folder_of(folder_of(library));
+  const std::string above = folder_of(root);
+  std::vector<std::vector<std::string>> layouts{
+      {root + "/include"},  // a toolkit, conda's targets folder, or pip's for CUDA 13
+      {above + "/cuda_runtime/include", above + "/cuda_cccl/include",
+       above + "/cuda_nvcc/include"},  // pip's for CUDA 12
+      os::glob(root + "/targets/*/include"),
+      {above + "/include"}};  // a distribution's packages
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const std::string home = os::environment(variable); !home.empty())
+      layouts.push_back({home + "/include"});
+  }
+  for (const std::vector<std::string>& layout : layouts) {
+    const auto has_headers = [](const std::string& folder) {
+      return os::stamp(folder + "/cuda_fp16.h") || os::stamp(folder + "/cub") ||
+             os::stamp(folder + "/cccl");
+    };
+    if (std::ranges::none_of(layout, has_headers)) continue;
+    std::vector<std::string> folders;
+    for (const std::string& folder : layout) {
+      for (const std::string& path : {folder, folder + "/cccl"}) {
+        if (os::stamp(path)) folders.push_back(path);
+      }
+    }
+    return folders;
+  }
+  return {};
+}
+
+Toolkit find_toolkit(Where where) {
+  const std::string library = os::real_path(find_library(where));
+  const os::FileStamp file = os::stamp(library).value_or(os::FileStamp{});
+  // No inode: the nodes of a cluster may each have a copy, and share the cache.
+  return {library, text("{} {} {}", library, file.size, file.modified), find_headers(library)};
+}
+
+}  // namespace
+
+std::string folder_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+std::vector<std::string> cuda_library_folders() {
+  std::vector<std::string> folders = os::added_library_folders();
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"})
+    add_folders_under(variable, folders);
+  folders.emplace_back(GANTRY_CUDA_LIBDIR);
+  const std::vector<std::string> system = os::system_library_folders();
+  folders.insert(folders.end(), system.begin(), system.end());
+  return folders;
+}
+
+Toolkit toolkit(Where where) {
+  static const auto& found = *new Toolkit{find_toolkit(where)};
+  return found;
+}
+
+}  // namespace gantry::detail
