@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gantry VERSION 0.1.0 DESCRIPTION "Checked CUDA kernel launches through the driver API"
         LANGUAGES CXX)
 
+option(GANTRY_PROGRAM "Build the gantry program" ${PROJECT_IS_TOP_LEVEL})
 option(GANTRY_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(GANTRY_FETCH_CATCH2 "Download Catch2 if version 3 is not installed" OFF)
 
@@ -21,12 +22,19 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_subdirectory(lib)
+if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
+  add_subdirectory(tools/gantry)
+elseif(GANTRY_CLI11_INCLUDE AND GANTRY_JSON_INCLUDE)
+  # Built only if gantry_add_kernels asks for it.
+  add_subdirectory(tools/gantry EXCLUDE_FROM_ALL)
+endif()
+include(AddKernels)
 include(Install)
 
 if(GANTRY_DEVELOP)
   enable_testing()
   include(Kernels)
-  add_subdirectory(examples/row_filter)
+  add_subdirectory(examples)
   add_subdirectory(tools/bench)
   add_subdirectory(tests)
 endif()

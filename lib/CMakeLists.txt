@@ -72,3 +72,12 @@ target_link_options(gantry_dry_run PRIVATE
   LINKER:-Bsymbolic LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
 set_target_properties(gantry_dry_run PROPERTIES EXPORT_NAME dry_run
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
+
+# For the program and the fuzzers: the library's objects, with its private headers.
+add_library(gantry_internals INTERFACE)
+target_compile_features(gantry_internals INTERFACE cxx_std_20)
+target_include_directories(gantry_internals INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(gantry_internals SYSTEM INTERFACE ${GANTRY_PFR_INCLUDE} ${GANTRY_CUDA_INCLUDE}
+  ${GANTRY_NVRTC_INCLUDE} ${GANTRY_FMT_INCLUDE})
+add_library(gantry_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:gantry_objects>)
+target_link_libraries(gantry_internals INTERFACE gantry_archive ${system_libraries} Threads::Threads)

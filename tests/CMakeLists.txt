@@ -39,7 +39,8 @@ add_executable(host_tests
   check/evidence_test.cpp check/lookup_test.cpp
   driver/loading_test.cpp jit/compile_test.cpp jit/source_evidence_test.cpp)
 add_dependencies(host_tests gantry_dry_run)
-target_link_libraries(host_tests PRIVATE test_support nlohmann_json::nlohmann_json)
+target_include_directories(host_tests SYSTEM PRIVATE ${GANTRY_JSON_INCLUDE})
+target_link_libraries(host_tests PRIVATE test_support)
 catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
 
 add_executable(driver_tests support/rig.cpp
@@ -84,19 +85,53 @@ endfunction()
 
 separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
 list(PREPEND flags ${compile})
-list(JOIN flags "|" command)
+list(JOIN flags "|" command_line)
+set(link_line "$<TARGET_FILE:gantry>|${GANTRY_ZSTD_LIBRARY}|${GANTRY_LZ4_LIBRARY}|-Wl,-rpath,$<TARGET_FILE_DIR:gantry>")
 set(tools --root=${PROJECT_SOURCE_DIR} --clang=${GANTRY_CLANG} --nvcc=${GANTRY_NVCC}
-  "--compile=${command}" --fmt=${GANTRY_FMT_INCLUDE}
-  "--link=$<TARGET_FILE:gantry>|${GANTRY_ZSTD_LIBRARY}|${GANTRY_LZ4_LIBRARY}|-Wl,-rpath,$<TARGET_FILE_DIR:gantry>")
+  "--compile=${command_line}" --fmt=${GANTRY_FMT_INCLUDE} "--link=${link_line}")
 add_script_test("Packed bytes are clang's, for every ABI" oracles/packing.py ${tools})
 add_script_test("Packed bytes are clang's, from a 32-bit host" oracles/packing.py ${tools} --m32)
 add_script_test("Right signatures pass, and contradicted ones are refused" oracles/signatures.py ${tools})
+
+# The program
+
+foreach(command usage inspect check diff bind cache)
+  add_script_test("The program: ${command}" program/${command}_test.py)
+  set_tests_properties("The program: ${command}" PROPERTIES ENVIRONMENT
+    "GANTRY=$<TARGET_FILE:gantry_program>;NVCC=${GANTRY_NVCC};CUOBJDUMP=${GANTRY_CUOBJDUMP};COMPILE=${command_line};LINK=${link_line};STUB=${GANTRY_STUB};CUBLAS=${GANTRY_CUBLAS};NVRTC=${GANTRY_NVRTC_LIBRARY};OLD_NVRTC=${GANTRY_OLD_NVRTC};DRY_RUN=$<TARGET_FILE:gantry_dry_run>")
+endforeach()
+
+# Fuzzing. The properties are checked here on seeded mutations; tools/dev fuzz runs libFuzzer.
+
+add_custom_command(OUTPUT seeds/names.ptx DEPENDS fuzz/seeds program/stored/kernels.sig
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds seeds ${GANTRY_NVCC} $<TARGET_FILE:gantry_program> VERBATIM)
+add_custom_target(fuzz_seeds DEPENDS seeds/names.ptx)
+add_library(fuzz_readers OBJECT fuzz/readers.cpp fuzz/fuzzer.cpp)
+target_include_directories(fuzz_readers PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/tools/gantry)
+target_link_libraries(fuzz_readers PUBLIC gantry_internals)
+
+add_executable(mutation_tests fuzz/mutation_test.cpp)
+add_dependencies(mutation_tests fuzz_seeds)
+target_link_libraries(mutation_tests PRIVATE test_support fuzz_readers gantry_commands)
+catch_discover_tests(mutation_tests)
+
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  add_executable(fuzzer)
+  add_dependencies(fuzzer fuzz_seeds)
+  target_link_libraries(fuzzer PRIVATE fuzz_readers gantry_commands -fsanitize=fuzzer)
+endif()
 
 # The example and the package
 
 add_script_test("The demo reads images, and says that no kernel ran" examples/row_filter.py $<TARGET_FILE:row_filter> dry-run)
 add_script_test("GPU: The demo filters images" examples/row_filter.py $<TARGET_FILE:row_filter> gpu)
 set_tests_properties("GPU: The demo filters images" PROPERTIES LABELS gpu)
+
+foreach(example embedded specialise)
+  add_script_test("GPU: examples/${example} checks its result" examples/on_gpu.py $<TARGET_FILE:${example}>)
+  set_tests_properties("GPU: examples/${example} checks its result" PROPERTIES LABELS gpu)
+  add_dependencies(gpu_programs ${example})
+endforeach()
 
 add_test(NAME "An installed Gantry builds a program, through CMake and through pkg-config"
   COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package

@@ -114,9 +114,15 @@ std::string SourceName::declaration() const {
 
 SourceName source_name(std::string_view symbol) {
   symbol = without_file_id(symbol);
-  const auto demangled = demangle_within_limit(symbol);
-  if (!demangled) return {printable(symbol), std::nullopt};
-  return parse_declaration(printable(*demangled), true);
+  const auto spelling = demangle_within_limit(symbol);
+  if (!spelling) return {printable(symbol), std::nullopt};
+  return parse_declaration(printable(*spelling), true);
+}
+
+std::string demangled(std::string_view symbol) {
+  symbol = without_file_id(symbol);
+  auto spelling = demangle_within_limit(symbol);
+  return spelling ? std::move(*spelling) : std::string(symbol);
 }
 
 std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,

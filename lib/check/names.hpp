@@ -22,6 +22,9 @@ struct SourceName {
 
 SourceName source_name(std::string_view symbol);
 
+/// As the demangler spells it, which is quicker to get; the symbol itself if it is not mangled.
+std::string demangled(std::string_view symbol);
+
 /// The indices of the symbols that `wanted` names: as in the file, as in the source, or with its
 /// parameter list. Failing those, a template's name, alone or with its first arguments, matches
 /// each instantiation.

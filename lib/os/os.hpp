@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,8 @@ std::size_t find(std::string_view data, std::string_view pattern, std::size_t fr
 
 /// Empty if the variable is not set.
 std::string environment(const char* name);
+
+bool is_terminal(std::FILE* stream);
 
 /// Differs in the child of a fork.
 std::int64_t process_id();

@@ -104,6 +104,8 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
+
 std::int64_t process_id() { return getpid(); }
 
 std::string own_folder() {

@@ -42,10 +42,17 @@ gantry_require(GANTRY_FMT_INCLUDE fmt "fmt 9 or later: apt install libfmt-dev")
 gantry_require(GANTRY_ZSTD_INCLUDE zstd "zstd: apt install libzstd-dev")
 gantry_require(GANTRY_LZ4_INCLUDE lz4-c "LZ4: apt install liblz4-dev")
 
+find_package(Threads REQUIRED)
+
+find_path(GANTRY_CLI11_INCLUDE CLI/CLI.hpp)
+find_path(GANTRY_JSON_INCLUDE nlohmann/json.hpp)
+if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
+  gantry_require(GANTRY_CLI11_INCLUDE cli11 "CLI11, for the program: apt install libcli11-dev")
+  gantry_require(GANTRY_JSON_INCLUDE nlohmann_json "nlohmann_json, for the program: apt install nlohmann-json3-dev")
+endif()
+
 if(GANTRY_DEVELOP)
-  find_package(Threads REQUIRED)
   find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
-  find_package(nlohmann_json 3 QUIET)
   find_package(Catch2 3 QUIET)
   if(NOT Catch2_FOUND AND GANTRY_FETCH_CATCH2)
     include(FetchContent)
@@ -59,13 +66,13 @@ if(GANTRY_DEVELOP)
   endif()
   gantry_require(GANTRY_NVCC cuda-nvcc-impl "nvcc, of the CUDA toolkit, for the tests and examples")
   gantry_require(Python3_FOUND python "Python 3.9 or later, for the tests: apt install python3")
-  gantry_require(nlohmann_json_FOUND nlohmann_json "nlohmann_json: apt install nlohmann-json3-dev")
   gantry_require(Catch2_FOUND catch2 "Catch2 3: apt install catch2, or -DGANTRY_FETCH_CATCH2=ON")
 
   # Oracles. A test that needs one shows as skipped without it.
   find_program(GANTRY_CLANG NAMES clang++-19 clang++-20 clang++-21 clang++-22
                PATHS "${GANTRY_FETCHED}/tools/bin")
   find_program(GANTRY_CUOBJDUMP cuobjdump HINTS ${cuda_roots} PATH_SUFFIXES bin)
+  find_file(GANTRY_OLD_NVRTC libnvrtc.so.12 PATHS "${GANTRY_FETCHED}/cuda-12.0/lib" NO_DEFAULT_PATH)
   find_program(GANTRY_OLD_PTXAS ptxas PATHS "${GANTRY_FETCHED}/cuda-12.0/bin" NO_DEFAULT_PATH)
 endif()
 

@@ -5,6 +5,10 @@ set(bundled_headers ${CMAKE_INSTALL_INCLUDEDIR}/gantry/bundled)
 set(bundled_libraries ${CMAKE_INSTALL_LIBDIR}/gantry)
 
 install(TARGETS gantry gantry_dry_run EXPORT gantry)
+if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
+  install(TARGETS gantry_program EXPORT gantry)
+endif()
+install(FILES tools/cmake/AddKernels.cmake DESTINATION ${package_folder})
 install(DIRECTORY include/gantry DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT gantry NAMESPACE gantry:: FILE gantry-targets.cmake DESTINATION ${package_folder})
 

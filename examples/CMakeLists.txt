@@ -1,0 +1,3 @@
+add_subdirectory(row_filter)
+add_subdirectory(embedded)
+add_subdirectory(specialise)

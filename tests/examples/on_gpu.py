@@ -1,0 +1,15 @@
+"""Runs an example that checks its own result, or skips it where there is no GPU."""
+
+import os
+import subprocess
+import sys
+
+SKIPPED = 4
+
+environment = {**os.environ, "GANTRY_DRIVER": "", "GANTRY_CACHE_SIZE": "0"}
+result = subprocess.run(sys.argv[1:], env=environment, capture_output=True, text=True)
+print(result.stdout + result.stderr)
+has_no_gpu = "no CUDA driver" in result.stdout or "CUDA_ERROR_NO_DEVICE" in result.stdout
+if has_no_gpu and "GANTRY_TEST_NEEDS_GPU" not in os.environ:
+    sys.exit(SKIPPED)
+sys.exit(0 if result.returncode == 0 else 1)

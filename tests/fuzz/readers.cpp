@@ -1,0 +1,109 @@
+#include "fuzz/readers.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include <gantry/check/verify.hpp>
+
+#include "check/names.hpp"
+#include "host_types.hpp"
+#include "image/text.hpp"
+#include "jit/guess.hpp"
+#include "listing.hpp"
+#include "signature_text.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace gantry;
+
+struct Sample {
+  int count;
+  float weights[3];
+};
+
+void insist(bool holds, const char* property) {
+  if (holds) return;
+  static_cast<void>(std::fprintf(stderr, "broken property: %s\n", property));
+  std::abort();
+}
+
+bool is_printable(std::string_view lines) {
+  return std::ranges::all_of(lines, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); });
+}
+
+void use_entry(const Image& image, std::size_t index) {
+  program::Listing listing{*detail::Access::state(image), index, image.entry(index)};
+  for (const KernelInfo& kernel : listing.entry.kernels) listing.kernels.push_back(&kernel);
+  for (const VariableInfo& variable : listing.entry.variables)
+    listing.variables.push_back(&variable);
+  insist(is_printable(as_json(listing)), "JSON is plain ASCII");
+  insist(is_printable(as_table(listing)), "a table cannot upset a terminal");
+  if (listing.kernels.empty()) return;
+  const Report report = verify<void(float*, Sample, int)>(image, listing.kernels.back()->name);
+  insist(report.ok() || !report.findings().empty(), "a refusal has a finding");
+}
+
+void use_catalogue(const Image& image) {
+  program::Scope scope;
+  program::HostTypes types{scope, false};
+  const program::Catalogue catalogue = program::catalogue_of(image, {}, true);
+  std::string code;
+  for (const auto& [name, kernel] : catalogue.kernels) {
+    insist(program::is_usable_name(scope.claim(name)), "a member's name is an identifier");
+    for (const program::Value& value : kernel.builds.back().parameters)
+      code += types.parameter(value, nullptr);
+  }
+  for (const auto& [name, variable] : catalogue.variables) code += types.variable(variable.value);
+  insist(code.find_first_of(";(){}\"\n#") == std::string::npos, "a type is only a type");
+  insist(is_printable(types.definitions()), "mirrors are plain ASCII");
+}
+
+}  // namespace
+
+bool read_image(std::string_view bytes) try {
+  const Image image = Image::from_memory(bytes);
+  for (std::size_t i = 0; i < image.entry_count(); ++i) use_entry(image, i);
+  if (image.entry_count() == 1) use_catalogue(image);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+bool read_signatures(std::string_view bytes) try {
+  static const Image image = Image::from_memory(
+      ".version 8.0 .target sm_75 .entry _Z1kPf1S(.param .u64 a, .param .align 4 .b8 b[8]) {}");
+  detail::TypeStore store;
+  const std::string clean = detail::normalise_text(std::string(bytes));
+  for (const program::WrittenSignature& signature :
+       program::parse_signatures("text", clean, store)) {
+    insist(signature.parameters.size() == signature.parameter_offsets.size(),
+           "each parameter has a place");
+    const Report report = detail::verify(signature.parameters, image, "k", {}, {});
+    insist(!report.ok() || signature.parameters.size() == 2, "a wrong count is refused");
+  }
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+bool read_symbol(std::string_view bytes) {
+  const detail::SourceName name = detail::source_name(bytes);
+  insist(is_printable(name.declaration()), "a name cannot upset a terminal");
+  insist(!detail::find_symbols({&bytes, 1}, bytes).empty(), "a symbol finds itself");
+  return name.parameters.has_value();
+}
+
+bool read_source(std::string_view bytes) {
+  const std::string source = detail::spliced(detail::normalise_text(std::string(bytes)));
+  const detail::Scan scan = detail::scan(source, true);
+  insist(scan.prologue <= source.size(), "the prologue is in the source");
+  detail::Guesses guesses;
+  guesses.add(scan);
+  insist(std::ranges::all_of(guesses.fields, detail::is_identifier),
+         "a field's name is an identifier");
+  return !guesses.entities.empty();
+}
+
+}  // namespace fuzz

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <gantry/abi/type.hpp>
+#include <gantry/image/contents.hpp>
+
+// What an image offers a caller, without its code. Types from source last as long as the image.
+namespace gantry::program {
+
+/// A parameter or a variable.
+struct Value {
+  std::size_t size = 0;
+  std::optional<std::size_t> offset = {};
+  std::size_t align = 0;
+  DeclaredKind kind = DeclaredKind::unknown;
+  std::string ptx_type = {};
+  bool is_aggregate = false;
+  bool used_as_address = false;
+  const detail::Type* source = nullptr;
+};
+
+/// A kernel as it is built for one architecture. PTX adds its kinds to the cubins beside it.
+struct Build {
+  int arch = 0;
+  bool is_ptx = false;
+  std::optional<int> address_size = {};
+  std::vector<Value> parameters = {};
+  KernelInfo::Dimensions max_block = {};
+  KernelInfo::Dimensions required_block = {};
+  KernelInfo::Dimensions cluster = {};
+};
+
+struct CataloguedKernel {
+  std::string symbol;
+  std::vector<Build> builds = {};  ///< by ascending architecture
+  std::size_t definitions = 1;     ///< over 1 if several files each have their own
+};
+
+struct CataloguedVariable {
+  std::string symbol;
+  Space space = Space::global;
+  Value value = {};
+  std::size_t definitions = 1;
+};
+
+/// Keyed by what the source calls them, which stays the same when a file's hidden namespace does
+/// not.
+struct Catalogue {
+  std::map<std::string, CataloguedKernel> kernels;
+  std::map<std::string, CataloguedVariable> variables;  ///< less the compiler's and libraries' own
+  std::vector<std::string> targets;                     ///< "sm_90 cubin"
+};
+
+/// Of what a GPU of that architecture would load, if one is stated. Bodies are read if `with_uses`.
+Catalogue catalogue_of(const Image& image, Arch arch, bool with_uses);
+
+}  // namespace gantry::program

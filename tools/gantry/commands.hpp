@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// The program's commands, and their options as the command line gives them. Input that cannot be
+// used throws.
+namespace gantry::program {
+
+enum class Status : std::uint8_t { fine, finding, unusable };
+
+/// For wherever a file may be CUDA source.
+struct SourceOptions {
+  std::vector<std::string> include_paths;
+  std::vector<std::string> defines;
+  std::vector<std::string> instantiations;
+  std::vector<std::string> flags;
+  bool no_cache = false;
+};
+
+struct InspectOptions {
+  std::string file;
+  std::string arch;
+  std::string kernel;
+  bool json = false;
+};
+Status inspect(const InspectOptions& options);
+
+struct CheckOptions {
+  std::string file;
+  std::vector<std::string> signatures;
+  std::vector<std::string> signature_files;
+  std::string abi;
+  std::string arch;
+  bool strict = false;
+  SourceOptions source;
+};
+Status check(const CheckOptions& options);
+
+struct DiffOptions {
+  std::string old_file;
+  std::string new_file;
+  std::string arch;
+};
+Status diff(const DiffOptions& options);
+
+struct BindOptions {
+  std::string file;
+  std::string output = "-";
+  std::string embed;
+  std::string depfile;
+  std::string scope;
+  std::string arch;
+  std::string kernel;
+  std::vector<std::string> includes;
+  SourceOptions source;
+};
+Status bind(const BindOptions& options);
+
+struct CompileFileOptions {
+  std::string file;
+  std::string output;
+  std::string depfile;
+  std::string arch;
+  bool ptx = false;
+  SourceOptions source;
+};
+Status compile_file(const CompileFileOptions& options);
+
+Status describe_cache();
+Status clear_cache();
+Status doctor();
+
+}  // namespace gantry::program

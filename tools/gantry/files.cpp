@@ -1,0 +1,128 @@
+#include "files.hpp"
+
+#include <filesystem>
+#include <system_error>
+
+#include "image/image_state.hpp"
+#include "image/text.hpp"
+#include "jit/build.hpp"
+#include "terminal.hpp"
+
+namespace gantry::program {
+namespace {
+
+namespace os = detail::os;
+using detail::text;
+
+std::string escaped_for_make(const std::string& path) {
+  std::string escaped;
+  for (const char c : std::filesystem::absolute(path).string()) {
+    if (c == ' ' || c == '#') escaped += '\\';
+    if (c == '$') escaped += '$';
+    escaped += c;
+  }
+  return escaped;
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  if (a.empty() || b.empty() || a == "-" || b == "-") return false;
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(a), ignored) ==
+             std::filesystem::weakly_canonical(std::filesystem::absolute(b), ignored) &&
+         !ignored;
+}
+
+}  // namespace
+
+std::string name_of(const std::string& path) { return path == "-" ? "<stdin>" : path; }
+
+std::string read_bytes(const std::string& path) {
+  try {
+    return path == "-" ? os::read_input() : os::read_file(path);
+  } catch (const std::system_error& error) {
+    throw Error(text("{}: cannot read it: {}", name_of(path), error.code().message()));
+  }
+}
+
+Image read_image(const std::string& path) try {
+  if (path != "-") return Image::from_file(path, {});
+  return detail::Access::make<Image>(
+      std::make_shared<const detail::ImageState>(name_of(path), read_bytes(path), detail::Where{}));
+} catch (const ImageError& error) {
+  const std::string place = text("{}:{}:{}", name_of(path), error.line(), error.column());
+  const std::string_view message = error.what();
+  if (!message.starts_with(place + ": ")) throw;
+  throw PlacedError(place, message.substr(place.size() + 2));
+}
+
+Arch arch_option(const std::string& name) { return name.empty() ? Arch{} : Arch::parse(name, {}); }
+
+Input compile_source(const std::string& path, const SourceOptions& options, Arch arch,
+                     Format format) {
+  const Source source{read_bytes(path), name_of(path)};
+  const CompileOptions all{.arch = arch,
+                           .format = format,
+                           .include_paths = options.include_paths,
+                           .defines = options.defines,
+                           .instantiations = options.instantiations,
+                           .flags = options.flags,
+                           .cache = !options.no_cache};
+  Arch device;
+  try {
+    if (arch.number == 0) device = Device{0, {}}.arch({});
+  } catch (const DriverError&) {
+    throw Error("there is no GPU to take the architecture from; state one, as in --arch sm_90");
+  }
+  const detail::Compiled compiled =
+      detail::compile_request(detail::make_request(source, all, device, {}), all, {});
+  if (!compiled.image.warnings().empty()) remark(compiled.image.warnings());
+
+  Input input{compiled.image, {path}, detail::normalise_text(source.text)};
+  for (const auto& file : compiled.dependencies.files) {
+    if (!file.stamp.is_folder) input.files.push_back(file.path);
+  }
+  return input;
+}
+
+Input read_or_compile(const std::string& path, const SourceOptions& options,
+                      const std::string& arch) {
+  if (path.ends_with(".cu") || path.ends_with(".cuh")) {
+    constexpr Arch oldest_current{75};
+    return compile_source(path, options, arch.empty() ? oldest_current : arch_option(arch),
+                          arch.starts_with("sm_") ? Format::cubin : Format::ptx);
+  }
+  return {read_image(path), {path}};
+}
+
+void refuse_overwriting(const std::vector<std::string>& inputs,
+                        const std::vector<std::string>& outputs) {
+  std::vector<std::string> taken = inputs;
+  for (const std::string& output : outputs) {
+    for (const std::string& other : taken) {
+      if (is_same_file(output, other))
+        throw Error(text("writing {} would overwrite {}", output, other));
+    }
+    taken.push_back(output);
+  }
+}
+
+void write_bytes(const std::string& path, std::string_view bytes) {
+  if (path == "-") return print(bytes);
+  try {
+    os::replace_file(path, bytes);
+  } catch (const std::system_error& error) {
+    throw Error(text("{}: cannot write it: {}", path, error.code().message()));
+  }
+}
+
+void write_depfile(const std::string& path, const std::string& target,
+                   const std::vector<std::string>& inputs) {
+  if (path.empty()) return;
+  std::string rule = escaped_for_make(target) + ":";
+  for (const std::string& input : inputs) {
+    if (input != "-") rule += " \\\n  " + escaped_for_make(input);
+  }
+  write_bytes(path, rule + "\n");
+}
+
+}  // namespace gantry::program

@@ -1,0 +1,104 @@
+// Written as it goes: a tree of cuBLAS's kernels would take longer to build than the library to
+// read.
+
+#include "abi/spelling.hpp"
+#include "check/names.hpp"
+#include "detail/format.hpp"
+#include "json.hpp"
+#include "listing.hpp"
+
+namespace gantry::program {
+namespace {
+
+using detail::text;
+
+template <class Number>
+std::string number_or_null(const std::optional<Number>& number) {
+  return number ? std::to_string(*number) : "null";
+}
+
+std::string fields_json(const detail::Type& type) {
+  std::vector<std::string> items;
+  for (const detail::Field& field : fields(type)) {
+    items.push_back(text(R"({{"name": {}, "offset": {}, "size": {}, "type": {}{}}})",
+                         json_string(field.name), field.offset, field.type->size,
+                         json_string(spelling(*field.type)), fields_json(*field.type)));
+  }
+  return items.empty() ? "" : text(R"(, "fields": [{}])", detail::join(items, ", "));
+}
+
+std::string source_json(const detail::Type& type) {
+  return text(R"(, "type": {}{})", json_string(spelling(type)), fields_json(type));
+}
+
+void add_kernel(std::string& out, const KernelInfo& kernel, const detail::SourceNotes* notes) {
+  const auto* source = notes != nullptr ? notes->parameters_of(kernel) : nullptr;
+  out += text(R"({{"name": {}, "demangled": {}, "params": [)", json_string(kernel.name),
+              json_string(detail::demangled(kernel.name)));
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const ParameterInfo& parameter = kernel.parameters[i];
+    out += text(R"({}{{"offset": {}, "size": {})", i == 0 ? "" : ", ",
+                number_or_null(parameter.offset), parameter.size);
+    if (parameter.align != 0) out += text(R"(, "align": {})", parameter.align);
+    if (!parameter.type.empty()) out += text(R"(, "ptx_type": {})", json_string(parameter.type));
+    if (source != nullptr) out += source_json(*(*source)[i]);
+    out += '}';
+  }
+  out += text(R"(], "param_bytes": {})", number_or_null(parameter_bytes(kernel)));
+  const auto add_bound = [&](std::string_view key, const KernelInfo::Dimensions& size) {
+    if (size) out += text(R"(, "{}": [{}, {}, {}])", key, (*size)[0], (*size)[1], (*size)[2]);
+  };
+  add_bound("max_block", kernel.max_block);
+  add_bound("required_block", kernel.required_block);
+  add_bound("cluster", kernel.cluster);
+  if (kernel.line != 0) out += text(R"(, "line": {})", kernel.line);
+  out += '}';
+}
+
+void add_variable(std::string& out, const VariableInfo& variable,
+                  const detail::SourceNotes* notes) {
+  out += text(R"({{"name": {}, "demangled": {}, "space": "{}", "size": {})",
+              json_string(variable.name), json_string(detail::demangled(variable.name)),
+              space_word(variable.space), variable.size);
+  if (!variable.type.empty()) out += text(R"(, "ptx_type": {})", json_string(variable.type));
+  if (const auto* source = notes != nullptr ? notes->type_of(variable) : nullptr)
+    out += source_json(*source);
+  out += '}';
+}
+
+}  // namespace
+
+std::string as_json(const Listing& listing) {
+  const detail::Payload& payload = listing.image.payloads()[listing.index];
+  const ImageEntry& entry = listing.entry;
+  const char* format = payload.format == Format::ptx     ? "ptx"
+                       : payload.format == Format::cubin ? "cubin"
+                       : payload.is_lto                  ? "lto"
+                                                         : "unknown";
+  const bool was_read = entry.format != Format::other;
+  std::string out =
+      text(R"( {{"format": "{}", "arch": "{}", "address_size": {})", format, payload.arch.name(),
+           number_or_null(was_read            ? entry.address_size
+                          : payload.is_64_bit ? 64
+                                              : 32));
+  if (entry.ptx_version != 0)
+    out += text(R"(, "ptx_version": "{}.{}")", entry.ptx_version / 10, entry.ptx_version % 10);
+  if (listing.image.is_container()) out += text(R"(, "fatbin": {})", payload.fatbin);
+  if (!payload.member.empty()) out += text(R"(, "member": {})", json_string(payload.member));
+  if (!was_read) out += R"(, "readable": false)";
+  if (!listing.error.empty()) out += text(R"(, "error": {})", json_string(listing.error));
+
+  const auto add_list = [&](std::string_view key, const auto& items, auto add) {
+    out += text(",\n  \"{}\": [", key);
+    for (const auto& item : items) {
+      out += &item == items.data() ? "\n   " : ",\n   ";
+      add(out, *item, listing.image.source());
+    }
+    out += ']';
+  };
+  add_list("kernels", listing.kernels, add_kernel);
+  add_list("variables", listing.variables, add_variable);
+  return out += '}';
+}
+
+}  // namespace gantry::program

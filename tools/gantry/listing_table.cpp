@@ -1,0 +1,134 @@
+#include "abi/spelling.hpp"
+#include "check/names.hpp"
+#include "listing.hpp"
+#include "terminal.hpp"
+
+namespace gantry::program {
+namespace {
+
+using detail::counted;
+using detail::printable;
+using detail::text;
+
+std::string declared_text(const ParameterInfo& parameter) {
+  if (parameter.type.empty()) return parameter.kind == DeclaredKind::reference ? "a reference" : "";
+  if (parameter.elements != 0)
+    return text(".align {} {}[{}]", parameter.align, parameter.type, parameter.elements);
+  return text("{}{}", parameter.type, parameter.kind == DeclaredKind::pointer ? " .ptr" : "");
+}
+
+std::string row(std::string_view number, std::string_view offset, std::string_view size,
+                std::string_view type) {
+  std::string line = text("    {:>3}  {:>7}  {:>5}  {}", number, offset, size, type);
+  return line.erase(line.find_last_not_of(' ') + 1) + "\n";
+}
+
+std::string field_rows(const detail::Type& type, std::size_t start, std::size_t depth) {
+  std::string lines;
+  for (const detail::Field& field : fields(type)) {
+    lines += row("", text("{}", start + field.offset), text("{}", field.type->size),
+                 text("{:{}}{} {}", "", 2 * depth, spelling(*field.type), field.name));
+    lines += field_rows(*field.type, start + field.offset, depth + 1);
+  }
+  return lines;
+}
+
+std::string parameter_rows(const KernelInfo& kernel, const detail::SourceName& name,
+                           const std::vector<const detail::Type*>* source) {
+  if (kernel.parameters.empty()) return "";
+  const bool is_spelled = name.parameters && name.parameters->size() == kernel.parameters.size();
+  std::string lines = row("#", "offset", "size", "type");
+  std::size_t end = 0;
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const ParameterInfo& parameter = kernel.parameters[i];
+    const std::size_t offset = parameter.offset.value_or(end);
+    if (offset > end)
+      lines += row("", text("{}", end), text("{}", offset - end), styled(Style::faint, "padding"));
+    end = offset + parameter.size;
+
+    const std::string declared = declared_text(parameter);
+    const std::string spelled = source != nullptr ? spelling(*(*source)[i])
+                                : is_spelled      ? (*name.parameters)[i].spelling
+                                                  : "";
+    const char* no_offset = parameter.kind == DeclaredKind::reference ? "-" : "unknown";
+    lines += row(text("{}", i), parameter.offset ? text("{}", offset) : no_offset,
+                 text("{}", parameter.size),
+                 spelled.empty() || declared.empty() ? spelled + declared
+                                                     : text("{}  ({})", spelled, declared));
+    if (source != nullptr && parameter.offset) lines += field_rows(*(*source)[i], offset, 1);
+  }
+  return lines;
+}
+
+std::string kernel_block(const KernelInfo& kernel, const detail::SourceNotes* notes) {
+  const detail::SourceName name = detail::source_name(kernel.name);
+  std::string lines = text("\n  kernel {}\n", styled(Style::bold, name.name));
+  if (name.name != printable(kernel.name)) lines += text("    symbol {}\n", printable(kernel.name));
+  lines += parameter_rows(kernel, name, notes != nullptr ? notes->parameters_of(kernel) : nullptr);
+
+  std::vector<std::string> facts;
+  if (const auto bytes = parameter_bytes(kernel))
+    facts.push_back(*bytes == 0 ? "no parameters" : counted(*bytes, "byte") + " of parameters");
+  if (kernel.max_block) facts.push_back("block at most " + dimensions_text(kernel.max_block));
+  if (kernel.required_block)
+    facts.push_back("block exactly " + dimensions_text(kernel.required_block));
+  if (kernel.cluster) facts.push_back("cluster " + dimensions_text(kernel.cluster));
+  if (kernel.line != 0) facts.push_back(text("line {}", kernel.line));
+  return facts.empty() ? lines : text("{}    {}\n", lines, detail::join(facts, ", "));
+}
+
+}  // namespace
+
+std::string_view space_word(Space space) {
+  constexpr std::string_view words[] = {"const", "global", "shared", "reference"};
+  return words[static_cast<std::size_t>(space)];
+}
+
+std::string dimensions_text(const KernelInfo::Dimensions& size) {
+  return size ? text("{} x {} x {}", (*size)[0], (*size)[1], (*size)[2]) : "none";
+}
+
+std::optional<std::size_t> parameter_bytes(const KernelInfo& kernel) {
+  std::size_t end = 0;
+  for (const ParameterInfo& parameter : kernel.parameters) {
+    if (parameter.kind == DeclaredKind::reference) continue;
+    if (!parameter.offset) return std::nullopt;
+    end = *parameter.offset + parameter.size;
+  }
+  return end;
+}
+
+std::string as_table(const Listing& listing) {
+  const ImageEntry& entry = listing.entry;
+  const detail::SourceNotes* notes = listing.image.source();
+  std::vector<std::string> facts;
+  if (!listing.image.is_container())
+    facts.push_back(
+        text("{} {}", entry.arch.name(), entry.format == Format::ptx ? "PTX" : "cubin"));
+  if (entry.ptx_version != 0)
+    facts.push_back(text("version {}.{}", entry.ptx_version / 10, entry.ptx_version % 10));
+  if (!listing.error.empty()) {
+    facts.emplace_back("corrupt");
+  } else if (entry.format == Format::other) {
+    facts.emplace_back("Gantry cannot read this kind");
+  } else {
+    facts.push_back(entry.address_size ? text("{}-bit", *entry.address_size)
+                                       : "address size not declared");
+    facts.push_back(counted(entry.kernels.size(), "kernel"));
+  }
+
+  std::string lines = text("{}: {}\n", styled(Style::green, listing.image.place(listing.index)),
+                           detail::join(facts, ", "));
+  for (const KernelInfo* kernel : listing.kernels) lines += kernel_block(*kernel, notes);
+  if (!listing.variables.empty()) lines += '\n';
+  for (const VariableInfo* variable : listing.variables) {
+    const detail::Type* source = notes != nullptr ? notes->type_of(*variable) : nullptr;
+    const std::string type = source != nullptr ? spelling(*source) : std::string(variable->type);
+    lines += text("  {} {}: {}{}\n", space_word(variable->space),
+                  styled(Style::bold, detail::source_name(variable->name).name),
+                  counted(variable->size, "byte"), type.empty() ? "" : ", " + type);
+  }
+  return lines;
+}
+
+}  // namespace gantry::program

@@ -1,0 +1,205 @@
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+#include "terminal.hpp"
+
+namespace gantry::program {
+namespace {
+
+/// The command line. The command that it names leaves its status here.
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "gantry " GANTRY_VERSION);
+    app_.footer(R"(Examples:
+  gantry inspect libcublas.so --arch sm_90 --kernel '*gemv*'
+  gantry check scale.ptx 'scale(float*, float, size_t)'
+  gantry diff old.fatbin new.fatbin
+  gantry bind scale.cu -o scale.hpp
+
+'gantry COMMAND --help' tells more. A FILE is told by its content, and - is standard input.
+Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
+    app_.require_subcommand(0, 1);
+    add_inspect();
+    add_check();
+    add_diff();
+    add_bind();
+    add_compile();
+    add_cache();
+    command("doctor", "Show the driver, NVRTC and the devices, and what does not fit together",
+            "  gantry doctor")
+        .callback([this] { status_ = doctor(); });
+  }
+
+  Status run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      std::ostringstream answer;
+      app_.exit(request, answer);
+      print(answer.str());
+      return Status::fine;
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      throw Error(detail::text("{}; see 'gantry {}--help'", error.what(),
+                               chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    }
+    if (app_.get_subcommands().empty()) throw Error("a command is needed; see 'gantry --help'");
+    return status_;
+  }
+
+ private:
+  CLI::App& command(const char* name, const char* summary, const std::string& examples) {
+    return *app_.add_subcommand(name, summary)->footer("Examples:\n" + examples);
+  }
+
+  template <class Options>
+  Options& options_for(CLI::App& command, Status (*action)(const Options&)) {
+    const auto options = std::make_shared<Options>();
+    command.callback([this, options, action] { status_ = action(*options); });
+    return *options;
+  }
+
+  static void text_option(CLI::App& command, const char* names, const char* type,
+                          std::string& value, const char* help) {
+    command.add_option(names, value, help)->type_name(type);
+  }
+
+  static void list_option(CLI::App& command, const char* names, const char* type,
+                          std::vector<std::string>& values, const char* help) {
+    command.add_option(names, values, help)->type_name(type)->allow_extra_args(false);
+  }
+
+  static void file(CLI::App& command, const char* name, std::string& value, const char* help) {
+    command.add_option(name, value, help)->type_name("")->required();
+  }
+
+  static void add_source_options(CLI::App& command, SourceOptions& source) {
+    list_option(command, "-I,--include-path", "DIR", source.include_paths,
+                "Search DIR for headers");
+    list_option(command, "-D,--define", "NAME[=VALUE]", source.defines, "Define a macro");
+    list_option(command, "--instantiate", "NAME", source.instantiations,
+                "Instantiate a template, such as 'k<float, 4>'");
+    list_option(command, "--flag", "FLAG", source.flags,
+                "Pass NVRTC a flag, as in --flag=--use_fast_math");
+    command.add_flag("--no-cache", source.no_cache, "Leave the compile cache alone");
+  }
+
+  void add_inspect() {
+    CLI::App& app = command("inspect", "List kernels, parameter layouts, bounds and variables",
+                            "  gantry inspect scale.ptx\n"
+                            "  gantry inspect libcublas.so --arch sm_90 --kernel '*gemv*' --json");
+    auto& options = options_for(app, inspect);
+    file(app, "FILE", options.file, "PTX, a cubin, a fatbin, or an ELF file or archive with some");
+    text_option(app, "--arch", "sm_XX", options.arch,
+                "Only the code for this architecture, or else what such a GPU would load");
+    text_option(app, "--kernel", "GLOB", options.kernel,
+                "Only the kernels whose name or symbol matches");
+    app.add_flag("--json", options.json, "Print JSON");
+  }
+
+  void add_check() {
+    CLI::App& app = command(
+        "check", "Check signatures against kernels",
+        "  gantry check scale.ptx 'scale(float*, float, size_t)'\n"
+        "  gantry check blur.cu 'blur(const float4*, struct{int width, height;})' --strict\n"
+        "  gantry check kernels.32.ptx --signatures kernels.sig --abi ilp32");
+    auto& options = options_for(app, check);
+    file(app, "FILE", options.file, "GPU code in any form, or a .cu file");
+    app.add_option("SIGNATURE", options.signatures, "Such as 'scale(float*, int)'")->type_name("");
+    list_option(app, "-f,--signatures", "FILE", options.signature_files,
+                "Read signatures from a file");
+    text_option(app, "--abi", "ABI", options.abi,
+                "lp64, llp64, ilp32 or ilp32_sysv; by default, any that the code allows");
+    text_option(app, "--arch", "sm_XX", options.arch, "Only what such a GPU would load");
+    app.add_flag("--strict", options.strict, "Count a warning as a finding");
+    add_source_options(app, options.source);
+  }
+
+  void add_diff() {
+    CLI::App& app = command("diff", "Show what changed for a caller between two builds",
+                            "  gantry diff v1/libkernels.so v2/libkernels.so\n"
+                            "  gantry diff scale.32.ptx scale.ptx");
+    auto& options = options_for(app, diff);
+    file(app, "OLD", options.old_file, "The build that callers were written for");
+    file(app, "NEW", options.new_file, "The build that replaces it");
+    text_option(app, "--arch", "sm_XX", options.arch, "Only what such a GPU would load");
+  }
+
+  void add_bind() {
+    CLI::App& app =
+        command("bind", "Write a header with a typed member for each kernel and variable",
+                "  gantry bind scale.ptx -o scale.hpp\n"
+                "  gantry bind blur.cu -o blur.hpp --embed blur.cpp --include types.hpp");
+    auto& options = options_for(app, bind);
+    file(app, "FILE", options.file, "GPU code in any form, or a .cu file");
+    text_option(app, "-o,--output", "FILE", options.output,
+                "The header; by default, standard output");
+    text_option(app, "--embed", "FILE", options.embed, "Also write a C++ file that holds the code");
+    text_option(app, "--namespace", "NAME", options.scope,
+                "By default, kernels:: and the file's stem");
+    list_option(app, "--include", "HEADER", options.includes,
+                "Take structs and enums from this header");
+    text_option(app, "--kernel", "GLOB", options.kernel,
+                "Only the kernels whose name or symbol matches");
+    text_option(app, "--arch", "sm_XX", options.arch,
+                "Only what such a GPU would load; a .cu becomes a cubin, not PTX");
+    text_option(app, "--depfile", "FILE", options.depfile,
+                "Write the files that were read, for make or ninja");
+    add_source_options(app, options.source);
+  }
+
+  void add_compile() {
+    CLI::App& app =
+        command("compile", "Compile CUDA source with NVRTC, through the cache",
+                "  gantry compile scale.cu --arch sm_90 -o scale.cubin\n"
+                "  gantry compile sum.cu --arch sm_80 -o sum.ptx -DN=4 --instantiate 'sum<float>'");
+    auto& options = options_for(app, compile_file);
+    file(app, "FILE", options.file, "CUDA source");
+    app.add_option("-o,--output", options.output, "A cubin, or PTX if the name ends in .ptx")
+        ->type_name("FILE")
+        ->required();
+    text_option(app, "--arch", "sm_XX", options.arch,
+                "By default, that of GPU 0; compute_XX asks for PTX");
+    app.add_flag("--ptx", options.ptx, "Write PTX");
+    text_option(app, "--depfile", "FILE", options.depfile,
+                "Write the files that were read, for make or ninja");
+    add_source_options(app, options.source);
+  }
+
+  void add_cache() {
+    CLI::App& app = command("cache", "Show or empty the compile cache",
+                            "  gantry cache info\n  gantry cache clear");
+    app.require_subcommand(1);
+    app.add_subcommand("info", "Show its folder, its size and its limit")->callback([this] {
+      status_ = describe_cache();
+    });
+    app.add_subcommand("clear", "Remove every entry")->callback([this] {
+      status_ = clear_cache();
+    });
+  }
+
+  CLI::App app_{"Reads and checks the signatures of CUDA kernels, with no GPU.", "gantry"};
+  Status status_ = Status::fine;
+};
+
+}  // namespace
+}  // namespace gantry::program
+
+int main(int argc, char** argv) {
+  using namespace gantry::program;
+  try {
+    const Status status = Parser{}.run(argc, argv);
+    flush_output();
+    return static_cast<int>(status);
+  } catch (const ReaderLeft&) {
+    return static_cast<int>(Status::fine);
+  } catch (const PlacedError& error) {
+    remark(error.what());
+  } catch (const std::bad_alloc&) {
+    complain("out of memory");
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+  return static_cast<int>(Status::unusable);
+}
