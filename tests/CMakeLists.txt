@@ -17,7 +17,7 @@ add_custom_target(test_kernels DEPENDS kernels.ptx kernels.fatbin names.ptx name
 # Catch2 tests. Each runs in a process of its own, so it may fault, reset or fork.
 
 find_library(GANTRY_STUB cuda HINTS ${cuda_roots} PATH_SUFFIXES lib64/stubs lib/stubs NO_DEFAULT_PATH)
-find_library(GANTRY_CUBLAS cublas HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+
 cmake_path(GET GANTRY_NVCC PARENT_PATH cuda_bin)
 
 add_library(test_support OBJECT support/support.cpp)

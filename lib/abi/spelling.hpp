@@ -22,8 +22,10 @@ inline bool is_compound(const Type& type) {
   return type.kind == Kind::array || type.kind == Kind::record || type.kind == Kind::opaque;
 }
 
-/// A struct that a signature in text spells out in place.
-inline bool is_unnamed(const Type& type) { return type.name.starts_with("struct{"); }
+/// A type that a signature in text spells out in place, or whose name the compiler did not tell.
+inline bool is_unnamed(const Type& type) {
+  return type.name.starts_with("struct{") || type.name == "enum{}";
+}
 
 /// The type as a person writes it, the same from every compiler: "const unsigned long*".
 std::string spelling(const Type& type);

@@ -186,8 +186,9 @@ std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std:
 
 std::vector<Evidence> distinct_kernels(const ImageState& image, std::vector<Evidence> builds) {
   const auto payload = [&](const Evidence& build) { return image.payloads()[build.entry]; };
-  std::ranges::stable_sort(builds, std::greater{},
-                           [&](const Evidence& build) { return merit(payload(build)); });
+  std::ranges::sort(builds, std::greater{}, [&](const Evidence& build) {
+    return std::tuple{merit(payload(build)), ~build.entry, build.kernel};
+  });
   std::map<std::string_view, Payload> best;
   std::erase_if(builds, [&](const Evidence& build) {
     const auto [first, is_new] = best.try_emplace(build.kernel->name, payload(build));

@@ -10,7 +10,8 @@ namespace {
 bool is_class(const Type& type) { return type.kind == Kind::record || type.kind == Kind::opaque; }
 
 bool same_name(const Type& host, const Type& device) {
-  return is_unnamed(host) || same_class_name(canonical(spelling(host)), canonical(device.name));
+  return is_unnamed(host) || is_unnamed(device) ||
+         same_class_name(canonical(spelling(host)), canonical(device.name));
 }
 
 class SourceComparison {
@@ -100,7 +101,8 @@ class SourceComparison {
       compare_fields(host, layout, device, path);
     } else if (host.kind == Kind::opaque || device.kind == Kind::opaque) {
       // Of a class such as __half, the name is all that there is to know.
-      proved_ = proved_ && host.kind == device.kind && same_name(host, device);
+      proved_ =
+          proved_ && host.kind == device.kind && !is_unnamed(device) && same_name(host, device);
     } else {
       compare_leaves(host, layout, device, 0, path, "");
     }

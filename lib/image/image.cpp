@@ -143,8 +143,8 @@ std::vector<std::size_t> ImageState::entries_for(Arch device) const {
   for (std::size_t i = 0; i < payloads_.size(); ++i) {
     if (runs_on(payloads_[i].format, payloads_[i].arch, device)) usable.push_back(i);
   }
-  std::ranges::stable_sort(usable, std::greater{},
-                           [&](std::size_t i) { return merit(payloads_[i]); });
+  std::ranges::sort(usable, std::greater{},
+                    [&](std::size_t i) { return std::pair{merit(payloads_[i]), ~i}; });
   return usable;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "abi/spelling.hpp"
 #include "detail/format.hpp"
 #include "image/malformed.hpp"
 
@@ -62,6 +63,10 @@ class NotesReader {
     outline.size = number();
     outline.align = number();
     outline.name = name();
+    if (outline.name.empty())
+      outline.name = outline.kind == Kind::opaque ? "struct{}"
+                     : outline.is_enum            ? "enum{}"
+                                                  : "a number";
     require(outline.kind == Kind::opaque || (outline.size != 0 && outline.size <= 16));
     return accept("{ ") ? with_fields(outline, depth) : types_.add(outline);
   }
@@ -79,7 +84,7 @@ class NotesReader {
     return Kind::opaque;
   }
 
-  const Type& with_fields(const Type& outline, int depth) {
+  const Type& with_fields(Type outline, int depth) {
     std::vector<Field> found;
     while (!accept("} ")) {
       const std::string_view label = name();
@@ -88,7 +93,7 @@ class NotesReader {
       require(member.size != 0 && offset + member.size <= outline.size);
       found.push_back({&member, offset, label});
     }
-    std::ranges::stable_sort(found, {}, &Field::offset);
+    std::ranges::sort(found, {}, &Field::offset);
     // The members of a union say nothing of what its bytes hold.
     std::vector<Field> apart;
     std::size_t end = 0;
@@ -97,6 +102,13 @@ class NotesReader {
       if (found[i].offset >= end && (i + 1 == found.size() || found[i + 1].offset >= own_end))
         apart.push_back(found[i]);
       end = std::max(end, own_end);
+    }
+    if (is_unnamed(outline)) {
+      std::vector<std::string> members;
+      members.reserve(apart.size());
+      for (const Field& field : apart)
+        members.push_back(text("{} {}", spelling(*field.type), field.name));
+      outline.name = types_.keep(text("struct{{{}}}", join(members, ", ")));
     }
     return apart.empty() ? types_.add(outline) : types_.record(outline, std::move(apart));
   }

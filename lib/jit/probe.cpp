@@ -27,12 +27,20 @@ struct @Out {
     @put(' ');
   }
 };
-template <class @T> __device__ constexpr void @name(@Out& @o) {
-  const char* @s = __PRETTY_FUNCTION__;
+template <class @T> __device__ constexpr const char* @pretty() { return __PRETTY_FUNCTION__; }
+template <class @T> constexpr const char* @builtin = "";
+template <class @T, char = *@pretty<@T>()> __device__ constexpr void @name(@Out& @o, int) {
+  const char* @s = @pretty<@T>();
   while (*@s++ != '=') {}
   @Size @n = 0;
   while (@s[@n]) ++@n;
   @o.@name(@s + 1, @n - 2);
+}
+// To NVRTC 12.0 a function's name is no constant, so there only the built-in types have names.
+template <class @T> __device__ constexpr void @name(@Out& @o, long) {
+  @Size @n = 0;
+  while (@builtin<@T>[@n]) ++@n;
+  @o.@name(@builtin<@T>, @n);
 }
 
 template <class @A, class @B> constexpr bool @same = false;
@@ -65,10 +73,10 @@ template <class @T, int @Depth> struct @Type {
       @o.@text("void ");
     } else if constexpr (@complete<@T>) {
       if (__is_enum(@T)) @o.@text("enum ");
-      @o.@text(@kind<@T>()); @o.@number(sizeof(@T)); @o.@number(alignof(@T)); @name<@T>(@o);
+      @o.@text(@kind<@T>()); @o.@number(sizeof(@T)); @o.@number(alignof(@T)); @name<@T>(@o, 0);
       if constexpr (__is_class(@T) && @Depth > 0) { @o.@text("{ "); @fields<@T>(@o); @o.@text("} "); }
     } else {
-      @o.@text("class 0 0 "); @name<@T>(@o);
+      @o.@text("class 0 0 "); @name<@T>(@o, 0);
     }
   }
 };
@@ -139,6 +147,25 @@ constexpr std::string_view question = R"(
 template <class @T> __device__ auto @ask{0}(@T*) -> decltype(@T::@take({1}));
 )";
 
+std::string builtin_names() {
+  std::vector<std::string> names{"bool", "char", "signed char", "float", "double", "dim3"};
+  for (const char* integer : {"char", "short", "int", "long", "long long"}) {
+    if (integer[0] != 'c') names.emplace_back(integer);
+    names.push_back(text("unsigned {}", integer));
+  }
+  for (const char* element : {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
+                              "longlong", "ulonglong", "float", "double"}) {
+    for (int count = 1; count <= 4; ++count) names.push_back(text("{}{}", element, count));
+  }
+  std::string code = "#if __CUDACC_VER_MAJOR__ < 13\n";
+  for (const std::string& name : names) {
+    code +=
+        text("#ifndef {1}\ntemplate <> constexpr const char* @builtin<{0}> = \"{0}\";\n#endif\n",
+             name, name.substr(name.rfind(' ') + 1));
+  }
+  return code + "#endif\n";
+}
+
 std::string with_prefix(std::string_view code) {
   std::string expanded;
   for (const char c : code) {
@@ -184,7 +211,7 @@ void Probe::ask(const Guesses::Entity& entity) {
 
 void Probe::attach(Invocation& invocation) const {
   std::string code{describer};
-  code += "namespace @probe {\n";
+  code += "namespace @probe {\n" + builtin_names();
   std::string calls;
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     code += text(field_finder, i, fields_[i]);

@@ -8,10 +8,20 @@ file(REMOVE_RECURSE ${WORK})
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${WORK}/first)
 file(RENAME ${WORK}/first ${WORK}/prefix)
 
+file(WRITE ${WORK}/build/scale.cu "#include <element.h>\n__global__ void scale(Element*, FACTOR) {}")
+file(WRITE ${WORK}/build/headers/element.h "using Element = float;")
 run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${WORK}/build -DCMAKE_PREFIX_PATH=${WORK}/prefix
     -DCMAKE_CXX_COMPILER=${CXX} -DCMAKE_CXX_FLAGS=${FLAGS})
 run(${CMAKE_COMMAND} --build ${WORK}/build)
 run(${WORK}/build/consumer)
+run(${WORK}/build/bound)
+
+# An edit to a header of the kernel's breaks the host's build, at the call.
+file(WRITE ${WORK}/build/headers/element.h "using Element = double;")
+execute_process(COMMAND ${CMAKE_COMMAND} --build ${WORK}/build OUTPUT_VARIABLE log ERROR_VARIABLE log)
+if(NOT log MATCHES "bound.cpp:11" OR NOT log MATCHES "element type is not what the parameter points to")
+  message(FATAL_ERROR "The build did not fail at the call:\n${log}")
+endif()
 
 set(ENV{PKG_CONFIG_PATH} ${WORK}/prefix/${LIBDIR}/pkgconfig)
 run(pkg-config --cflags --libs gantry OUTPUT_VARIABLE package_flags)

@@ -29,9 +29,16 @@ endforeach()
 add_library(small_programs OBJECT small_bare.cpp small_gantry.cpp)
 target_link_libraries(small_programs PRIVATE gantry::gantry)
 
+add_executable(compile_bench compile_bench.cpp)
+target_link_libraries(compile_bench PRIVATE gantry_internals)
+target_compile_definitions(compile_bench PRIVATE KERNEL_FILE="${PROJECT_SOURCE_DIR}/examples/specialise/block_sum.cu")
+
 gantry_nvcc(cub.ptx cub.cu -ptx -arch=compute_90)
 gantry_nvcc(cub_debug.ptx cub.cu -ptx -arch=compute_90 -G)
 add_custom_target(bench USES_TERMINAL VERBATIM DEPENDS cub.ptx cub_debug.ptx
   COMMAND read_bench cub.ptx cub_debug.ptx
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/inspect_bench.py $<TARGET_FILE:gantry_program>
+          ${GANTRY_CUOBJDUMP} ${GANTRY_CUBLAS} ${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx
+  COMMAND compile_bench
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/host_bench.py $<TARGET_FILE:launch_cost>
           ${CMAKE_CXX_COMPILER} -I${PROJECT_SOURCE_DIR}/include -I${GANTRY_PFR_INCLUDE} -I${GANTRY_CUDA_INCLUDE})

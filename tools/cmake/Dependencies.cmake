@@ -72,6 +72,7 @@ if(GANTRY_DEVELOP)
   find_program(GANTRY_CLANG NAMES clang++-19 clang++-20 clang++-21 clang++-22
                PATHS "${GANTRY_FETCHED}/tools/bin")
   find_program(GANTRY_CUOBJDUMP cuobjdump HINTS ${cuda_roots} PATH_SUFFIXES bin)
+  find_library(GANTRY_CUBLAS cublas HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
   find_file(GANTRY_OLD_NVRTC libnvrtc.so.12 PATHS "${GANTRY_FETCHED}/cuda-12.0/lib" NO_DEFAULT_PATH)
   find_program(GANTRY_OLD_PTXAS ptxas PATHS "${GANTRY_FETCHED}/cuda-12.0/bin" NO_DEFAULT_PATH)
 endif()

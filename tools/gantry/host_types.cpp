@@ -75,7 +75,7 @@ std::string HostTypes::pointee(const Type& pointer) {
 std::string HostTypes::from_source(const Type& type) {
   if (type.kind == Kind::pointer) return pointee(type) + "*";
   const std::string name = detail::canonical(type.name);
-  if (!is_compound(type) && !type.is_enum) {
+  if (!is_compound(type) && (!type.is_enum || is_unnamed(type))) {
     const std::string own = builtin(name, type.kind);
     return own.empty() ? number_like(type) : own;
   }

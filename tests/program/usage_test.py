@@ -1,0 +1,96 @@
+import os
+import pty
+import re
+import signal
+import subprocess
+import unittest
+
+from harness import GANTRY, HEADER, ROOT, Case, tool
+
+PTX = str(ROOT / "ptx/row_filter.ptx")
+
+
+class Usage(Case):
+    def test_help_has_examples(self):
+        self.assertRegex(self.gantry("--version").out, r"^gantry \d+\.\d+\.\d+\n$")
+        for command in ("", "inspect", "check", "diff", "bind", "compile", "cache", "doctor"):
+            self.assertIn(
+                f"Examples:\n  gantry {command}", self.gantry(*command.split(), "--help").out
+            )
+
+    def test_misuse_is_one_line(self):
+        self.assertIn("a command is needed", self.refusal())
+        self.assertIn("inspekt", self.refusal("inspekt"))
+        self.assertIn("gantry inspect --help", self.refusal("inspect"))
+        self.assertIn("--jason", self.refusal("inspect", PTX, "--jason"))
+        self.assertIn("write one like sm_90", self.refusal("inspect", PTX, "--arch", "hopper"))
+
+    def on_terminal(self, **variables):
+        primary, secondary = pty.openpty()
+        environment = {**self.environment, "TERM": "xterm", "NO_COLOR": "", **variables}
+        subprocess.run([GANTRY, "inspect", PTX], stdout=secondary, env=environment, check=True)
+        shown = os.read(primary, 65536)
+        os.close(primary)
+        os.close(secondary)
+        return shown
+
+    def test_colour_only_on_a_terminal(self):
+        self.assertIn(b"\033[", self.on_terminal())
+        self.assertNotIn(b"\033", self.on_terminal(NO_COLOR="1"))
+        self.assertNotIn("\033", self.gantry("inspect", PTX).out)
+
+    def test_a_closed_pipe_ends_it_quietly(self):
+        self.write("many.ptx", HEADER + "".join(f".entry k{i}() {{}}\n" for i in range(20000)))
+        for ignored in (False, True):
+            with subprocess.Popen(
+                [GANTRY, "inspect", "many.ptx"],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                restore_signals=not ignored,
+            ) as child:
+                child.stdout.close()
+                self.assertEqual(child.stderr.read(), b"")
+                self.assertEqual(child.wait(), 0 if ignored else -signal.SIGPIPE)
+
+    def test_a_full_disk_is_an_error(self):
+        result = self.execute("sh", "-c", '"$0" inspect "$1" >/dev/full', GANTRY, PTX, status=2)
+        self.assertIn("No space left on device", result.err)
+
+
+class Doctor(Case):
+    def test_it_describes_devices(self):
+        report = self.gantry("doctor", status=1, GANTRY_DRIVER=tool("DRY_RUN")).out
+        self.assertIn("Device 1: dry run, no GPU", report)
+        self.assertRegex(report, r"largest block +1024 x 1024 x 64")
+        self.assertIn("which runs no kernel", report)
+
+    def test_it_names_what_is_missing(self):
+        report = self.gantry("doctor", status=1, GANTRY_DRIVER="/absent/libcuda.so.1").out
+        self.assertIn("no CUDA driver", report)
+        self.assertIn(os.path.realpath(tool("NVRTC")), report)
+        self.assertIn(
+            "GANTRY_NVRTC is /absent", self.gantry("doctor", status=1, GANTRY_NVRTC="/absent").out
+        )
+        self.assertIn(
+            "the toolkit's stub", self.gantry("doctor", status=1, GANTRY_DRIVER=tool("STUB")).out
+        )
+
+    def test_it_finds_two_runtimes(self):
+        self.write("a/libcudart.so.11.8.89", "")
+        self.write("b/libcudart.so.12.4.127", "")
+        report = self.gantry("doctor", status=1, LD_LIBRARY_PATH="a:b").out
+        self.assertRegex(report, r"\d CUDA runtimes can be found")
+
+    def test_it_finds_an_nvrtc_newer_than_the_driver(self):
+        names = re.findall(r"X\((nvrtc\w+)\)", (ROOT / "lib/jit/nvrtc.hpp").read_text())
+        stubs = "".join(f"int {name}() {{ return 0; }}" for name in names if name != "nvrtcVersion")
+        version = "int nvrtcVersion(int* major, int* minor) { *major = 99; return *minor = 0; }"
+        self.execute("cc", "-shared", "-fPIC", self.write("new.c", stubs + version), "-o", "new.so")
+        report = self.gantry(
+            "doctor", status=1, GANTRY_DRIVER=tool("DRY_RUN"), GANTRY_NVRTC="./new.so"
+        ).out
+        self.assertIn("NVRTC 99.0 is newer than the driver", report)
+
+
+if __name__ == "__main__":
+    unittest.main()
