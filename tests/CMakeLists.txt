@@ -45,7 +45,8 @@ catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
 
 add_executable(driver_tests support/rig.cpp
   driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/runtime_test.cpp
-  launch/arguments_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/variable_test.cpp
+  launch/arguments_test.cpp launch/host_binary_test.cpp launch/module_test.cpp
+  launch/shape_test.cpp launch/variable_test.cpp
   jit/launch_test.cpp dry_run/dry_run_test.cpp)
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
 catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests

@@ -43,8 +43,10 @@ def write_units(build: Path, wanted: list[str]) -> list[tuple[Path, list[str]]]:
             unit.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in files))
         command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit)]
         if (ROOT / "tests") in files[0].parents:
-            # Catch2's macros chain comparisons, and have more paths than the analyser can follow.
-            command.append("--checks=-bugprone-chained-comparison,-clang-analyzer-*")
+            # Catch2's macros chain comparisons and have more paths than the analyser can follow.
+            # The tests' types are odd on purpose, and their speed does not matter.
+            off = "bugprone-chained-comparison bugprone-suspicious-missing-comma clang-analyzer-*"
+            command.append("--checks=" + ",".join(f"-{c}" for c in [*off.split(), "performance-*"]))
         budget = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
         units.append((unit, [*command, "--", *flags[name], *budget]))
     return units

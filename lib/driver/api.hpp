@@ -95,6 +95,7 @@ struct DriverFunction<CUresult(CUDAAPI*)(Params...)> {
 
 /// The loaded driver. It never changes and is never destroyed.
 struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define GANTRY_MEMBER(name, version) DriverFunction<PFN_##name##_v##version> name;
   GANTRY_DRIVER_FUNCTIONS(GANTRY_MEMBER)
 #undef GANTRY_MEMBER

@@ -23,6 +23,7 @@ std::span<std::byte> Launch::variable_bytes(std::string_view name) const {
   }
   const Module& loaded = *world().modules.at(module);
   std::vector<std::string_view> symbols;
+  symbols.reserve(loaded.variables.size());
   for (const VariableInfo& variable : loaded.entry->variables) symbols.push_back(variable.name);
   const auto found = detail::find_symbols(symbols, name);
   if (found.size() != 1)

@@ -60,8 +60,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 }
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
-                            CUjit_option* options,
-                            void** values) {  // NOLINT(readability-non-const-parameter)
+                            CUjit_option* options, void** values) {
   return enter(__func__, [&] {
     char* log = nullptr;
     std::size_t size = 0;

@@ -40,7 +40,7 @@ std::vector<CUcontext>& context_stack() {
 }
 
 CUstreamCaptureMode& thread_capture_mode() {
-  thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  static thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   return mode;
 }
 

@@ -33,7 +33,7 @@ class Bytes {
 
   /// The NUL-terminated string that starts at `offset`.
   [[nodiscard]] std::string_view string_at(std::uint64_t offset) const {
-    const std::size_t start = static_cast<std::size_t>(offset);
+    const auto start = static_cast<std::size_t>(offset);
     const std::size_t end = offset < size() ? data_.find('\0', start) : std::string_view::npos;
     const std::string_view name = part(offset, end - start, "a name").data_;
     if (name.size() > longest_name) throw Malformed{name_too_long(name.size())};

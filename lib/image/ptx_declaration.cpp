@@ -52,19 +52,20 @@ std::size_t count_initialisers(PtxLexer& lexer) {
   return count;
 }
 
+/// 0 if no type has that many bits.
+std::size_t size_in_bytes(std::string_view bits) {
+  if (bits == "32" || bits == "16x2") return 4;
+  if (bits == "64" || bits == "32x2") return 8;
+  return bits == "8" ? 1 : bits == "16" ? 2 : bits == "128" ? 16 : 0;
+}
+
 }  // namespace
 
 std::optional<PtxType> ptx_type(std::string_view directive) {
   using enum DeclaredKind;
   if (directive.size() > 2 && directive[2] >= '1' && directive[2] <= '9') {
     const char letter = directive[1];
-    const std::string_view bits = directive.substr(2);
-    const std::size_t size = bits == "8"                      ? 1
-                             : bits == "16"                   ? 2
-                             : bits == "32" || bits == "16x2" ? 4
-                             : bits == "64" || bits == "32x2" ? 8
-                             : bits == "128"                  ? 16
-                                                              : 0;
+    const std::size_t size = size_in_bytes(directive.substr(2));
     if (size == 0) return std::nullopt;
     if (letter == 'b') return PtxType{unknown, size};
     if (letter == 'u' || letter == 's') return PtxType{integer, size};

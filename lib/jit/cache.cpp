@@ -160,7 +160,8 @@ void Cache::store(std::string_view key, const Artifact& artifact) const {
   }
   // Listing a full cache takes longer than a small compile, so a process does it now and then.
   static std::atomic<std::uint64_t> unlisted{UINT64_MAX / 2};
-  if ((unlisted += entry.size()) < capacity_ / 64) return;
+  unlisted += entry.size();
+  if (unlisted < capacity_ / 64) return;
   unlisted = 0;
   trim(capacity_);
 }

@@ -57,7 +57,7 @@ class Subjects {
     // The symbol of an extern "C" kernel has no namespace in it.
     const auto bare = all_.find(std::string(entity.name));
     const bool is_c =
-        all_.count(name) == 0 && bare != all_.end() && bare->second.symbol == entity.name;
+        !all_.contains(name) && bare != all_.end() && bare->second.symbol == entity.name;
     if (is_c && !described_.contains(bare->first)) learn(entity.name, types);
   }
 

@@ -1,6 +1,7 @@
 #include "jit/guess.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 
 namespace gantry::detail {

@@ -32,8 +32,8 @@ struct DeviceRange {
 
 struct HandCopied {
   HandCopied() = default;
-  HandCopied(const HandCopied& other)
-      : value(other.value) {}  // NOLINT(modernize-use-equals-default)
+  // NOLINTNEXTLINE(modernize-use-equals-default)
+  HandCopied(const HandCopied& other) : value(other.value) {}
   int value = 0;
 };
 

@@ -127,7 +127,7 @@ TEST_CASE_METHOD(Rig, "Mistake 24: the child of a fork is told why the GPU fails
 }
 
 TEST_CASE("Mistake 24: reading and compiling start no driver, so a child can") {
-  if (support::in_child([] { return driver_info(), ""; }) != "") support::start_driver();
+  if (!support::in_child([] { return driver_info(), ""; }).empty()) support::start_driver();
   const Image image =
       compile("extern \"C\" __global__ void k(int) {}", {.arch = {75}, .format = Format::ptx});
   CHECK(verify<void(int)>(image, "k").clean());

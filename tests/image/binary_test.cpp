@@ -49,7 +49,7 @@ Layouts according_to_cuobjdump(const std::string& cubin) {
   return entries;
 }
 
-std::string form(const std::string& name) { return FORMS_FOLDER "/" + name + ".ptx"; }
+std::string form_file(const std::string& name) { return FORMS_FOLDER "/" + name + ".ptx"; }
 
 Image assemble(const support::Scratch& scratch, const std::string& command) {
   support::run(command + " -o " + scratch.path("k.cubin"));
@@ -77,7 +77,7 @@ TEST_CASE("A cubin's parameters are those that cuobjdump lists") {
          {"01_scalar_types", "03_aggregates", "04_over_aligned", "05_no_parameters",
           "06_functions_and_calls", "19_identifiers", "20_large_parameters"}) {
       INFO(name << ' ' << flags);
-      const Image cubin = assemble(scratch, PTXAS " " + flags + " " + form(name));
+      const Image cubin = assemble(scratch, PTXAS " " + flags + " " + form_file(name));
       CHECK(layouts(cubin.entry()) == according_to_cuobjdump(scratch.path("k.cubin")));
       CHECK(cubin.entry().arch == Arch::parse(flags.substr(6, flags.find(' ') - 6)));
       CHECK(cubin.entry().address_size == 64);
@@ -90,13 +90,14 @@ TEST_CASE("A cubin of the older ELF version is read too, in 32 and 64 bits") {
   skip_without(OLD_PTXAS);
   const support::Scratch scratch;
   const Image narrow =
-      assemble(scratch, OLD_PTXAS " -m32 -arch=sm_52 " + form("15_address_size_32"));
-  CHECK(layouts(narrow.entry()) == layouts(Image::from_file(form("15_address_size_32")).entry()));
+      assemble(scratch, OLD_PTXAS " -m32 -arch=sm_52 " + form_file("15_address_size_32"));
+  CHECK(layouts(narrow.entry()) ==
+        layouts(Image::from_file(form_file("15_address_size_32")).entry()));
   CHECK(narrow.entry().address_size == 32);
   CHECK(narrow.entry().arch == Arch{52});
   CHECK(named(narrow.entry().variables, "address").size == 4);
 
-  const Image wide = assemble(scratch, OLD_PTXAS " -arch=sm_90a " + form("04_over_aligned"));
+  const Image wide = assemble(scratch, OLD_PTXAS " -arch=sm_90a " + form_file("04_over_aligned"));
   CHECK(layouts(wide.entry()) == according_to_cuobjdump(scratch.path("k.cubin")));
   CHECK(wide.entry().arch == Arch{90, 'a'});
 }
@@ -121,8 +122,8 @@ TEST_CASE("A cubin has the bounds, variables and references of its PTX") {
   for (const std::string flags : {"", "-c"}) {
     for (const std::string name : {"14_launch_bounds", "13_initialisers", "10_opaque_parameters"}) {
       INFO(name << ' ' << flags);
-      const Image source = Image::from_file(form(name));
-      const Image cubin = assemble(scratch, PTXAS " -arch=sm_90 " + flags + " " + form(name));
+      const Image source = Image::from_file(form_file(name));
+      const Image cubin = assemble(scratch, PTXAS " -arch=sm_90 " + flags + " " + form_file(name));
       CHECK(layouts(cubin.entry()) == layouts(source.entry()));
       for (const KernelInfo& kernel : source.entry().kernels) {
         const KernelInfo& twin = named(cubin.entry().kernels, kernel.name);
@@ -139,7 +140,7 @@ TEST_CASE("A cubin has the bounds, variables and references of its PTX") {
 
 TEST_CASE("A fatbin's entries are what went into it, however they are compressed") {
   const support::Scratch scratch;
-  const std::string source = form("04_over_aligned");
+  const std::string source = form_file("04_over_aligned");
   const Image cubin = assemble(scratch, PTXAS " -arch=sm_90a " + source);
   std::vector<std::size_t> sizes;
   for (const std::string mode : {"--compress=false", "--compress-all --compress-mode=speed",

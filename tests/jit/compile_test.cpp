@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view store =
     "extern \"C\" __global__ void k(VALUE* out, VALUE x) { *out = x; }";
 
-enum class Mode : std::uint8_t { plain, fused };
+enum class Fusion : std::uint8_t { plain, fused };
 
 std::size_t size_of_probe(const Image& image) {
   const auto& variables = image.entry().variables;
@@ -62,13 +62,13 @@ TEST_CASE("Mistake 30: the toolkit's headers need no options") {
 }
 
 TEST_CASE("Instantiations are named as text, or built from host types") {
-  CHECK(instantiation<const float*, unsigned long>("ns::k", -4, true, Mode::fused, "N + 1") ==
-        "ns::k<const float*, unsigned long, -4, true, (Mode)1, N + 1>");
-  const std::string built = instantiation<std::int16_t>("k", 3, Mode::fused);
+  CHECK(instantiation<const float*, unsigned long>("ns::k", -4, true, Fusion::fused, "N + 1") ==
+        "ns::k<const float*, unsigned long, -4, true, (Fusion)1, N + 1>");
+  const std::string built = instantiation<std::int16_t>("k", 3, Fusion::fused);
   const Image image = compile(R"(
-      enum class Mode : unsigned char { plain, fused };
+      enum class Fusion : unsigned char { plain, fused };
       using Real = double;
-      template <class T, int N, Mode M = Mode::plain> __global__ void k(T* out) { *out = N; })",
+      template <class T, int N, Fusion M = Fusion::plain> __global__ void k(T* out) { *out = N; })",
                               {.arch = {80}, .instantiations = {built, "k<Real, 1 + 1>"}});
   CHECK(verify<void(short*)>(image, built).clean());
   CHECK(verify<void(double*)>(image, "k<Real, 1 + 1>").clean());

@@ -15,13 +15,13 @@ struct Size {
 struct Extent {
   int w, h;
 };
-struct Inner {
+struct Filter {
   float gain;
   short taps[3];
 };
-struct Outer {
+struct Stage {
   DevicePtr<const float> data;
-  Inner inner;
+  Filter inner;
   float4 colour;
   bool on;
 };
@@ -88,18 +88,18 @@ TEST_CASE("A mirror struct with other names is accepted, and the report says wha
 
 TEST_CASE("Nested fields, arrays and vectors are compared") {
   const auto with = [](const std::string& inner, const std::string& outer) {
-    return judge<void(Outer)>("struct Inner {" + inner + "}; struct Outer {" + outer + "};",
-                              "Outer");
+    return judge<void(Stage)>("struct Filter {" + inner + "}; struct Stage {" + outer + "};",
+                              "Stage");
   };
   const std::string inner = "float gain; short taps[3];";
-  const std::string outer = "const float* data; Inner inner; float4 colour; bool on;";
+  const std::string outer = "const float* data; Filter inner; float4 colour; bool on;";
   CHECK(with(inner, outer).clean());
   CHECK(contains(with("int gain; short taps[3];", outer).text(),
                  "has inner.gain as float on the host and int on the device"));
   CHECK_FALSE(with("float gain; unsigned short taps[3];", outer).ok());
-  CHECK_FALSE(with(inner, "const int* data; Inner inner; float4 colour; bool on;").ok());
-  CHECK_FALSE(with(inner, "float* data; Inner inner; float4 colour; bool on;").ok());
-  CHECK_FALSE(with(inner, "const float* data; Inner inner; int4 colour; bool on;").ok());
+  CHECK_FALSE(with(inner, "const int* data; Filter inner; float4 colour; bool on;").ok());
+  CHECK_FALSE(with(inner, "float* data; Filter inner; float4 colour; bool on;").ok());
+  CHECK_FALSE(with(inner, "const float* data; Filter inner; int4 colour; bool on;").ok());
 }
 
 TEST_CASE("No shape of struct makes a right signature fail") {

@@ -71,11 +71,11 @@ void run() {
     for (Path& path : paths) path.samples.push_back(in_new_process(path.measure));
     std::filesystem::remove_all(cache);
   }
-  const double plain = median(paths[0].samples);
+
   for (const Path& path : paths) {
-    const double time = median(path.samples);
-    std::printf("  %-36s %7.1f ms  %6.3f x the time, %6.1f x the speed\n", path.name, time * 1e3,
-                time / plain, plain / time);
+    const double ratio = median_ratio(path.samples, paths[0].samples);
+    std::printf("  %-36s %7.1f ms  %6.3f x the time, %6.1f x the speed\n", path.name,
+                median(path.samples) * 1e3, ratio, 1 / ratio);
   }
 }
 

@@ -36,9 +36,8 @@ def report_compile_time(compiler: list[str], level: str, scratch: str) -> None:
             )
             times.append(time.perf_counter() - start)
     bare, ours = (statistics.median(times) for times in samples.values())
-    print(
-        f"Compiling at {level}: {ours:.2f} s, and {bare:.2f} s on bare cuda.h: {ours / bare:.1f} x"
-    )
+    ratio = statistics.median(a / b for a, b in zip(samples["gantry"], samples["bare"]))
+    print(f"Compiling at {level}: {ours:.2f} s, and {bare:.2f} s on bare cuda.h: {ratio:.1f} x")
 
 
 def main() -> None:

@@ -15,3 +15,9 @@ inline double median(std::vector<double> samples) {
   std::ranges::sort(samples);
   return samples[samples.size() / 2];
 }
+
+/// Of samples that were taken in pairs, which a drift in the machine's speed moves alike.
+inline double median_ratio(std::vector<double> samples, const std::vector<double>& baseline) {
+  for (std::size_t i = 0; i < samples.size(); ++i) samples[i] /= baseline[i];
+  return median(samples);
+}

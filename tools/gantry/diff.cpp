@@ -136,7 +136,8 @@ class Differ {
   void report(std::string_view noun, const std::map<std::string, Item>& before,
               const std::map<std::string, Item>& after) {
     // What only one side has, by name: one of a name on each side is a change of signature.
-    std::map<std::string, std::array<std::vector<const std::string*>, 2>> unmatched;
+    using Keys = std::vector<const std::string*>;
+    std::map<std::string, std::array<Keys, 2>> unmatched;  // NOLINT(misc-const-correctness)
     for (const auto& [key, item] : before) {
       if (const auto found = after.find(key); found != after.end()) {
         show_changes(noun, key, compare(item, found->second));

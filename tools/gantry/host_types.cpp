@@ -79,7 +79,7 @@ std::string HostTypes::from_source(const Type& type) {
     const std::string own = builtin(name, type.kind);
     return own.empty() ? number_like(type) : own;
   }
-  const std::string declared = declared_elsewhere(name);
+  std::string declared = declared_elsewhere(name);
   if (!declared.empty() || type.size == 0) return declared;
   return type.is_enum && number_like(type).empty() ? "" : mirror(type);
 }

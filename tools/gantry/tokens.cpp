@@ -62,8 +62,9 @@ std::string_view Tokens::take() {
   const auto run_of = [&](auto belongs) {
     return static_cast<std::size_t>(std::ranges::find_if_not(rest, belongs) - rest.begin());
   };
-  next_ = rest.substr(0, std::max<std::size_t>({rest.starts_with("::") ? 2U : 1U,
-                                                run_of(continues_name), run_of(is_wide)}));
+  const std::size_t least = rest.starts_with("::") ? 2 : 1;
+  const std::size_t run = run_of(continues_name) + run_of(is_wide);
+  next_ = rest.substr(0, std::max(least, run));
   return token;
 }
 

@@ -101,7 +101,8 @@ template <class List>
 inline constexpr bool all_objects = false;
 template <bool Referable, class... Fields>
 inline constexpr bool all_objects<FieldList<Referable, Fields...>> =
-    ((std::is_object_v<Fields> && sizeof(Fields) != 0) && ...);
+    (std::is_object_v<Fields> && ...) &&
+    ((sizeof(Fields) != 0) && ...);  // NOLINT(misc-redundant-expression)
 
 /// A struct whose fields can be listed. Any other is passed whole.
 template <class T>

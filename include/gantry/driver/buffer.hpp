@@ -34,7 +34,9 @@ class Buffer {
       : state_(detail::allocate(context, M, detail::element_size<T>(), count, where)) {}
 
   /// 0 once moved from.
-  [[nodiscard]] std::size_t size() const noexcept { return state_.get() ? state_.get()->width : 0; }
+  [[nodiscard]] std::size_t size() const noexcept {
+    return state_.get() != nullptr ? state_.get()->width : 0;
+  }
   [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(T); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
