@@ -113,7 +113,8 @@ PackedArguments pack_at(const Placement* placement, Abi abi, Signature signature
     extents.push_back({layout.size, layout.align});
   }
 
-  PackedState state{abi, signature, placement ? *placement : place_parameters(extents, 0), {}};
+  PackedState state{
+      abi, signature, placement != nullptr ? *placement : place_parameters(extents, 0), {}};
   if (state.placement.size > parameter_limit) {
     throw ArgumentError(
         text("{}: {}", kernel, too_many_bytes(state.placement.size, parameter_limit)), where);

@@ -32,6 +32,7 @@ class ModuleState {
     const std::scoped_lock lock{mutex_};
     for (;;) {
       std::vector<std::size_t> entries;
+      entries.reserve(parts_.size());
       for (const Part& part : parts_) entries.push_back(part.entry);
       auto found = find(entries);
       Part& part = *std::ranges::find(parts_, found.entry, &Part::entry);

@@ -26,8 +26,10 @@ foreach(target launch_bench launch_cost read_bench)
 endforeach()
 
 # Compiled here only so that they stay right; host_bench.py times their compilation.
-add_library(small_programs OBJECT small_bare.cpp small_gantry.cpp)
-target_link_libraries(small_programs PRIVATE gantry::gantry)
+foreach(program small_bare small_gantry)
+  add_library(${program} OBJECT ${program}.cpp)
+  target_link_libraries(${program} PRIVATE gantry::gantry)
+endforeach()
 
 add_executable(compile_bench compile_bench.cpp)
 target_link_libraries(compile_bench PRIVATE gantry_internals)
