@@ -9,16 +9,18 @@ add_library(gantry_objects OBJECT
   check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
   check/ptx_rules.cpp check/report.cpp check/source_rules.cpp check/verify.cpp
   driver/allocate.cpp driver/api.cpp driver/context.cpp driver/device.cpp driver/event.cpp
-  driver/failure.cpp driver/launch_log.cpp driver/operation.cpp driver/staging.cpp driver/stream.cpp
+  driver/failure.cpp driver/launch_log.cpp driver/operation.cpp
+  driver/recorder.cpp driver/staging.cpp driver/stream.cpp
   driver/transfer.cpp
-  launch/function.cpp launch/launch.cpp launch/loader.cpp launch/module.cpp
+  launch/batch.cpp launch/function.cpp launch/graph.cpp launch/graph_cache.cpp launch/launch.cpp
+  launch/loader.cpp launch/module.cpp launch/shape.cpp
   jit/build.cpp jit/cache.cpp jit/compile.cpp jit/dependencies.cpp jit/evidence.cpp jit/guess.cpp
   jit/header_search.cpp jit/nvrtc.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
   jit/toolkit.cpp)
 
 add_library(gantry_dry_run SHARED
   dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp dry_run/entry_points.cpp
-  dry_run/functions.cpp dry_run/graphs.cpp dry_run/memory.cpp dry_run/modules.cpp
+  dry_run/functions.cpp dry_run/graphs.cpp dry_run/memory.cpp dry_run/modules.cpp dry_run/nodes.cpp
   dry_run/streams.cpp dry_run/values.cpp dry_run/world.cpp)
 
 add_library(gantry $<TARGET_OBJECTS:gantry_objects>)

@@ -12,7 +12,8 @@ gantry_nvcc(kernels.fatbin kernels/kernels.cu -fatbin ${with_ptx} ${all_generati
 gantry_nvcc(names.ptx kernels/names.cu -ptx -arch=compute_75)
 gantry_nvcc(names.cubin kernels/names.cu -cubin -arch=sm_90)
 gantry_nvcc(names.fatbin kernels/names.cu -fatbin ${with_ptx} -gencode=arch=compute_90,code=sm_90)
-add_custom_target(test_kernels DEPENDS kernels.ptx kernels.fatbin names.ptx names.cubin names.fatbin)
+gantry_nvcc(forms.fatbin kernels/forms.cu -fatbin ${with_ptx} -gencode=arch=compute_90,code=compute_90)
+add_custom_target(test_kernels DEPENDS forms.fatbin kernels.ptx kernels.fatbin names.ptx names.cubin names.fatbin)
 
 # Catch2 tests. Each runs in a process of its own, so it may fault, reset or fork.
 
@@ -45,7 +46,8 @@ catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
 
 add_executable(driver_tests support/rig.cpp
   driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/runtime_test.cpp
-  launch/arguments_test.cpp launch/host_binary_test.cpp launch/module_test.cpp
+  launch/arguments_test.cpp launch/batch_test.cpp launch/equivalence_test.cpp launch/forms_test.cpp
+  launch/host_binary_test.cpp launch/module_test.cpp
   launch/shape_test.cpp launch/variable_test.cpp
   jit/launch_test.cpp dry_run/dry_run_test.cpp)
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
@@ -54,7 +56,7 @@ catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TES
 catch_discover_tests(driver_tests TEST_SPEC "~[dry]" TEST_PREFIX "GPU: " TEST_LIST gpu_tests
   PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER= LABELS gpu)
 
-add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench)
+add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batch_bench)
 
 # What must compile, and what must not
 
@@ -128,7 +130,7 @@ add_script_test("The demo reads images, and says that no kernel ran" examples/ro
 add_script_test("GPU: The demo filters images" examples/row_filter.py $<TARGET_FILE:row_filter> gpu)
 set_tests_properties("GPU: The demo filters images" PROPERTIES LABELS gpu)
 
-foreach(example embedded specialise)
+foreach(example embedded heat specialise)
   add_script_test("GPU: examples/${example} checks its result" examples/on_gpu.py $<TARGET_FILE:${example}>)
   set_tests_properties("GPU: examples/${example} checks its result" PROPERTIES LABELS gpu)
   add_dependencies(gpu_programs ${example})
@@ -139,4 +141,4 @@ add_test(NAME "An installed Gantry builds a program, through CMake and through p
           -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}" -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
 
-add_test(NAME "A launch allocates nothing" COMMAND launch_cost 1000)
+add_test(NAME "A launch allocates nothing, and nor does a batch" COMMAND launch_cost 1000)

@@ -43,7 +43,7 @@ std::size_t checked_product(std::size_t a, std::size_t b, Where where) {
 Unique<const Region> allocate(const Context& context, Memory memory, std::size_t element_size,
                               std::size_t count, Where where) {
   const std::size_t bytes = checked_product(count, element_size, where);
-  auto allocation = std::make_shared<Allocation>(context, memory, element_size);
+  auto allocation = outliving_batches(std::make_shared<Allocation>(context, memory, element_size));
   allocation->width = count;
   if (bytes == 0) return allocation;
 
@@ -70,7 +70,8 @@ Unique<const Region> allocate_pitched(const Context& context, std::size_t elemen
                                       std::size_t width, std::size_t height, std::size_t depth,
                                       Where where) {
   const std::size_t row_bytes = checked_product(width, element_size, where);
-  auto allocation = std::make_shared<Allocation>(context, Memory::device, element_size);
+  auto allocation =
+      outliving_batches(std::make_shared<Allocation>(context, Memory::device, element_size));
   allocation->width = width;
   allocation->rows = checked_product(height, depth, where);
   allocation->pitch = row_bytes;

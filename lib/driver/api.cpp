@@ -50,6 +50,7 @@ void resolve_functions(const os::Library& library, Api& api, Where where) {
                 cuda_version_text(oldest_driver)),
            CUDA_ERROR_NOT_SUPPORTED, where);
   }
+  api.find = find;
   const auto resolve = [&](auto& function, const char* name, int version) {
     void* address = nullptr;
     // A version above the driver's is an error; a missing function is success and null.
@@ -92,6 +93,18 @@ const Api& load(const std::string& choice, Where where) {
 const Api& driver(Where where) {
   const Api* api = loaded.load(std::memory_order_acquire);
   return api != nullptr ? *api : load(os::environment("GANTRY_DRIVER"), where);
+}
+
+void* driver_function(const char* name, int version, Where where) {
+  const Api& api = driver(where);
+  void* address = nullptr;
+  if (api.find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) ==
+          CUDA_SUCCESS &&
+      address != nullptr)
+    return address;
+  throw DriverError(text("the driver {}, for CUDA {}, has no {} of version {}", api.info.path,
+                         cuda_version_text(api.info.version), name, version),
+                    CUDA_ERROR_NOT_FOUND, "cuGetProcAddress", where);
 }
 
 std::string cuda_version_text(int version) {

@@ -8,6 +8,12 @@
 #include <gantry/driver/driver.hpp>
 
 #if CUDA_VERSION < 12030
+struct CUgraphEdgeData {
+  unsigned char from_port, to_port, type, reserved[5];
+};
+using PFN_cuGraphAddDependencies_v12030 = CUresult(CUDAAPI*)(CUgraph, const CUgraphNode*,
+                                                             const CUgraphNode*,
+                                                             const CUgraphEdgeData*, size_t);
 using PFN_cuFuncGetName_v12030 = CUresult(CUDAAPI*)(const char**, CUfunction);
 #endif
 #if CUDA_VERSION < 12040
@@ -17,66 +23,85 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
 
 // Each function is asked for by the version that its pointer type was made for. The type of the
 // name in cuda.h will not do: it changes between toolkits. Those above 12000 may be missing.
-#define GANTRY_DRIVER_FUNCTIONS(X)            \
-  X(cuCtxCreate, 3020)                        \
-  X(cuCtxDestroy, 4000)                       \
-  X(cuCtxEnablePeerAccess, 4000)              \
-  X(cuCtxGetCurrent, 4000)                    \
-  X(cuCtxGetDevice, 2000)                     \
-  X(cuCtxGetId, 12000)                        \
-  X(cuCtxPopCurrent, 4000)                    \
-  X(cuCtxPushCurrent, 4000)                   \
-  X(cuCtxSynchronize, 2000)                   \
-  X(cuDeviceCanAccessPeer, 4000)              \
-  X(cuDeviceGet, 2000)                        \
-  X(cuDeviceGetAttribute, 2000)               \
-  X(cuDeviceGetCount, 2000)                   \
-  X(cuDeviceGetName, 2000)                    \
-  X(cuDevicePrimaryCtxRelease, 11000)         \
-  X(cuDevicePrimaryCtxRetain, 7000)           \
-  X(cuDeviceTotalMem, 3020)                   \
-  X(cuDriverGetVersion, 2020)                 \
-  X(cuEventCreate, 2000)                      \
-  X(cuEventDestroy, 4000)                     \
-  X(cuEventElapsedTime, 2000)                 \
-  X(cuEventQuery, 2000)                       \
-  X(cuEventRecord, 2000)                      \
-  X(cuEventSynchronize, 2000)                 \
-  X(cuFuncGetAttribute, 2020)                 \
-  X(cuFuncGetName, 12030)                     \
-  X(cuFuncGetParamInfo, 12040)                \
-  X(cuFuncLoad, 12040)                        \
-  X(cuFuncSetAttribute, 9000)                 \
-  X(cuGetErrorName, 6000)                     \
-  X(cuGetErrorString, 6000)                   \
-  X(cuGraphRetainUserObject, 11030)           \
-  X(cuInit, 2000)                             \
-  X(cuLaunchKernel, 4000)                     \
-  X(cuMemAlloc, 3020)                         \
-  X(cuMemAllocManaged, 6000)                  \
-  X(cuMemAllocPitch, 3020)                    \
-  X(cuMemFree, 3020)                          \
-  X(cuMemFreeHost, 2000)                      \
-  X(cuMemHostAlloc, 2020)                     \
-  X(cuMemcpy2DAsync, 3020)                    \
-  X(cuMemcpyAsync, 4000)                      \
-  X(cuMemcpyHtoDAsync, 3020)                  \
-  X(cuMemsetD32Async, 3020)                   \
-  X(cuMemsetD8Async, 3020)                    \
-  X(cuModuleGetFunction, 2000)                \
-  X(cuModuleGetGlobal, 3020)                  \
-  X(cuModuleLoadDataEx, 2010)                 \
-  X(cuModuleUnload, 2000)                     \
-  X(cuStreamCreateWithPriority, 5050)         \
-  X(cuStreamDestroy, 4000)                    \
-  X(cuStreamGetCaptureInfo, 11030)            \
-  X(cuStreamGetCtx, 9020)                     \
-  X(cuStreamGetId, 12000)                     \
-  X(cuStreamQuery, 2000)                      \
-  X(cuStreamSynchronize, 2000)                \
-  X(cuStreamWaitEvent, 3020)                  \
-  X(cuThreadExchangeStreamCaptureMode, 10010) \
-  X(cuUserObjectCreate, 11030)                \
+#define GANTRY_DRIVER_FUNCTIONS(X)                     \
+  X(cuCtxCreate, 3020)                                 \
+  X(cuCtxDestroy, 4000)                                \
+  X(cuCtxEnablePeerAccess, 4000)                       \
+  X(cuCtxGetCurrent, 4000)                             \
+  X(cuCtxGetDevice, 2000)                              \
+  X(cuCtxGetId, 12000)                                 \
+  X(cuCtxPopCurrent, 4000)                             \
+  X(cuCtxPushCurrent, 4000)                            \
+  X(cuCtxSynchronize, 2000)                            \
+  X(cuDeviceCanAccessPeer, 4000)                       \
+  X(cuDeviceGet, 2000)                                 \
+  X(cuDeviceGetAttribute, 2000)                        \
+  X(cuDeviceGetCount, 2000)                            \
+  X(cuDeviceGetName, 2000)                             \
+  X(cuDevicePrimaryCtxRelease, 11000)                  \
+  X(cuDevicePrimaryCtxRetain, 7000)                    \
+  X(cuDeviceTotalMem, 3020)                            \
+  X(cuDriverGetVersion, 2020)                          \
+  X(cuEventCreate, 2000)                               \
+  X(cuEventDestroy, 4000)                              \
+  X(cuEventElapsedTime, 2000)                          \
+  X(cuEventQuery, 2000)                                \
+  X(cuEventRecord, 2000)                               \
+  X(cuEventSynchronize, 2000)                          \
+  X(cuFuncGetAttribute, 2020)                          \
+  X(cuFuncGetName, 12030)                              \
+  X(cuFuncGetParamInfo, 12040)                         \
+  X(cuFuncLoad, 12040)                                 \
+  X(cuFuncSetAttribute, 9000)                          \
+  X(cuGetErrorName, 6000)                              \
+  X(cuGetErrorString, 6000)                            \
+  X(cuGraphAddDependencies, 12030)                     \
+  X(cuGraphAddKernelNode, 12000)                       \
+  X(cuGraphAddMemcpyNode, 10000)                       \
+  X(cuGraphAddMemsetNode, 10000)                       \
+  X(cuGraphCreate, 10000)                              \
+  X(cuGraphDestroy, 10000)                             \
+  X(cuGraphExecDestroy, 10000)                         \
+  X(cuGraphExecKernelNodeSetParams, 12000)             \
+  X(cuGraphExecMemcpyNodeSetParams, 10020)             \
+  X(cuGraphExecMemsetNodeSetParams, 10020)             \
+  X(cuGraphInstantiateWithFlags, 11040)                \
+  X(cuGraphKernelNodeSetAttribute, 11000)              \
+  X(cuGraphLaunch, 10000)                              \
+  X(cuGraphRetainUserObject, 11030)                    \
+  X(cuInit, 2000)                                      \
+  X(cuLaunchKernel, 4000)                              \
+  X(cuLaunchKernelEx, 11060)                           \
+  X(cuMemAlloc, 3020)                                  \
+  X(cuMemAllocManaged, 6000)                           \
+  X(cuMemAllocPitch, 3020)                             \
+  X(cuMemFree, 3020)                                   \
+  X(cuMemFreeHost, 2000)                               \
+  X(cuMemHostAlloc, 2020)                              \
+  X(cuMemcpy2DAsync, 3020)                             \
+  X(cuMemcpyAsync, 4000)                               \
+  X(cuMemcpyHtoDAsync, 3020)                           \
+  X(cuMemsetD32Async, 3020)                            \
+  X(cuMemsetD8Async, 3020)                             \
+  X(cuModuleGetFunction, 2000)                         \
+  X(cuModuleGetGlobal, 3020)                           \
+  X(cuModuleLoadDataEx, 2010)                          \
+  X(cuModuleUnload, 2000)                              \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+  X(cuOccupancyMaxActiveClusters, 11070)               \
+  X(cuOccupancyMaxPotentialBlockSize, 6050)            \
+  X(cuOccupancyMaxPotentialClusterSize, 11070)         \
+  X(cuStreamCreateWithPriority, 5050)                  \
+  X(cuStreamDestroy, 4000)                             \
+  X(cuStreamGetCaptureInfo, 11030)                     \
+  X(cuStreamGetCtx, 9020)                              \
+  X(cuStreamGetId, 12000)                              \
+  X(cuStreamGetPriority, 5050)                         \
+  X(cuStreamQuery, 2000)                               \
+  X(cuStreamSynchronize, 2000)                         \
+  X(cuStreamWaitEvent, 3020)                           \
+  X(cuThreadExchangeStreamCaptureMode, 10010)          \
+  X(cuUserObjectCreate, 11030)                         \
   X(cuUserObjectRelease, 11030)
 
 namespace gantry::detail {
@@ -100,6 +125,7 @@ struct Api {
   GANTRY_DRIVER_FUNCTIONS(GANTRY_MEMBER)
 #undef GANTRY_MEMBER
 
+  PFN_cuGetProcAddress_v12000 find = nullptr;
   DriverInfo info;
   std::int64_t process = 0;  ///< that started the driver
 };

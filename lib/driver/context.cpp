@@ -20,7 +20,10 @@ DeviceLimits limits_of(Device device, Where where) {
       .block = {get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X), get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
                 get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)},
       .threads = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-      .shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+      .shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+      .multiprocessors = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .has_clusters = get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
+      .has_cooperation = get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0};
 }
 
 void let_go(const Api& api, Hold hold, CUcontext context, Device device) noexcept {

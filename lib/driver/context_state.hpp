@@ -18,6 +18,9 @@ struct DeviceLimits {
   std::array<unsigned, 3> block;
   unsigned threads;
   std::size_t shared_bytes;  ///< for a block, when opted in
+  unsigned multiprocessors;
+  bool has_clusters;
+  bool has_cooperation;
 };
 
 /// There is one for each live CUDA context that Gantry uses, however its handles were obtained.
@@ -40,6 +43,7 @@ class ContextState {
   std::string device_text;  ///< "device 0 (NVIDIA H100)"
   DeviceLimits limits;
   Hold hold = Hold::borrowed;
+  mutable std::atomic<int> pending_batches{0};
   mutable LaunchLog launches;
   mutable Staging staging;
 };

@@ -32,9 +32,9 @@ class LaunchLog {
   /// Indented lines, each after a newline.
   [[nodiscard]] std::string recent() const;
 
- private:
   static constexpr std::size_t capacity = 8;
 
+ private:
   struct Record {
     std::atomic<const char*> kernel{nullptr};
     std::atomic<Where> where{};

@@ -7,6 +7,7 @@
 
 #include "driver/context_state.hpp"
 #include "driver/failure.hpp"
+#include "driver/recorder.hpp"
 
 namespace gantry::detail {
 
@@ -76,6 +77,8 @@ class StreamOperation : public Operation {
         is_gantrys(known_context(on) == &in) {
     if (!streams_carry_context(api)) make_current();
     if (!is_gantrys) check_foreign(on);
+    if (in.pending_batches.load(std::memory_order_relaxed) != 0)
+      Recorder::refuse_if_pending(*this, in, stream);
   }
 
   /// Calls a function that is given the stream.

@@ -40,8 +40,9 @@ bool Stream::done(Where where) const {
 }
 
 void Stream::wait(const Event& event, Where where) const {
-  const detail::Operation call{
-      detail::state_of(get(where).context), "waiting for an event", {}, where};
+  const detail::StreamOperation call{
+      detail::state_of(get(where).context), "waiting for an event", {}, *this, where};
+  call.make_current();
   const auto& awaited = detail::Access::state(event).require("event", where);
   call.require_alive(detail::state_of(awaited.context));
   call(call.api.cuStreamWaitEvent, native(), awaited.native, 0);

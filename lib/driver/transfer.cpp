@@ -84,6 +84,21 @@ void upload_with(const StreamOperation& call, const Region& to, const void* from
   call.wait();
 }
 
+void fill_with_words(const Region& to, QueueRef queue, unsigned word, std::size_t word_size,
+                     Where where) {
+  const std::size_t count = bytes_in(to) / word_size;
+  if (Recorder* batch = Recorder::of(queue)) {
+    batch->require_context(*to.context, to.name, where);
+    return batch->fill(to.address, word, word_size, count, where);
+  }
+  const StreamOperation call{*to.context, "filling", to.name, Access::state(queue).stream, where};
+  call.make_current();
+  if (word_size == 1)
+    return call(call.api.cuMemsetD8Async, to.address, static_cast<unsigned char>(word), count,
+                call.stream);
+  call(call.api.cuMemsetD32Async, to.address, word, count, call.stream);
+}
+
 /// Whether the element is one pattern of `period` bytes, over and over.
 bool repeats(const unsigned char* element, std::size_t size, std::size_t period) {
   return size % period == 0 && std::equal(element + period, element + size, element);
@@ -103,10 +118,14 @@ Region slice(const Region& whole, std::size_t first, std::size_t count, Where wh
   return part;
 }
 
-void upload(const Region& to, StreamRef stream, const void* from, std::size_t count, Where where) {
+void upload(const Region& to, QueueRef queue, const void* from, std::size_t count, Where where) {
   require_size(to, count, "source", where);
   if (count == 0) return;
-  upload_with({*to.context, "uploading to", to.name, stream, where}, to, from);
+  if (Recorder* batch = Recorder::of(queue)) {
+    batch->require_context(*to.context, to.name, where);
+    return batch->upload(to.address, from, bytes_in(to), where);
+  }
+  upload_with({*to.context, "uploading to", to.name, Access::state(queue).stream, where}, to, from);
 }
 
 void download(const Region& from, StreamRef stream, void* to, std::size_t count, Where where) {
@@ -117,7 +136,7 @@ void download(const Region& from, StreamRef stream, void* to, std::size_t count,
   call.wait();
 }
 
-void copy(const Region& to, const Region& from, StreamRef stream, Where where) {
+void copy(const Region& to, const Region& from, QueueRef queue, Where where) {
   require_size(to, from.size(), "source", where);
   const std::size_t size = bytes_in(to);
   if (size == 0) return;
@@ -125,6 +144,11 @@ void copy(const Region& to, const Region& from, StreamRef stream, Where where) {
     throw ArgumentError("the source and the destination of a copy overlap; nothing was copied",
                         where);
   }
+  if (Recorder* batch = Recorder::of(queue)) {
+    if (from.context != &batch->context) batch->require_context(*to.context, to.name, where);
+    return batch->copy(to.address, from.address, size, from.context == to.context, where);
+  }
+  const StreamRef stream = Access::state(queue).stream;
   const Operation call{*to.context, "copying to", to.name, where};
   const bool across = from.context != to.context;
   if (across) call.require_alive(*from.context);
@@ -132,25 +156,21 @@ void copy(const Region& to, const Region& from, StreamRef stream, Where where) {
   enqueue_copy({context, call.action, to.name, stream, where}, to, from);
 }
 
-void fill(const Region& to, StreamRef stream, const void* element, Where where) {
+void fill(const Region& to, QueueRef queue, const void* element, Where where) {
   if (to.width == 0) return;
-  const StreamOperation call{*to.context, "filling", to.name, stream, where};
-  call.make_current();
   const auto* bytes = static_cast<const unsigned char*>(element);
-  if (repeats(bytes, to.element_size, 1)) {
-    return call(call.api.cuMemsetD8Async, to.address, bytes[0], bytes_in(to), call.stream);
-  }
-  if (unsigned word = 0;
-      repeats(bytes, to.element_size, sizeof word) && to.address % sizeof word == 0) {
+  unsigned word = 0;
+  if (repeats(bytes, to.element_size, 1)) return fill_with_words(to, queue, bytes[0], 1, where);
+  if (repeats(bytes, to.element_size, sizeof word) && to.address % sizeof word == 0) {
     std::memcpy(&word, bytes, sizeof word);
-    return call(call.api.cuMemsetD32Async, to.address, word, bytes_in(to) / sizeof word,
-                call.stream);
+    return fill_with_words(to, queue, word, sizeof word, where);
   }
+
   // The driver has no wider fill: place one element, then double what is there.
-  upload_with(call, slice(to, 0, 1, where), element);
+  upload(slice(to, 0, 1, where), queue, element, 1, where);
   for (std::size_t done = 1; done < to.width; done *= 2) {
     const std::size_t count = std::min(done, to.width - done);
-    enqueue_copy(call, slice(to, done, count, where), slice(to, 0, count, where));
+    copy(slice(to, done, count, where), slice(to, 0, count, where), queue, where);
   }
 }
 

@@ -67,13 +67,19 @@ void fail(std::string_view function, CUresult result, std::size_t skip) {
   world().failures.push_back({name, result, skip});
 }
 
+std::size_t calls(std::string_view function) {
+  const std::scoped_lock lock{world().mutex};
+  const auto found = world().calls.find(function);
+  return found != world().calls.end() ? found->second : 0;
+}
+
 std::size_t live_objects() {
   World& all = world();
   const std::scoped_lock lock{all.mutex};
   const auto active = [](const auto& entry) { return entry.second->id != 0; };
   return static_cast<std::size_t>(std::ranges::count_if(all.contexts.live, active)) +
          all.streams.live.size() + all.events.live.size() + all.modules.live.size() +
-         all.allocations.size();
+         all.allocations.size() + all.graphs.live.size() + all.executables.live.size();
 }
 
 void reset() {
@@ -81,6 +87,7 @@ void reset() {
   const std::scoped_lock lock{all.mutex};
   finish_queued_work();
   all.launches.clear();
+  all.calls.clear();
   all.stand_ins.clear();
   all.failures.clear();
 }

@@ -14,10 +14,12 @@ struct EntryPoint {
   void* address;
 };
 
-// cuda.h gives these names to later versions than the ones that are defined here.
+// cuda.h gives these names to other versions than the ones that are defined here.
 #undef cuCtxCreate
+#undef cuGraphAddDependencies
 #undef cuStreamGetCaptureInfo
 #define cuCtxCreate cuCtxCreate_v2                        // NOLINT(readability-identifier-naming)
+#define cuGraphAddDependencies cuGraphAddDependencies_v2  // NOLINT(readability-identifier-naming)
 #define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v2  // NOLINT(readability-identifier-naming)
 
 // The cast holds each function to the type that its version promises.
@@ -30,10 +32,6 @@ const EntryPoint entry_points[] = {
     // What the host code around Gantry commonly calls.
     GANTRY_ENTRY(cuCtxSetCurrent, 4000)
     GANTRY_ENTRY(cuDevicePrimaryCtxReset, 11000)
-    GANTRY_ENTRY(cuGraphDestroy, 10000)
-    GANTRY_ENTRY(cuGraphExecDestroy, 10000)
-    GANTRY_ENTRY(cuGraphInstantiateWithFlags, 11040)
-    GANTRY_ENTRY(cuGraphLaunch, 10000)
     GANTRY_ENTRY(cuMemcpyDtoH, 3020)
     GANTRY_ENTRY(cuMemcpyDtoHAsync, 3020)
     GANTRY_ENTRY(cuMemcpyHtoD, 3020)
@@ -59,6 +57,7 @@ const char* error_name(CUresult error) {
       return "CUDA_SUCCESS";
       // clang-format off
     GANTRY_ERROR(ASSERT) GANTRY_ERROR(CAPTURED_EVENT) GANTRY_ERROR(CONTEXT_IS_DESTROYED)
+    GANTRY_ERROR(COOPERATIVE_LAUNCH_TOO_LARGE) GANTRY_ERROR(INVALID_CLUSTER_SIZE)
     GANTRY_ERROR(DEINITIALIZED) GANTRY_ERROR(ILLEGAL_ADDRESS) GANTRY_ERROR(ILLEGAL_STATE)
     GANTRY_ERROR(INVALID_CONTEXT) GANTRY_ERROR(INVALID_DEVICE) GANTRY_ERROR(INVALID_HANDLE)
     GANTRY_ERROR(INVALID_IMAGE) GANTRY_ERROR(INVALID_PTX) GANTRY_ERROR(INVALID_VALUE)

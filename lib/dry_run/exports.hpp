@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cuda.h>
+#include "driver/api.hpp"
 
 // Versions of driver functions that the dry-run driver has, and a newer cuda.h no longer declares.
 extern "C" {
@@ -11,6 +11,9 @@ CUresult CUDAAPI cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatu
 
 // And those that an older one does not declare yet.
 #if CUDA_VERSION < 12030
+CUresult CUDAAPI cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode* from,
+                                           const CUgraphNode* to, const CUgraphEdgeData* edges,
+                                           size_t count);
 CUresult CUDAAPI cuFuncGetName(const char** name, CUfunction function);
 #endif
 #if CUDA_VERSION < 12040

@@ -4,8 +4,8 @@
 
 #include "check/names.hpp"
 #include "dry_run/exports.hpp"
+#include "dry_run/steps.hpp"
 #include "dry_run/values.hpp"
-#include "dry_run/world.hpp"
 #include "image/readers.hpp"
 
 using namespace gantry;
@@ -59,7 +59,25 @@ std::vector<DecodedArgument> copy_arguments(const KernelInfo& kernel, void** poi
   return arguments;
 }
 
-void record(const Launch& launch) {
+/// As an H100 has room for, were there no registers.
+int blocks_per_multiprocessor(std::uint64_t threads, std::size_t shared_bytes) {
+  require(threads != 0);
+  constexpr std::size_t reserved = 1024;
+  return static_cast<int>(
+      std::min<std::uint64_t>({32, 64 / ((threads + 31) / 32),
+                               (most_shared_bytes + reserved) / (shared_bytes + reserved)}));
+}
+
+void queue_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers, void** extra) {
+  const Launch launch = make_launch(handle, config, pointers, extra);
+  require(world().modules.at(launch.module)->context == &context_of(config.hStream),
+          CUDA_ERROR_INVALID_HANDLE);
+  submit(config.hStream, [launch] { run(launch); });
+}
+
+}  // namespace
+
+void gantry::dry_run::run(const Launch& launch) {
   world().launches.push_back(launch);
   const auto& stand_ins = world().stand_ins;
   auto found = stand_ins.find(launch.kernel);
@@ -70,7 +88,57 @@ void record(const Launch& launch) {
   stand_in(launch);
 }
 
-}  // namespace
+void gantry::dry_run::apply(const CUlaunchAttribute& attribute, Launch& launch) {
+  const CUlaunchAttributeValue& value = attribute.value;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_PRIORITY) launch.priority = value.priority;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+    launch.programmatic = value.programmaticStreamSerializationAllowed != 0;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+    launch.cooperative = value.cooperative != 0;
+    const int resident =
+        multiprocessors *
+        blocks_per_multiprocessor(product({launch.block.x, launch.block.y, launch.block.z}),
+                                  launch.shared_bytes);
+    require(
+        !launch.cooperative ||
+            std::cmp_less_equal(product({launch.grid.x, launch.grid.y, launch.grid.z}), resident),
+        CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+  }
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+    const auto [x, y, z] = value.clusterDim;
+    require(product({x, y, z}) != 0 && launch.grid.x % x == 0 && launch.grid.y % y == 0 &&
+                launch.grid.z % z == 0,
+            CUDA_ERROR_INVALID_CLUSTER_SIZE);
+    launch.cluster = {x, y, z};
+  }
+}
+
+Launch gantry::dry_run::make_launch(CUfunction handle, const CUlaunchConfig& config,
+                                    void** pointers, void** extra) {
+  const dry_run::Function& function = *world().functions.at(handle);
+  const KernelInfo& kernel = *function.info;
+  const Triple block{config.blockDimX, config.blockDimY, config.blockDimZ};
+  require(config.gridDimX - 1 < INT_MAX && config.gridDimY - 1 < 65535 &&
+          config.gridDimZ - 1 < 65535);
+  require(block[0] - 1 < most_threads && block[1] - 1 < most_threads && block[2] - 1 < 64);
+  require(product(block) <= static_cast<std::uint64_t>(max_threads(kernel)));
+  require(kernel.required_block.value_or(block) == block);
+  require(config.sharedMemBytes <= static_cast<unsigned>(function.dynamic_shared_limit));
+
+  Launch launch{.kernel = detail::source_name(kernel.name).name,
+                .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
+                .block = {block[0], block[1], block[2]},
+                .shared_bytes = config.sharedMemBytes,
+                .stream = config.hStream,
+                .module = function.module,
+                .arguments = copy_arguments(kernel, pointers, extra)};
+  for (const CUlaunchAttribute& attribute : std::span{config.attrs, config.numAttrs})
+    apply(attribute, launch);
+  require(
+      product({launch.cluster.x, launch.cluster.y, launch.cluster.z}) <= function.largest_cluster,
+      CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  return launch;
+}
 
 CUresult cuFuncLoad(CUfunction function) {
   return enter(__func__, [&] { static_cast<void>(world().functions.at(function)); });
@@ -103,6 +171,8 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   return enter(__func__, [&] {
     dry_run::Function& function = *world().functions.at(handle);
+    if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+      function.largest_cluster = value != 0 ? 16 : 8;
     if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return;
     require(value >= 0 && value <= most_shared_bytes);
     function.dynamic_shared_limit = value;
@@ -113,24 +183,53 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** pointers, void** extra) {
   return enter(__func__, [&] {
-    const dry_run::Function& function = *world().functions.at(handle);
-    const KernelInfo& kernel = *function.info;
-    const Triple block{block_x, block_y, block_z};
-    require(world().modules.at(function.module)->context == &context_of(stream),
-            CUDA_ERROR_INVALID_HANDLE);
-    require(grid_x - 1 < INT_MAX && grid_y - 1 < 65535 && grid_z - 1 < 65535);
-    require(block_x - 1 < most_threads && block_y - 1 < most_threads && block_z - 1 < 64);
-    require(product(block) <= static_cast<std::uint64_t>(max_threads(kernel)));
-    require(kernel.required_block.value_or(block) == block);
-    require(shared_bytes <= static_cast<unsigned>(function.dynamic_shared_limit));
-    submit(stream, [launch = Launch{.kernel = detail::source_name(kernel.name).name,
-                                    .grid = {grid_x, grid_y, grid_z},
-                                    .block = {block_x, block_y, block_z},
-                                    .shared_bytes = shared_bytes,
-                                    .stream = stream,
-                                    .module = function.module,
-                                    .arguments = copy_arguments(kernel, pointers, extra)}] {
-      record(launch);
-    });
+    queue_launch(
+        handle,
+        {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, nullptr, 0},
+        pointers, extra);
+  });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** pointers,
+                          void** extra) {
+  return enter(__func__, [&] { queue_launch(handle, *config, pointers, extra); });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction /*handle*/,
+                                                     int threads, size_t shared_bytes) {
+  return enter(__func__, [&] {
+    *blocks = blocks_per_multiprocessor(static_cast<unsigned>(threads), shared_bytes);
+  });
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int* least_grid, int* threads, CUfunction handle,
+                                          CUoccupancyB2DSize /*shared_for*/, size_t shared_bytes,
+                                          int limit) {
+  return enter(__func__, [&] {
+    *threads = std::min(max_threads(*world().functions.at(handle)->info),
+                        limit != 0 ? limit : most_threads);
+    *least_grid =
+        multiprocessors * blocks_per_multiprocessor(static_cast<unsigned>(*threads), shared_bytes);
+  });
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int* blocks, CUfunction handle,
+                                            const CUlaunchConfig* /*config*/) {
+  return enter(__func__,
+               [&] { *blocks = static_cast<int>(world().functions.at(handle)->largest_cluster); });
+}
+
+CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction /*handle*/,
+                                      const CUlaunchConfig* config) {
+  return enter(__func__, [&] {
+    require(config->numAttrs == 1 && config->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            CUDA_ERROR_NOT_SUPPORTED);
+    const auto [x, y, z] = config->attrs->value.clusterDim;
+    require(x * y * z != 0);
+    *clusters = multiprocessors *
+                blocks_per_multiprocessor(
+                    product({config->blockDimX, config->blockDimY, config->blockDimZ}),
+                    config->sharedMemBytes) /
+                static_cast<int>(x * y * z);
   });
 }

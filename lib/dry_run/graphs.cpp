@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "dry_run/exports.hpp"
+#include "dry_run/steps.hpp"
 #include "dry_run/world.hpp"
 
 using namespace gantry::dry_run;
@@ -42,7 +43,7 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     require(stream != nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
     stream->capture = world().graphs.at(
-        world().graphs.add({.work = {}, .payloads = {}, .mode = mode, .capturing = true}));
+        world().graphs.add({.nodes = {}, .payloads = {}, .mode = mode, .capturing = true}));
   });
 }
 
@@ -91,8 +92,16 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return enter(__func__, [&] {
-    submit(stream, [graph = world().executables.at(executable)] {
-      for (const Work& work : graph->work) work();
+    // A copy, since an update does not reach what is queued.
+    submit(stream, [graph = *world().executables.at(executable), stream]() mutable {
+      for (Node& node : graph.nodes) {
+        if (!node.launch) {
+          node.work();
+          continue;
+        }
+        node.launch->stream = stream;
+        run(*node.launch);
+      }
     });
   });
 }

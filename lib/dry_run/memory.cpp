@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "abi/layout.hpp"
-#include "dry_run/world.hpp"
+#include "dry_run/steps.hpp"
 
 using namespace gantry::dry_run;
 
@@ -37,12 +37,8 @@ void require_room(CUdeviceptr address, std::size_t size) {
           size <= found->second.size - (address - found->first));
 }
 
-/// Even pageable memory is read as late as can be: the driver promises nothing sooner.
 void copy(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
-  if (size == 0) return;
-  require_room(to, size);
-  require_room(from, size);
-  submit(stream, [=] { std::memmove(pointer_to(to), pointer_to(from), size); });
+  if (size != 0) submit(stream, make_copy(to, from, size));
 }
 
 void copy_and_wait(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
@@ -51,14 +47,24 @@ void copy_and_wait(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
   wait();
 }
 
-template <class Word>
-void fill(CUdeviceptr to, Word value, std::size_t count, CUstream stream) {
-  require_room(to, count * sizeof value);
-  require(to % sizeof value == 0);
-  submit(stream, [=] { std::fill_n(reinterpret_cast<Word*>(to), count, value); });
+}  // namespace
+
+/// Even pageable memory is read as late as can be: the driver promises nothing sooner.
+Work gantry::dry_run::make_copy(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
+  require_room(to, size);
+  require_room(from, size);
+  return [=] { std::memmove(pointer_to(to), pointer_to(from), size); };
 }
 
-}  // namespace
+Work gantry::dry_run::make_fill(CUdeviceptr to, unsigned word, std::size_t word_size,
+                                std::size_t count) {
+  require_room(to, count * word_size);
+  require((word_size == 1 || word_size == 2 || word_size == 4) && to % word_size == 0);
+  return [=] {
+    for (std::size_t i = 0; i < count; ++i)
+      std::memcpy(pointer_to(to + (i * word_size)), &word, word_size);
+  };
+}
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   return enter(__func__, [&] { *address = allocate(size, false); });
@@ -129,9 +135,9 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream stream) {
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
-  return enter(__func__, [&] { fill(to, value, count, stream); });
+  return enter(__func__, [&] { submit(stream, make_fill(to, value, sizeof value, count)); });
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
-  return enter(__func__, [&] { fill(to, value, count, stream); });
+  return enter(__func__, [&] { submit(stream, make_fill(to, value, sizeof value, count)); });
 }

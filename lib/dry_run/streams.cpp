@@ -22,9 +22,15 @@ void wait_for(CUevent handle) {
 
 }  // namespace
 
-CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned /*flags*/, int /*priority*/) {
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned /*flags*/, int priority) {
   return enter(__func__, [&] {
-    *stream = world().streams.add({&usable_context(), ++world().last_stream_id});
+    *stream = world().streams.add({&usable_context(), ++world().last_stream_id, priority});
+  });
+}
+
+CUresult cuStreamGetPriority(CUstream handle, int* priority) {
+  return enter(__func__, [&] {
+    *priority = stream_named(handle) != nullptr ? stream_named(handle)->priority : 0;
   });
 }
 

@@ -71,7 +71,7 @@ void submit(CUstream stream, Work work) {
   const Stream* own = stream_named(stream);
   if (own != nullptr && own->capture) {
     require(!own->capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-    own->capture->work.push_back(std::move(work));
+    own->capture->nodes.push_back({std::move(work)});
     return;
   }
   world().queue.emplace_back(&context, std::move(work));
@@ -133,6 +133,7 @@ CUresult enter(std::string_view function, const Work& body) noexcept {
     const std::int64_t process = world().process;
     require(process == 0 ? function == "cuInit" : process == detail::os::process_id(),
             CUDA_ERROR_NOT_INITIALIZED);
+    ++world().calls[function];
     fail_if_planned(function);
     body();
     return CUDA_SUCCESS;

@@ -30,6 +30,7 @@ inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALU
 
 inline constexpr int device_count = 2;
 inline constexpr int most_threads = 1024;
+inline constexpr int multiprocessors = 132;
 inline constexpr int default_shared_bytes = 48 * 1024;
 inline constexpr int most_shared_bytes = 227 * 1024;
 inline constexpr std::size_t device_memory = std::size_t{16} << 30U;
@@ -47,8 +48,14 @@ struct UserObject {
   unsigned references;
 };
 
+/// A node's handle is its place in its graph, from 1, and so holds for an executable too.
+struct Node {
+  Work work = {};
+  std::optional<Launch> launch = {};
+};
+
 struct Graph {
-  std::vector<Work> work;
+  std::vector<Node> nodes;
   std::vector<std::shared_ptr<void>> payloads;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   bool capturing = false;
@@ -58,6 +65,7 @@ struct Graph {
 struct Stream {
   Context* context;
   unsigned long long id;
+  int priority = 0;
   std::shared_ptr<Graph> capture = {};
 };
 
@@ -80,6 +88,7 @@ struct Function {
   const KernelInfo* info;
   std::string symbol;
   int dynamic_shared_limit = default_shared_bytes;
+  unsigned largest_cluster = 8;
 };
 
 struct Module {
@@ -133,6 +142,7 @@ struct World {
   /// One queue serves all streams: that is one of the orders that they allow.
   std::deque<std::pair<Context*, Work>> queue;
   std::vector<Launch> launches;
+  std::map<std::string_view, std::size_t> calls;
   std::map<std::string, std::function<void(const Launch&)>, std::less<>> stand_ins;
   std::vector<PlannedFailure> failures;
 };

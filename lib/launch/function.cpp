@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "abi/layout.hpp"
 #include "abi/packed.hpp"
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
@@ -27,6 +28,8 @@ class PointerArray {
   std::vector<const T*> heap_;
 };
 
+std::atomic<std::uint64_t> last_function_id{0};
+
 /// What the driver tells of a function that other code loaded.
 struct Adopted {
   Context context;
@@ -43,7 +46,13 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
       evidence(std::move(known)),
       name(source_name(evidence.kernel->name).name),
       logged_name(in.launches.intern(name)),
-      keep_alive_(std::move(keep_alive)) {
+      id(++last_function_id),
+      owner(std::move(keep_alive)) {
+  for (const ParameterInfo& parameter : evidence.kernel->parameters) {
+    sizes.push_back(static_cast<std::uint32_t>(parameter.size));
+    argument_bytes += align_up(parameter.size, 8);
+  }
+
   const Operation call{context, "binding", name, where};
   // Loading is lazy, and would otherwise stall the first launch, or fail there.
   if (call.api.cuFuncLoad) call(call.api.cuFuncLoad, native);
@@ -55,6 +64,7 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
   max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS);
   static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  local_bytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   dynamic_shared_limit = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   quick = quick_path_of(*this);
 }
@@ -111,13 +121,13 @@ Function Function::adopt(const Context& context, CUfunction function, Where wher
     if (result != CUDA_SUCCESS) call.fail(result, api.cuFuncGetParamInfo.name);
     adopted->kernel.parameters.push_back({.size = size, .offset = offset});
   }
-  return Function{std::make_shared<const detail::FunctionState>(
+  return Function{detail::outliving_batches(std::make_shared<const detail::FunctionState>(
       call.context, function,
       detail::Evidence{.origin = "the adopted function", .kernel = &adopted->kernel}, adopted,
-      where)};
+      where))};
 }
 
-void Function::operator()(StreamRef stream, const LaunchConfig& config,
+void Function::operator()(QueueRef stream, const LaunchConfig& config,
                           std::span<const Argument> arguments, Where where) const {
   detail::PointerArray<detail::Type> types{arguments.size()};
   detail::PointerArray<void> values{arguments.size()};
@@ -128,10 +138,10 @@ void Function::operator()(StreamRef stream, const LaunchConfig& config,
     values.data()[i] = bytes.data();
   }
   state_->require({types.data(), arguments.size()}, where);
-  detail::launch(*state_, {stream, config, values.data(), where});
+  detail::launch(*state_, stream, config, values.data(), where);
 }
 
-void Function::operator()(StreamRef stream, const LaunchConfig& config,
+void Function::operator()(QueueRef stream, const LaunchConfig& config,
                           const PackedArguments& arguments, Where where) const {
   const detail::PackedState& packed = *detail::Access::state(arguments);
   if (packed.abi != host_abi) {
@@ -146,7 +156,11 @@ void Function::operator()(StreamRef stream, const LaunchConfig& config,
   for (std::size_t i = 0; i < arguments.count(); ++i) {
     values.data()[i] = &packed.bytes[packed.placement.offsets[i]];
   }
-  detail::launch(*state_, {stream, config, values.data(), where});
+  detail::launch(*state_, stream, config, values.data(), where);
+}
+
+KernelResources Function::resources() const noexcept {
+  return {state_->registers, state_->max_threads, state_->static_shared_bytes, state_->local_bytes};
 }
 
 std::string_view Function::name() const noexcept { return state_->name; }

@@ -45,6 +45,12 @@ class FunctionState {
   unsigned max_threads = 0;
   unsigned registers = 0;
   std::size_t static_shared_bytes = 0;
+  std::size_t local_bytes = 0;
+  std::uint64_t id;  ///< unlike any address, never used again
+  /// The size of each argument, and the room that a batch gives them all, each at a multiple of 8.
+  std::vector<std::uint32_t> sizes;
+  std::size_t argument_bytes = 0;
+  std::shared_ptr<const void> owner;
   QuickPath quick;
   /// Never above what the driver allows this function now.
   mutable std::atomic<std::size_t> dynamic_shared_limit{0};
@@ -55,7 +61,6 @@ class FunctionState {
     const Accepted* next;
   };
 
-  std::shared_ptr<const void> keep_alive_;
   mutable std::atomic<const Accepted*> accepted_{nullptr};
 };
 

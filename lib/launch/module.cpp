@@ -101,8 +101,8 @@ Function load_function(const Module& module, std::string_view name, Choose choos
   const RelaxedCapture relaxed{call.api};
   CUfunction native = nullptr;
   call(call.api.cuModuleGetFunction, &native, loaded, symbol.c_str());
-  return Access::make<Function>(std::make_shared<const FunctionState>(
-      call.context, native, evidence, std::make_shared<Module>(module), where));
+  return Access::make<Function>(outliving_batches(std::make_shared<const FunctionState>(
+      call.context, native, evidence, std::make_shared<Module>(module), where)));
 }
 
 }  // namespace
@@ -152,7 +152,7 @@ detail::Shared<const detail::Region> Module::locate(std::string_view name, Space
                             *this,
                             std::string(name)});
   variable->name = variable->own_name;
-  return {variable};
+  return {detail::outliving_batches(variable)};
 }
 
 CUmodule Module::native(Where where) const { return state_->only_part(where).loaded->native; }

@@ -81,7 +81,11 @@ void launch(const gantry::Module& module, const gantry::Stream& stream) {
   gantry::View<float>{gantry::Context::primary(0), floats.ptr(), 1}.size();
 #elif CASE == 24  // device_ptr
   pointer(stream, {}, gantry::device_ptr<float>(doubles.ptr().native()));
+#elif CASE == 25  // StreamRef
+  gantry::Batch batch{stream};
+  floats.to_vector(batch);
 #else
+  floats.fill(0, 1);  // NOLINT(modernize-use-nullptr)
   module.constant<Table>("c").upload_at(stream, &Table::data, floats);
   module.constant<float* [1]>("c").upload(stream, {floats.ptr()});
   pointer(stream, {}, gantry::View<float>{stream.context(), floats.ptr(), 1});

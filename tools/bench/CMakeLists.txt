@@ -1,9 +1,12 @@
 gantry_nvcc(kernels.ptx kernels.cu -ptx -arch=compute_75)
-gantry_nvcc(kernels.o kernels.cu -c -O2 -arch=compute_75 -Xcompiler=-fPIC)
+set(both -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=compute_90)
+gantry_nvcc(kernels.o kernels.cu -c -O2 ${both} -Xcompiler=-fPIC)
 add_custom_target(bench_kernels DEPENDS kernels.ptx kernels.o)
 
-add_executable(launch_bench launch_bench.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
-target_link_libraries(launch_bench PRIVATE gantry_cudart)
+foreach(target launch_bench batch_bench)
+  add_executable(${target} ${target}.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
+  target_link_libraries(${target} PRIVATE gantry_cudart)
+endforeach()
 
 add_library(idle_driver MODULE idle_driver.cpp)
 target_link_libraries(idle_driver PRIVATE ${CMAKE_DL_LIBS})
@@ -18,11 +21,12 @@ target_compile_definitions(launch_cost PRIVATE IDLE_DRIVER="$<TARGET_FILE:idle_d
 
 add_executable(read_bench read_bench.cpp)
 
-foreach(target launch_bench launch_cost read_bench)
+foreach(target launch_bench batch_bench launch_cost read_bench)
   add_dependencies(${target} bench_kernels)
   target_link_libraries(${target} PRIVATE gantry::gantry)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_compile_definitions(${target} PRIVATE BENCH_PTX="${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx")
+  target_compile_definitions(${target} PRIVATE BENCH_PTX="${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx"
+    BENCH_OBJECT="${CMAKE_CURRENT_BINARY_DIR}/kernels.o")
 endforeach()
 
 # Compiled here only so that they stay right; host_bench.py times their compilation.

@@ -30,5 +30,8 @@ CUresult cuGetProcAddress(const char* symbol, void** address, int version, cuuin
   };
   replace("cuCtxGetId", &get_id);
   replace("cuLaunchKernel", PFN_cuLaunchKernel_v4000{&do_nothing});
+  replace("cuStreamGetCaptureInfo", PFN_cuStreamGetCaptureInfo_v11030{&do_nothing});
+  replace("cuGraphLaunch", PFN_cuGraphLaunch_v10000{&do_nothing});
+  replace("cuGraphExecKernelNodeSetParams", PFN_cuGraphExecKernelNodeSetParams_v12000{&do_nothing});
   return result;
 }

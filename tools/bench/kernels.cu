@@ -11,3 +11,17 @@ extern "C" __global__ void eight(const float* in, float* out, int step, int b, f
 void launch_with_chevrons(CUstream stream, const float* in, float* out, int step) {
   eight<<<1, 32, 0, stream>>>(in, out, step, 1, 2, 3, 4, 5);
 }
+
+// The last of these stores the sum of all their arguments, if they ran in order.
+extern "C" __global__ void chain(const float* in, float* out, int step, int b, float c, float d,
+                                 long long e, double f) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  if (threadIdx.x == 0) *out = *in + (step + b + int(c) + int(d) + int(e) + int(f)) % 7;
+}
+
+void chain_with_chevrons(CUstream stream, const float* in, float* out, int n) {
+  chain<<<1, 32, 0, stream>>>(in, out, n, n, n, n, n, n);
+}

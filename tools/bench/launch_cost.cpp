@@ -1,4 +1,4 @@
-// Makes N launches of eight arguments on a driver that does nothing, and fails if any allocates.
+// Makes N launches and some batches on a driver that does nothing, and fails if any allocates.
 // host_bench.py counts its instructions.
 
 #include <cstdio>
@@ -45,7 +45,18 @@ int main(int argc, char** argv) try {
 
   const long in_setup = std::exchange(allocations, 0);
   for (int step = 0; step < launches; ++step) launch_once(eight, stream, in, out, argc, step);
-  std::printf("%ld allocations in %d launches, %ld before\n", allocations, launches, in_setup);
+
+  // A batch allocates until it has its graph.
+  const long by_launches = allocations;
+  gantry::Batch batch{stream};
+  for (int step = -4; step < 100; ++step) {
+    if (step == 0) allocations = by_launches;
+    for (int i = 0; i < 8; ++i)
+      eight(batch, {.grid = 1 + (step & 1), .block = 32}, in, out, step, i, 2, 3, 4, 5);
+    batch.submit();
+  }
+  std::printf("%ld allocations in %d launches and 100 batches, %ld before\n", allocations, launches,
+              in_setup);
   return allocations == 0 && in_setup > 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());

@@ -69,6 +69,9 @@ class Unique {
   /// Null once moved from.
   [[nodiscard]] State* get() const noexcept { return static_cast<State*>(state_.get()); }
 
+  /// Keeps the state alive, for a child of its handle.
+  [[nodiscard]] const Reference& share() const noexcept { return state_; }
+
   State& require(const char* what, Where where) const {
     if (get() == nullptr) refuse_moved_from(what, where);
     return *get();

@@ -70,10 +70,10 @@ class Buffer {
   template <class U, Memory N>
   operator View<U, N>() && = delete;
 
-  void upload(StreamRef stream, std::span<const T> from, Where where = Where::current()) {
+  void upload(QueueRef stream, std::span<const T> from, Where where = Where::current()) {
     whole(where).upload(stream, from, where);
   }
-  void upload(StreamRef stream, std::initializer_list<T> from, Where where = Where::current()) {
+  void upload(QueueRef stream, std::initializer_list<T> from, Where where = Where::current()) {
     whole(where).upload(stream, from, where);
   }
   void download(StreamRef stream, std::span<T> to, Where where = Where::current()) const {
@@ -82,18 +82,18 @@ class Buffer {
   [[nodiscard]] std::vector<T> to_vector(StreamRef stream, Where where = Where::current()) const {
     return whole(where).to_vector(stream, where);
   }
-  void upload_async(StreamRef stream, View<const T, Memory::pinned> from,
+  void upload_async(QueueRef stream, View<const T, Memory::pinned> from,
                     Where where = Where::current()) {
     whole(where).upload_async(stream, from, where);
   }
-  void download_async(StreamRef stream, View<T, Memory::pinned> to,
+  void download_async(QueueRef stream, View<T, Memory::pinned> to,
                       Where where = Where::current()) const {
     whole(where).download_async(stream, to, where);
   }
-  void copy_from(StreamRef stream, View<const T> from, Where where = Where::current()) {
+  void copy_from(QueueRef stream, View<const T> from, Where where = Where::current()) {
     whole(where).copy_from(stream, from, where);
   }
-  void fill(StreamRef stream, const T& value, Where where = Where::current()) {
+  void fill(QueueRef stream, const T& value, Where where = Where::current()) {
     whole(where).fill(stream, value, where);
   }
 

@@ -45,4 +45,17 @@ GANTRY_API DriverInfo driver_info(detail::Where where = detail::Where::current()
 GANTRY_API void select_driver(std::string_view name,
                               detail::Where where = detail::Where::current());
 
+namespace detail {
+GANTRY_API void* driver_function(const char* name, int version, Where where);
+}
+
+/// A driver function that Gantry does not wrap, with no need to link to the driver. The type and
+/// the version must agree: `driver_function<PFN_cuMemGetInfo_v3020>("cuMemGetInfo", 3020)`. Throws
+/// `DriverError` if the driver lacks it.
+template <class Pointer>
+[[nodiscard]] Pointer driver_function(const char* name, int version,
+                                      detail::Where where = detail::Where::current()) {
+  return reinterpret_cast<Pointer>(detail::driver_function(name, version, where));
+}
+
 }  // namespace gantry

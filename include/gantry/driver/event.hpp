@@ -36,4 +36,16 @@ class GANTRY_API Event {
   detail::Unique<State> state_;
 };
 
+/// Calls `work`, waits for the stream, and returns the GPU's time for what `work` queued on it.
+template <class Work>
+[[nodiscard]] float milliseconds_on(const Stream& stream, Work work,
+                                    detail::Where where = detail::Where::current()) {
+  Event start{stream.context(where), {}, where};
+  Event stop{stream.context(where), {}, where};
+  start.record(stream, where);
+  work();
+  stop.record(stream, where);
+  return stop.milliseconds_since(start, where);
+}
+
 }  // namespace gantry

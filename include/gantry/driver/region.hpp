@@ -38,12 +38,12 @@ GANTRY_API Unique<const Region> allocate_pitched(const Context& context, std::si
 /// Elements `first` to `first + count` of a single row.
 GANTRY_API Region slice(const Region& whole, std::size_t first, std::size_t count, Where where);
 
-GANTRY_API void upload(const Region& to, StreamRef stream, const void* from, std::size_t count,
+GANTRY_API void upload(const Region& to, QueueRef queue, const void* from, std::size_t count,
                        Where where);
 GANTRY_API void download(const Region& from, StreamRef stream, void* to, std::size_t count,
                          Where where);
-GANTRY_API void copy(const Region& to, const Region& from, StreamRef stream, Where where);
-GANTRY_API void fill(const Region& to, StreamRef stream, const void* element, Where where);
+GANTRY_API void copy(const Region& to, const Region& from, QueueRef queue, Where where);
+GANTRY_API void fill(const Region& to, QueueRef queue, const void* element, Where where);
 
 }  // namespace detail
 }  // namespace gantry

@@ -6,6 +6,7 @@
 
 namespace gantry {
 
+class Batch;
 class Event;
 class Stream;
 
@@ -19,6 +20,7 @@ struct InContext {
 };
 
 class Operation;
+class Recorder;
 
 }  // namespace detail
 
@@ -40,6 +42,30 @@ class StreamRef {
 
   CUstream native_;
   const detail::ContextState* context_ = nullptr;  ///< null if only the driver knows
+};
+
+/// Where work goes that need not be waited for: any stream, or a `Batch`. It owns nothing.
+class QueueRef {
+ public:
+  QueueRef(CUstream stream) noexcept : state_{stream} {}
+  QueueRef(const Stream& stream, detail::Where where = detail::Where::current())
+      : state_{{stream, where}} {}
+
+  template <class Other>
+    requires(std::is_class_v<Other> && std::is_convertible_v<const Other&, StreamRef>)
+  QueueRef(const Other& stream) : state_{stream} {}
+
+  template <class Same>
+    requires std::is_same_v<Same, Batch>
+  QueueRef(Same& batch, detail::Where where = detail::Where::current())
+      : state_{nullptr, &detail::Access::state(batch).require("batch", where)} {}
+
+ private:
+  friend detail::Access;
+  struct State {
+    StreamRef stream;
+    const detail::Recorder* batch = nullptr;
+  } state_;
 };
 
 struct StreamOptions {
@@ -71,6 +97,7 @@ class GANTRY_API Stream {
 
  private:
   friend StreamRef;
+  friend detail::Access;
   using State = const detail::InContext<CUstream>;
   State& get(Where where) const { return state_.require("stream", where); }
 

@@ -48,12 +48,12 @@ class View {
   }
 
   /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
-  void upload(StreamRef stream, std::span<const Value> from, Where where = Where::current()) const
+  void upload(QueueRef stream, std::span<const Value> from, Where where = Where::current()) const
     requires writable
   {
     detail::upload(state_, stream, from.data(), from.size(), where);
   }
-  void upload(StreamRef stream, std::initializer_list<Value> from,
+  void upload(QueueRef stream, std::initializer_list<Value> from,
               Where where = Where::current()) const
     requires writable
   {
@@ -76,7 +76,7 @@ class View {
   }
 
   /// Does not wait: `from` must stay as it is until the stream gets there.
-  void upload_async(StreamRef stream, View<const Value, Memory::pinned> from,
+  void upload_async(QueueRef stream, View<const Value, Memory::pinned> from,
                     Where where = Where::current()) const
     requires writable
   {
@@ -84,20 +84,20 @@ class View {
   }
 
   /// Does not wait: `to` is filled when the stream gets there.
-  void download_async(StreamRef stream, View<Value, Memory::pinned> to,
+  void download_async(QueueRef stream, View<Value, Memory::pinned> to,
                       Where where = Where::current()) const {
     detail::copy(detail::Access::state(to), state_, stream, where);
   }
 
   /// Does not wait. `from` may be in another context, and the stream in either.
-  void copy_from(StreamRef stream, View<const Value> from, Where where = Where::current()) const
+  void copy_from(QueueRef stream, View<const Value> from, Where where = Where::current()) const
     requires writable
   {
     detail::copy(state_, detail::Access::state(from), stream, where);
   }
 
   /// Does not wait.
-  void fill(StreamRef stream, const Value& value, Where where = Where::current()) const
+  void fill(QueueRef stream, const Value& value, Where where = Where::current()) const
     requires writable
   {
     detail::fill(state_, stream, &value, where);

@@ -29,6 +29,10 @@ struct Launch {
   Dim3 grid;
   Dim3 block;
   std::size_t shared_bytes = 0;
+  Dim3 cluster = {0U, 0U, 0U};
+  bool cooperative = false;
+  bool programmatic = false;
+  std::optional<int> priority = {};
   CUstream stream = nullptr;
   CUmodule module = nullptr;
   std::vector<DecodedArgument> arguments;
@@ -71,10 +75,14 @@ void on_launch(std::string_view kernel, std::function<void(const Launch&)> stand
 /// succeed. An empty name means any function. A sticky error stays with every live context.
 void fail(std::string_view function, CUresult result, std::size_t skip = 0);
 
-/// The number of live contexts, streams, events, modules and allocations, for finding leaks.
+/// How often a driver function has been called since the last `reset`.
+std::size_t calls(std::string_view function);
+
+/// The number of live contexts, streams, events, graphs, modules and allocations, for finding
+/// leaks.
 std::size_t live_objects();
 
-/// Finishes all queued work, and forgets the launches, stand-ins and failures.
+/// Finishes all queued work, and forgets the launches, calls, stand-ins and failures.
 void reset();
 
 }  // namespace gantry::dry_run

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include <gantry/abi/convert.hpp>
@@ -50,6 +52,48 @@ struct LaunchConfig {
   Dim3 block = {0U, 0U, 0U};
   /// Dynamic shared memory for each block. Above the default limit, Gantry opts the kernel in.
   std::size_t shared_bytes = 0;
+  /// In blocks, which must divide the grid. If omitted, it is the kernel's own, if that has one.
+  Dim3 cluster = {0U, 0U, 0U};
+  /// Every block is resident at once, so the kernel may synchronise its grid.
+  bool cooperative = false;
+  /// It may start before the kernel ahead of it has finished, so it must call
+  /// `cudaGridDependencySynchronize` before it touches what that one does.
+  bool programmatic = false;
+  /// Lower runs sooner. If omitted, it is the stream's.
+  std::optional<int> priority = {};
 };
+
+namespace detail {
+
+constexpr bool is_plain(const LaunchConfig& config) {
+  return config.cluster == Dim3{0U, 0U, 0U} && !config.cooperative && !config.programmatic &&
+         !config.priority;
+}
+
+template <Integer I>
+constexpr unsigned blocks_for(char axis, I given, unsigned block, Where where) {
+  const auto count = +given;
+  if (!fits<std::uint64_t>(count)) refuse_dimension(axis, static_cast<long double>(count), where);
+  // An empty block is left for the launch to refuse.
+  const auto wide = static_cast<std::uint64_t>(count);
+  return block == 0 ? 1 : dimension(axis, (wide / block) + (wide % block != 0 ? 1 : 0), where);
+}
+
+}  // namespace detail
+
+/// The smallest grid of such blocks with a thread for each element.
+template <detail::Integer I>
+constexpr LaunchConfig cover(I count, const Dim3& block,
+                             detail::Where where = detail::Where::current()) {
+  return {.grid = detail::blocks_for('x', count, block.x, where), .block = block};
+}
+
+constexpr LaunchConfig cover(const Dim3& extent, const Dim3& block,
+                             detail::Where where = detail::Where::current()) {
+  return {.grid = {detail::blocks_for('x', extent.x, block.x, where),
+                   detail::blocks_for('y', extent.y, block.y, where),
+                   detail::blocks_for('z', extent.z, block.z, where)},
+          .block = block};
+}
 
 }  // namespace gantry

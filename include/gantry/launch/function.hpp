@@ -16,18 +16,30 @@ namespace detail {
 
 class FunctionState;
 
-/// A launch whose arguments have been checked.
-struct LaunchRequest {
+/// A launch whose arguments have been checked, and whose configuration `is_plain`.
+struct PlainLaunch {
   StreamRef stream;
-  LaunchConfig config;
+  Dim3 grid;
+  Dim3 block;
+  std::size_t shared_bytes;
   const void** arguments;
   Where where;
 };
 
-/// Checks the stream and the configuration, and launches.
-GANTRY_API void launch(const FunctionState& function, const LaunchRequest& request);
+// These check the stream and the configuration, and launch or record.
+GANTRY_API void launch_plain(const FunctionState& function, const PlainLaunch& request);
+GANTRY_API void launch(const FunctionState& function, const QueueRef& queue,
+                       const LaunchConfig& config, const void** arguments, Where where);
 
 }  // namespace detail
+
+/// What a kernel was compiled to need.
+struct KernelResources {
+  unsigned registers = 0;    ///< for each thread
+  unsigned max_threads = 0;  ///< in a block
+  std::size_t static_shared_bytes = 0;
+  std::size_t local_bytes = 0;  ///< for each thread
+};
 
 /// A kernel whose signature is known only at run time. Each new list of argument types is checked
 /// as a `Kernel`'s signature is, and throws `SignatureError`. A shared handle for any thread.
@@ -40,16 +52,26 @@ class GANTRY_API Function {
   static Function adopt(const Context& context, CUfunction function,
                         Where where = Where::current());
 
-  void operator()(StreamRef stream, const LaunchConfig& config, std::span<const Argument> arguments,
+  void operator()(QueueRef stream, const LaunchConfig& config, std::span<const Argument> arguments,
                   Where where = Where::current()) const;
 
-  void operator()(StreamRef stream, const LaunchConfig& config,
+  void operator()(QueueRef stream, const LaunchConfig& config,
                   std::initializer_list<Argument> arguments, Where where = Where::current()) const {
     (*this)(stream, config, std::span<const Argument>{arguments.begin(), arguments.size()}, where);
   }
 
-  void operator()(StreamRef stream, const LaunchConfig& config, const PackedArguments& arguments,
+  void operator()(QueueRef stream, const LaunchConfig& config, const PackedArguments& arguments,
                   Where where = Where::current()) const;
+
+  [[nodiscard]] KernelResources resources() const noexcept;
+
+  /// The number of threads in a block that keeps the most threads resident.
+  [[nodiscard]] unsigned best_block_size(std::size_t shared_bytes = 0,
+                                         Where where = Where::current()) const;
+
+  /// How many such blocks the device holds at once, which is the largest cooperative grid.
+  [[nodiscard]] unsigned resident_blocks(const Dim3& block, std::size_t shared_bytes = 0,
+                                         Where where = Where::current()) const;
 
   /// As the source spells it.
   [[nodiscard]] std::string_view name() const noexcept;

@@ -15,6 +15,16 @@ struct LocatedStream : Located<StreamRef> {
   LocatedStream(std::nullptr_t, Where caller = Where::current()) : Located(CUstream{}, caller) {}
 };
 
+struct LocatedBatch {
+  template <class Same>
+    requires std::is_same_v<Same, Batch>
+  LocatedBatch(Same& batch, Where caller = Where::current())
+      : queue(batch, caller), where(caller) {}
+
+  QueueRef queue;
+  Where where;
+};
+
 /// A function, and the report that accepted a signature for it.
 struct Binding {
   Function function;
@@ -46,10 +56,39 @@ class Kernel {
     detail::with_converted(
         typename detail::SignatureOf<Sig>::List{}, name_, stream.where,
         [&](const void** values) {
-          detail::launch(*detail::Access::state(binding_.function),
-                         {stream.value, config, values, stream.where});
+          const detail::FunctionState& function = *detail::Access::state(binding_.function);
+          if (detail::is_plain(config)) {
+            detail::launch_plain(function, {stream.value, config.grid, config.block,
+                                            config.shared_bytes, values, stream.where});
+          } else {
+            detail::launch(function, stream.value, config, values, stream.where);
+          }
         },
         std::forward<Args>(arguments)...);
+  }
+
+  /// The same, checked now and queued when the batch is submitted.
+  template <class... Args>
+  void operator()(detail::LocatedBatch batch, const LaunchConfig& config,
+                  Args&&... arguments) const {
+    detail::with_converted(
+        typename detail::SignatureOf<Sig>::List{}, name_, batch.where,
+        [&](const void** values) {
+          detail::launch(*detail::Access::state(binding_.function), batch.queue, config, values,
+                         batch.where);
+        },
+        std::forward<Args>(arguments)...);
+  }
+
+  // As for `Function`.
+  [[nodiscard]] KernelResources resources() const noexcept { return function().resources(); }
+  [[nodiscard]] unsigned best_block_size(std::size_t shared_bytes = 0,
+                                         Where where = Where::current()) const {
+    return function().best_block_size(shared_bytes, where);
+  }
+  [[nodiscard]] unsigned resident_blocks(const Dim3& block, std::size_t shared_bytes = 0,
+                                         Where where = Where::current()) const {
+    return function().resident_blocks(block, shared_bytes, where);
   }
 
   /// It is `ok()`, but may have warnings, and says what could not be proved.

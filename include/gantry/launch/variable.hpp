@@ -36,13 +36,13 @@ class Variable {
   [[nodiscard]] CUdeviceptr native() const noexcept { return state_->address; }
 
   /// Throws `ArgumentError`, and writes nothing, unless the size is exactly the variable's.
-  void upload(StreamRef stream, std::span<const Element> values,
+  void upload(QueueRef stream, std::span<const Element> values,
               Where where = Where::current()) const
     requires is_array
   {
     detail::upload(*state_, stream, values.data(), values.size(), where);
   }
-  void upload(StreamRef stream, std::initializer_list<Element> values,
+  void upload(QueueRef stream, std::initializer_list<Element> values,
               Where where = Where::current()) const
     requires is_array
   {
@@ -50,28 +50,28 @@ class Variable {
   }
   template <class Whole>
     requires(std::rank_v<Whole> > 1 && std::is_same_v<std::remove_all_extents_t<Whole>, Element>)
-  void upload(StreamRef stream, const Whole& values, Where where = Where::current()) const {
+  void upload(QueueRef stream, const Whole& values, Where where = Where::current()) const {
     detail::upload(*state_, stream, &values, sizeof(Whole) / sizeof(Element), where);
   }
 
   /// A struct as it is, or a number or pointer by the rules for arguments.
   template <class Value = Element>
     requires(!is_array)
-  void upload(StreamRef stream, Value&& value, Where where = Where::current()) const {
+  void upload(QueueRef stream, Value&& value, Where where = Where::current()) const {
     const auto& converted =
         convert<Element>(std::forward<Value>(value), {&state_->name, Site::no_index, where});
     detail::upload(*state_, stream, __builtin_addressof(converted), 1, where);
   }
 
   /// Writes the elements from `first` on.
-  void upload_at(StreamRef stream, std::size_t first, std::span<const Element> values,
+  void upload_at(QueueRef stream, std::size_t first, std::span<const Element> values,
                  Where where = Where::current()) const
     requires is_array
   {
     detail::upload(slice(*state_, first, values.size(), where), stream, values.data(),
                    values.size(), where);
   }
-  void upload_at(StreamRef stream, std::size_t first, std::initializer_list<Element> values,
+  void upload_at(QueueRef stream, std::size_t first, std::initializer_list<Element> values,
                  Where where = Where::current()) const
     requires is_array
   {
@@ -82,7 +82,7 @@ class Variable {
   /// `upload_at(stream, &Settings::gain, 2.0)`.
   template <class Field, class Struct, class Value = Field>
     requires(std::is_same_v<Struct, T> && !std::is_array_v<Field>)
-  void upload_at(StreamRef stream, Field Struct::* field, Value&& value,
+  void upload_at(QueueRef stream, Field Struct::* field, Value&& value,
                  Where where = Where::current()) const {
     const auto& converted = convert<std::remove_cv_t<Field>>(
         std::forward<Value>(value), {&state_->name, Site::no_index, where});
@@ -93,7 +93,7 @@ class Variable {
   /// Writes one field that is an array. Throws `ArgumentError` unless the length is the field's.
   template <class Item, std::size_t N, class Struct>
     requires std::is_same_v<Struct, T>
-  void upload_at(StreamRef stream, Item (Struct::*field)[N],
+  void upload_at(QueueRef stream, Item (Struct::*field)[N],
                  std::span<const OnHost<std::remove_cv_t<Item>>> values,
                  Where where = Where::current()) const {
     Region part = place_of(field, sizeof(Item));

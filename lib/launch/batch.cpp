@@ -1,0 +1,208 @@
+#include <cstring>
+
+#include <gantry/driver/region.hpp>
+#include <gantry/launch/batch.hpp>
+
+#include "launch/batch_state.hpp"
+#include "launch/shape.hpp"
+
+namespace gantry {
+namespace detail {
+namespace {
+
+/// Beyond this, a graph's memory and its time to build outweigh what it saves.
+constexpr std::size_t most_nodes = 8192;
+
+std::uint64_t mixed(std::uint64_t digest, const Step::Form& form) {
+  constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+  const std::uint64_t rest =
+      static_cast<std::uint64_t>(form.kind) + (form.cooperative ? 8 : 0) +
+      (form.programmatic ? 16 : 0) +
+      (std::uint64_t{form.cluster.x + (form.cluster.y * 17) + (form.cluster.z * 289)} << 5U) +
+      (static_cast<std::uint64_t>(form.priority.value_or(1)) << 20U);
+  digest = (digest ^ form.subject ^ (rest << 32U)) * odd;
+  return digest ^ (digest >> 29U);
+}
+
+BatchState& batch_in(const Unique<const Recorder>& handle, Where where) {
+  return static_cast<BatchState&>(const_cast<Recorder&>(handle.require("batch", where)));
+}
+
+}  // namespace
+
+BatchState::BatchState(const Context& in, StreamRef on, Reference stream_owner, Where where)
+    : BatchOwners{in, std::move(stream_owner)}, Recorder(state_of(in), on.native()), target_(on) {
+  const Operation call{context, "making a batch", {}, where};
+  if (!call.owns(on))
+    throw ArgumentError("making a batch: the stream belongs to another context", where);
+}
+
+void BatchState::record(const Step& step) {
+  const bool is_first = empty();
+  recording_.steps.push_back(step);
+  recording_.digest = mixed(recording_.digest, step.form);
+  try {
+    if (is_first) open(step.where);
+  } catch (...) {
+    recording_.clear();
+    throw;
+  }
+}
+
+void BatchState::record_launch(const FunctionState& function, const LaunchConfig& config,
+                               const void** arguments, Where where) {
+  const std::size_t start = recording_.arguments.size();
+  recording_.arguments.resize(start + (function.argument_bytes / 8));
+  std::uint64_t* next = recording_.arguments.data() + start;
+  for (const std::uint32_t size : function.sizes) {
+    // A copy of a size that is known here is one instruction.
+    if (size == 8) {
+      std::memcpy(next, *arguments++, 8);
+    } else if (size == 4) {
+      std::memcpy(next, *arguments++, 4);
+    } else {
+      std::memcpy(next, *arguments++, size);
+    }
+    next += (size + 7) / 8;
+  }
+  record({{Step::Kind::launch, config.cooperative, config.programmatic, config.cluster,
+           config.priority, function.id},
+          {config.grid, config.block, config.shared_bytes},
+          &function,
+          start,
+          where});
+}
+
+void BatchState::launch(const FunctionState& function, const LaunchConfig& config,
+                        const void** arguments, Where where) {
+  require_context(function.context, function.name, where);
+  const bool needs_no_more = config.cluster == Dim3{0U, 0U, 0U} && !config.cooperative &&
+                             (!config.programmatic || context.arch.number >= 90);
+  if (needs_no_more && is_usual(function, config.grid, config.block, config.shared_bytes))
+    return record_launch(function, config, arguments, where);
+  if (LaunchConfig settled = config; settle_shape(function, settled, where))
+    record_launch(function, settled, arguments, where);
+}
+
+void BatchState::upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) {
+  std::vector<std::byte>& all = recording_.uploads;
+  const std::size_t start = (all.size() + 15) / 16 * 16;
+  all.resize(start + size);
+  std::memcpy(&all[start], bytes, size);
+  record({.form = {Step::Kind::upload},
+          .values = {.size = size, .to = to, .from = start},
+          .where = where});
+}
+
+void BatchState::copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
+                      Where where) {
+  record({.form = {Step::Kind::copy},
+          .values = {.size = size, .to = to, .from = from},
+          .where = where});
+  recording_.suits_graph = recording_.suits_graph && is_local;
+}
+
+void BatchState::fill(std::uint64_t to, unsigned word, std::size_t word_size, std::size_t count,
+                      Where where) {
+  record({.form = {.kind = word_size == 1 ? Step::Kind::fill_bytes : Step::Kind::fill_words,
+                   .subject = count},
+          .values = {.size = count * word_size, .to = to, .from = word},
+          .where = where});
+}
+
+void BatchState::make_directly(const Step& step) {
+  const auto size = static_cast<std::size_t>(step.values.size);
+  const auto word = static_cast<unsigned>(step.values.from);
+  const Region to{.context = &context, .address = step.values.to, .width = size};
+  switch (step.form.kind) {
+    case Step::Kind::launch:
+      return detail::launch(*step.function, target_, step.config(), recording_.addresses(step),
+                            step.where);
+    case Step::Kind::upload:
+      return detail::upload(to, target_,
+                            &recording_.uploads[static_cast<std::size_t>(step.values.from)], size,
+                            step.where);
+    case Step::Kind::copy:
+      return detail::copy(to, {.context = &context, .address = step.values.from, .width = size},
+                          target_, step.where);
+    case Step::Kind::fill_bytes: return detail::fill(to, target_, &word, step.where);
+    case Step::Kind::fill_words:
+      return detail::fill({&context, to.address, sizeof word, size / sizeof word}, target_, &word,
+                          step.where);
+  }
+}
+
+bool BatchState::replay(Where where) {
+  const std::vector<Step>& steps = recording_.steps;
+  const std::vector<std::byte>& uploads = recording_.uploads;
+  const bool is_lone_transfer = steps.size() == 1 && steps.front().function == nullptr;
+  if (!recording_.suits_graph || is_lone_transfer || steps.size() > most_nodes ||
+      uploads.size() > Staging::largest)
+    return false;
+  const StreamOperation call{context, "submitting a batch", {}, target_, where};
+  // A capture must own its nodes and bytes, which later submissions would change under it.
+  Graph* graph = call.capture() == nullptr ? graphs_.find(context, recording_) : nullptr;
+  if (graph == nullptr) return false;
+
+  call.make_current();
+  bool is_ready = true;
+  const auto launch_graph = [&](const void* pinned) {
+    is_ready = graph->prepare(call, recording_, pinned);
+    if (is_ready) graph->launch(call);
+  };
+  if (uploads.empty()) {
+    launch_graph(nullptr);
+  } else if (!context.staging.send(call, uploads.data(), uploads.size(), launch_graph)) {
+    if (!graph->has_forms_of(recording_)) graphs_.drop_newest();  // it was never built
+    return false;
+  }
+  if (!is_ready) {
+    graphs_.drop_newest();
+    return false;
+  }
+  for (const Step& step : std::span{steps}.last(std::min(steps.size(), LaunchLog::capacity))) {
+    if (step.function != nullptr) context.launches.record(step.function->logged_name, step.where);
+  }
+  return true;
+}
+
+void BatchState::submit(Where where) {
+  if (empty()) return;
+  unblock();
+  try {
+    if (!replay(where)) {
+      for (const Step& step : recording_.steps) make_directly(step);
+    }
+  } catch (...) {
+    discard();
+    throw;
+  }
+  discard();
+}
+
+void BatchState::discard() noexcept {
+  recording_.clear();
+  close();
+}
+
+}  // namespace detail
+
+Batch::Batch(const Stream& stream, Where where)
+    : state_(std::make_shared<detail::BatchState>(stream.context(where), stream,
+                                                  detail::Access::state(stream).share(), where)) {}
+
+Batch::Batch(const Context& context, StreamRef stream, Where where)
+    : state_(std::make_shared<detail::BatchState>(context, stream, detail::Reference{nullptr},
+                                                  where)) {}
+
+void Batch::submit(Where where) { detail::batch_in(state_, where).submit(where); }
+
+void Batch::discard() noexcept {
+  if (!empty()) detail::batch_in(state_, {}).discard();
+}
+
+bool Batch::empty() const noexcept {
+  return state_.get() == nullptr || detail::batch_in(state_, {}).empty();
+}
+
+}  // namespace gantry

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "driver/recorder.hpp"
+#include "launch/graph_cache.hpp"
+
+namespace gantry::detail {
+
+/// Keeps the context, and the stream if that is Gantry's, until the rest of a batch has gone.
+struct BatchOwners {
+  Context owning_context;
+  Reference owning_stream;
+};
+
+class BatchState final : BatchOwners, public Recorder {
+ public:
+  BatchState(const Context& in, StreamRef on, Reference stream_owner, Where where);
+  BatchState(const BatchState&) = delete;
+  BatchState& operator=(const BatchState&) = delete;
+  ~BatchState() override { discard(); }
+
+  void launch(const FunctionState& function, const LaunchConfig& config, const void** arguments,
+              Where where);
+  void upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) override;
+  void copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
+            Where where) override;
+  void fill(std::uint64_t to, unsigned word, std::size_t word_size, std::size_t count,
+            Where where) override;
+
+  void submit(Where where);
+  void discard() noexcept;
+  [[nodiscard]] bool empty() const { return recording_.steps.empty(); }
+
+ private:
+  void record(const Step& step);
+  void record_launch(const FunctionState& function, const LaunchConfig& config,
+                     const void** arguments, Where where);
+  /// False, having queued nothing, if the calls must be made directly.
+  bool replay(Where where);
+  void make_directly(const Step& step);
+
+  StreamRef target_;
+  Recording recording_;
+  GraphCache graphs_;
+};
+
+}  // namespace gantry::detail

@@ -1,0 +1,178 @@
+// Graphs are built node by node. Capturing a stream would be shorter, but another thread's wait
+// for the whole context fails during any capture.
+
+#include "launch/graph.hpp"
+
+#include <algorithm>
+
+#include "launch/shape.hpp"
+
+namespace gantry::detail {
+namespace {
+
+using StepKind = Step::Kind;
+
+bool is_fill(const Step& step) {
+  return step.form.kind == StepKind::fill_bytes || step.form.kind == StepKind::fill_words;
+}
+
+Step::Values values_of(const Step& step, const void* uploads) {
+  Step::Values values = step.values;
+  if (step.form.kind == StepKind::upload) values.from += device_ptr(uploads).address();
+  return values;
+}
+
+CUDA_KERNEL_NODE_PARAMS kernel_node(Recording& recording, const Step& step) {
+  const Step::Values& v = step.values;
+  return {step.function->native,
+          v.grid.x,
+          v.grid.y,
+          v.grid.z,
+          v.block.x,
+          v.block.y,
+          v.block.z,
+          static_cast<unsigned>(v.size),
+          const_cast<void**>(recording.addresses(step)),
+          nullptr,
+          nullptr,
+          nullptr};
+}
+
+CUDA_MEMCPY3D copy_node(const Step::Values& values) {
+  CUDA_MEMCPY3D copy{};
+  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.srcDevice = values.from;
+  copy.dstDevice = values.to;
+  copy.WidthInBytes = static_cast<std::size_t>(values.size);
+  copy.Height = copy.Depth = 1;
+  return copy;
+}
+
+CUDA_MEMSET_NODE_PARAMS fill_node(const Step& step) {
+  const unsigned word_size = step.form.kind == StepKind::fill_bytes ? 1 : 4;
+  return {step.values.to,
+          0,
+          static_cast<unsigned>(step.values.from),
+          word_size,
+          static_cast<std::size_t>(step.values.size / word_size),
+          1};
+}
+
+}  // namespace
+
+Graph::~Graph() {
+  // The driver frees one that is running when it has finished.
+  release_in(context_, [&](const Api& api) {
+    if (executable_ != nullptr) api.cuGraphExecDestroy(executable_);
+    if (graph_ != nullptr) api.cuGraphDestroy(graph_);
+  });
+}
+
+bool Graph::has_forms_of(const Recording& recording) const {
+  return digest_ == recording.digest &&
+         std::ranges::equal(nodes_, recording.steps, {}, &Node::form, &Step::form);
+}
+
+bool Graph::is_stale() const { return retirements_ && retirements_ != Recorder::retirements(); }
+
+bool Graph::prepare(const StreamOperation& call, Recording& recording, const void* uploads) {
+  if (executable_ != nullptr) return update(recording, uploads);
+  try {
+    build(call, recording, uploads);
+    return true;
+  } catch (const DriverError&) {
+    return false;  // whatever is wrong with a call, making it directly will say
+  }
+}
+
+void Graph::add_node(const StreamOperation& call, Recording& recording, const Step& step,
+                     const void* uploads) {
+  const Api& api = call.api;
+  CUgraphNode previous = nodes_.empty() ? nullptr : nodes_.back().native;
+  const bool overlaps = step.form.programmatic && previous != nullptr &&
+                        nodes_.back().form.kind == StepKind::launch && api.cuGraphAddDependencies;
+  const std::size_t edges = previous != nullptr && !overlaps ? 1 : 0;
+  Node& node = nodes_.emplace_back(Node{step.form, values_of(step, uploads)});
+
+  if (step.form.kind == StepKind::launch) {
+    node.module = step.function->owner;
+    const CUDA_KERNEL_NODE_PARAMS kernel = kernel_node(recording, step);
+    call(api.cuGraphAddKernelNode, &node.native, graph_, &previous, edges, &kernel);
+  } else if (is_fill(step)) {
+    const CUDA_MEMSET_NODE_PARAMS fill = fill_node(step);
+    call(api.cuGraphAddMemsetNode, &node.native, graph_, &previous, edges, &fill, context_.native);
+  } else {
+    const CUDA_MEMCPY3D copy = copy_node(node.values);
+    call(api.cuGraphAddMemcpyNode, &node.native, graph_, &previous, edges, &copy, context_.native);
+  }
+  if (overlaps) {
+    // CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC and CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, of
+    // CUDA 12.3.
+    const CUgraphEdgeData edge{.from_port = 1, .to_port = 0, .type = 1, .reserved = {}};
+    call(api.cuGraphAddDependencies, graph_, &previous, &node.native, &edge, 1);
+  }
+}
+
+void Graph::build(const StreamOperation& call, Recording& recording, const void* uploads) {
+  const RelaxedCapture relaxed{call.api};
+  // A graph has either the stream's priority, or one for every node.
+  std::optional<int> priority;
+  if (std::ranges::any_of(recording.steps,
+                          [](const Step& step) { return step.form.priority.has_value(); })) {
+    call(call.api.cuStreamGetPriority, call.stream, &priority.emplace());
+  }
+
+  call(call.api.cuGraphCreate, &graph_, 0);
+  nodes_.reserve(recording.steps.size());
+  for (const Step& step : recording.steps) {
+    add_node(call, recording, step, uploads);
+    if (step.form.kind != StepKind::launch) {
+      retirements_ = Recorder::retirements();
+      continue;
+    }
+    LaunchConfig config = step.config();
+    config.programmatic = false;
+    if (!config.priority) config.priority = priority;
+    const DriverConfig attributed{config, nullptr};
+    for (const CUlaunchAttribute& attribute : std::span{attributed.attrs, attributed.numAttrs}) {
+      call(call.api.cuGraphKernelNodeSetAttribute, nodes_.back().native, attribute.id,
+           &attribute.value);
+    }
+  }
+  call(call.api.cuGraphInstantiateWithFlags, &executable_, graph_,
+       priority ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0);
+  arguments_ = recording.arguments;
+  digest_ = recording.digest;
+}
+
+bool Graph::update(Recording& recording, const void* uploads) {
+  const Api& api = context_.api;
+  auto node = nodes_.begin();
+  for (const Step& step : recording.steps) {
+    const Step::Values values = values_of(step, uploads);
+    CUresult result = CUDA_SUCCESS;
+    if (step.form.kind == StepKind::launch) {
+      const auto now =
+          std::span{recording.arguments}.subspan(step.arguments, step.function->argument_bytes / 8);
+      if (values != node->values ||
+          !std::equal(now.begin(), now.end(), arguments_.data() + step.arguments)) {
+        const CUDA_KERNEL_NODE_PARAMS kernel = kernel_node(recording, step);
+        result = api.cuGraphExecKernelNodeSetParams(executable_, node->native, &kernel);
+      }
+    } else if (values != node->values && is_fill(step)) {
+      const CUDA_MEMSET_NODE_PARAMS fill = fill_node(step);
+      result =
+          api.cuGraphExecMemsetNodeSetParams(executable_, node->native, &fill, context_.native);
+    } else if (values != node->values) {
+      const CUDA_MEMCPY3D copy = copy_node(values);
+      result =
+          api.cuGraphExecMemcpyNodeSetParams(executable_, node->native, &copy, context_.native);
+    }
+    if (result != CUDA_SUCCESS) return false;
+    (node++)->values = values;
+  }
+  std::ranges::copy(recording.arguments, arguments_.begin());
+  return true;
+}
+
+}  // namespace gantry::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "launch/function_state.hpp"
+
+namespace gantry::detail {
+
+/// One call in a batch.
+struct Step {
+  enum class Kind : std::uint8_t { launch, upload, copy, fill_bytes, fill_words };
+
+  /// What a graph's node is made with, and cannot be given later.
+  struct Form {
+    Kind kind = Kind::launch;
+    bool cooperative = false;
+    bool programmatic = false;
+    Dim3 cluster = {0U, 0U, 0U};
+    std::optional<int> priority = {};
+    std::uint64_t subject = 0;  ///< a kernel's id, or the length of a fill
+
+    friend bool operator==(const Form&, const Form&) = default;
+  };
+
+  /// What it can be given, beside a kernel's arguments.
+  struct Values {
+    Dim3 grid = {};
+    Dim3 block = {};
+    std::uint64_t size = 0;  ///< in bytes: of a transfer, or of dynamic shared memory
+    std::uint64_t to = 0;
+    std::uint64_t from = 0;  ///< an address, a place in `Recording::uploads`, or the word of a fill
+
+    friend bool operator==(const Values&, const Values&) = default;
+  };
+
+  [[nodiscard]] LaunchConfig config() const {
+    return {values.grid,  values.block,     static_cast<std::size_t>(values.size),
+            form.cluster, form.cooperative, form.programmatic,
+            form.priority};
+  }
+
+  Form form;
+  Values values;
+  const FunctionState* function = nullptr;
+  std::size_t arguments = 0;  ///< where its own start in `Recording::arguments`
+  Where where = {};
+};
+
+/// The calls since the last submission. Emptying it keeps its memory.
+struct Recording {
+  /// The address of each of a launch's arguments, good until the next call.
+  const void** addresses(const Step& step) {
+    pointers.clear();
+    const std::uint64_t* next = arguments.data() + step.arguments;
+    for (const std::uint32_t size : step.function->sizes)
+      pointers.push_back(std::exchange(next, next + ((size + 7) / 8)));
+    return pointers.data();
+  }
+
+  void clear() noexcept {
+    steps.clear();
+    arguments.clear();
+    uploads.clear();
+    digest = 0;
+    suits_graph = true;
+  }
+
+  std::vector<Step> steps;
+  std::vector<std::uint64_t> arguments;
+  std::vector<std::byte> uploads;
+  std::uint64_t digest = 0;  ///< of the steps' forms
+  bool suits_graph = true;
+  std::vector<const void*> pointers;
+};
+
+}  // namespace gantry::detail

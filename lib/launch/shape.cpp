@@ -1,0 +1,253 @@
+#include "launch/shape.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "detail/format.hpp"
+#include "driver/operation.hpp"
+
+namespace gantry::detail {
+namespace {
+
+Triple triple(const Dim3& size) { return {size.x, size.y, size.z}; }
+
+std::uint64_t product(const Triple& size) { return std::uint64_t{size[0]} * size[1] * size[2]; }
+
+std::string shape_text(const Triple& size) {
+  return text("{} x {} x {}", size[0], size[1], size[2]);
+}
+
+std::string object_to_extents(std::string_view what, const Triple& size, const Triple& limit,
+                              const ContextState& context) {
+  for (std::size_t i = 0; i < size.size(); ++i) {
+    if (size[i] != 0 && size[i] <= limit[i]) continue;
+    return text("{}.{} is {}, and {} allows 1 to {}", what, "xyz"[i], size[i], context.device_text,
+                limit[i]);
+  }
+  return "";
+}
+
+std::string reason_for_thread_limit(const FunctionState& function) {
+  const auto& declared = function.evidence.kernel->max_block;
+  if (declared && product(*declared) <= function.max_threads) {
+    return "its .maxntid, from __launch_bounds__";
+  }
+  if (function.max_threads >= function.context.limits.threads) {
+    return "the most on " + function.context.device_text;
+  }
+  // The driver does not tell a borrowed function's bounds.
+  return text("it uses {} registers a thread{}", function.registers,
+              function.evidence.address_size ? "" : ", and may have __launch_bounds__");
+}
+
+std::string object_to_division(const FunctionState& function, const Triple& grid,
+                               const Triple& cluster) {
+  const KernelInfo& kernel = *function.evidence.kernel;
+  for (std::size_t i = 0; i < grid.size() && !kernel.grid_counts_clusters; ++i) {
+    if (cluster[i] == 0 || grid[i] % cluster[i] == 0) continue;
+    return text("grid.{} is {}, which is no multiple of the {}cluster of {}", "xyz"[i], grid[i],
+                kernel.cluster ? "kernel's " : "", shape_text(cluster));
+  }
+  return "";
+}
+
+/// Why the kernel cannot be launched in this shape; empty if it can.
+std::string object_to_shape(const FunctionState& function, const Triple& grid,
+                            const Triple& block) {
+  const ContextState& context = function.context;
+  const auto& required = function.evidence.kernel->required_block;
+  if (block == Triple{})
+    return "no block size was given, and the kernel has no .reqntid to take it from";
+  if (required && block != *required) {
+    return text(
+        "the block is {}, but the kernel's .reqntid requires {}; omit the block to get that",
+        shape_text(block), shape_text(*required));
+  }
+  std::string objection = object_to_extents("grid", grid, context.limits.grid, context);
+  if (objection.empty())
+    objection = object_to_extents("block", block, context.limits.block, context);
+  if (!objection.empty()) return objection;
+  if (product(block) > function.max_threads) {
+    return text("a block of {} has {} threads, and the kernel allows {} ({})", shape_text(block),
+                product(block), function.max_threads, reason_for_thread_limit(function));
+  }
+  const auto& cluster = function.evidence.kernel->cluster;
+  return cluster ? object_to_division(function, grid, *cluster) : "";
+}
+
+/// The opt-in belongs to the CUfunction, which other threads and handles share: it must only rise.
+void opt_in(const FunctionState& function, std::size_t bytes, Where where) {
+  const ContextState& context = function.context;
+  if (bytes > context.limits.shared_bytes - function.static_shared_bytes) {
+    throw ArgumentError(text("{}: {} bytes of dynamic shared memory and {} of static are more than "
+                             "the {} that a block can have on {}",
+                             function.name, bytes, function.static_shared_bytes,
+                             context.limits.shared_bytes, context.device_text),
+                        where);
+  }
+  static std::mutex mutex;
+  const std::scoped_lock lock{mutex};
+  const Operation call{context, "raising the shared memory limit of", function.name, where};
+  constexpr auto attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  int limit = 0;
+  call(call.api.cuFuncGetAttribute, &limit, attribute, function.native);
+  if (static_cast<std::size_t>(limit) < bytes) {
+    limit = static_cast<int>(bytes);
+    call(call.api.cuFuncSetAttribute, function.native, attribute, limit);
+  }
+  function.dynamic_shared_limit = static_cast<std::size_t>(limit);
+}
+
+/// The block that the kernel gets, or why it can have none such.
+Triple settle_block(const FunctionState& function, const Dim3& grid, const Dim3& given,
+                    std::size_t shared_bytes, Where where) {
+  Triple block = triple(given);
+  if (block == Triple{}) block = function.evidence.kernel->required_block.value_or(block);
+  if (const std::string objection = object_to_shape(function, triple(grid), block);
+      !objection.empty()) {
+    throw ArgumentError(text("{}: {}", function.name, objection), where);
+  }
+  if (shared_bytes > function.dynamic_shared_limit) opt_in(function, shared_bytes, where);
+  return block;
+}
+
+std::string object_to_cluster(const FunctionState& function, const LaunchConfig& config,
+                              Where where) {
+  const ContextState& context = function.context;
+  const Triple cluster = triple(config.cluster);
+  const auto& declared = function.evidence.kernel->cluster;
+  if (!context.limits.has_clusters)
+    return text("clusters take sm_90 or later, and {} is {}", context.device_text,
+                context.arch.name());
+  if (declared && cluster != *declared) {
+    return text("the cluster is {}, but the kernel declares {}; omit the cluster to get that",
+                shape_text(cluster), shape_text(*declared));
+  }
+  if (std::ranges::count(cluster, 0U) != 0)
+    return text("the cluster is {}, which has no block", shape_text(cluster));
+  if (std::string objection = object_to_division(function, triple(config.grid), cluster);
+      !objection.empty())
+    return objection;
+
+  constexpr unsigned portable = 8;
+  if (product(cluster) <= portable) return "";
+  const Operation call{context, "allowing large clusters for", function.name, where};
+  call(call.api.cuFuncSetAttribute, function.native,
+       CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  const DriverConfig without{{config.grid, config.block, config.shared_bytes}, nullptr};
+  int largest = 0;
+  call(call.api.cuOccupancyMaxPotentialClusterSize, &largest, function.native, &without);
+  if (std::cmp_less_equal(product(cluster), largest)) return "";
+  return text("a cluster of {} has {} blocks, and {} allows this kernel {}", shape_text(cluster),
+              product(cluster), context.device_text, largest);
+}
+
+/// Of the shape in `config`, which has been checked.
+unsigned count_resident(const FunctionState& function, LaunchConfig config, Where where) {
+  const Operation call{function.context, "finding the occupancy of", function.name, where};
+  const Triple cluster = function.evidence.kernel->cluster.value_or(triple(config.cluster));
+  int count = 0;
+  if (cluster == Triple{}) {
+    call(call.api.cuOccupancyMaxActiveBlocksPerMultiprocessor, &count, function.native,
+         static_cast<int>(product(triple(config.block))), config.shared_bytes);
+    return static_cast<unsigned>(count) * function.context.limits.multiprocessors;
+  }
+  const Dim3 one{cluster[0], cluster[1], cluster[2]};
+  const DriverConfig clustered{{one, config.block, config.shared_bytes, one}, nullptr};
+  call(call.api.cuOccupancyMaxActiveClusters, &count, function.native, &clustered);
+  return static_cast<unsigned>(count) * static_cast<unsigned>(product(cluster));
+}
+
+std::string object_to_cooperation(const FunctionState& function, const LaunchConfig& config,
+                                  Where where) {
+  const ContextState& context = function.context;
+  if (!context.limits.has_cooperation)
+    return text("{} has no cooperative launch", context.device_text);
+  const KernelInfo& kernel = *function.evidence.kernel;
+  const std::uint64_t blocks =
+      product(triple(config.grid)) *
+      (kernel.grid_counts_clusters && kernel.cluster ? product(*kernel.cluster) : 1);
+  const unsigned resident = count_resident(function, config, where);
+  if (blocks <= resident) return "";
+  return text(
+      "a cooperative grid must be resident all at once, but it has {} blocks, and {} holds {} of "
+      "{} threads with {} bytes of dynamic shared memory; see resident_blocks",
+      blocks, context.device_text, resident, product(triple(config.block)), config.shared_bytes);
+}
+
+}  // namespace
+
+bool settle_shape(const FunctionState& function, LaunchConfig& config, Where where) {
+  if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return false;
+  const Triple block =
+      settle_block(function, config.grid, config.block, config.shared_bytes, where);
+  config.block = {block[0], block[1], block[2]};
+
+  std::string objection;
+  if (triple(config.cluster) != Triple{}) objection = object_to_cluster(function, config, where);
+  if (objection.empty() && config.cooperative)
+    objection = object_to_cooperation(function, config, where);
+  if (!objection.empty()) throw ArgumentError(text("{}: {}", function.name, objection), where);
+  // It only permits an overlap, which earlier GPUs do without.
+  config.programmatic = config.programmatic && function.context.arch.number >= 90;
+  return true;
+}
+
+DriverConfig::DriverConfig(const LaunchConfig& config, CUstream stream)
+    : CUlaunchConfig{config.grid.x,
+                     config.grid.y,
+                     config.grid.z,
+                     config.block.x,
+                     config.block.y,
+                     config.block.z,
+                     static_cast<unsigned>(config.shared_bytes),
+                     stream,
+                     attributes_,
+                     0} {
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+    CUlaunchAttribute& attribute = attributes_[numAttrs++] = {};
+    attribute.id = id;
+    return attribute.value;
+  };
+  if (triple(config.cluster) != Triple{})
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {config.cluster.x, config.cluster.y,
+                                                             config.cluster.z};
+  if (config.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  if (config.programmatic)
+    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        .programmaticStreamSerializationAllowed = 1;
+  if (config.priority) add(CU_LAUNCH_ATTRIBUTE_PRIORITY).priority = *config.priority;
+}
+
+}  // namespace gantry::detail
+
+namespace gantry {
+
+unsigned Function::best_block_size(std::size_t shared_bytes, Where where) const {
+  if (const auto& required = state_->evidence.kernel->required_block)
+    return static_cast<unsigned>(detail::product(*required));
+  if (shared_bytes > state_->dynamic_shared_limit) detail::opt_in(*state_, shared_bytes, where);
+  const detail::Operation call{state_->context, "finding the best block size of", name(), where};
+  int least_grid = 0;
+  int threads = 0;
+  call(call.api.cuOccupancyMaxPotentialBlockSize, &least_grid, &threads, native(), nullptr,
+       shared_bytes, 0);
+  return static_cast<unsigned>(threads);
+}
+
+unsigned Function::resident_blocks(const Dim3& block, std::size_t shared_bytes, Where where) const {
+  const detail::Triple cluster = state_->evidence.kernel->cluster.value_or(detail::Triple{1, 1, 1});
+  const detail::Triple settled = detail::settle_block(*state_, {cluster[0], cluster[1], cluster[2]},
+                                                      block, shared_bytes, where);
+  return detail::count_resident(
+      *state_, {.block = {settled[0], settled[1], settled[2]}, .shared_bytes = shared_bytes},
+      where);
+}
+
+}  // namespace gantry
+
+void gantry::detail::refuse_dimension(char axis, long double value, Where where) {
+  throw ArgumentError(text("the {} of a grid or a block is {:.0f}, which is {}", axis, value,
+                           value < 0 ? "negative" : "too large for 32 bits"),
+                      where);
+}

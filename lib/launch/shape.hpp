@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <climits>
+
+#include "launch/function_state.hpp"
+
+// The rules for a launch's configuration.
+namespace gantry::detail {
+
+using Triple = std::array<unsigned, 3>;
+
+// Every GPU since 2012 has these limits. As constants, they cost the quick path less.
+inline constexpr Triple usual_grid{INT_MAX, 65535, 65535};
+inline constexpr Triple usual_block{1024, 1024, 64};
+
+/// False for every shape that is wrong, and for a few that are right.
+inline bool is_usual(const FunctionState& function, const Dim3& grid, const Dim3& block,
+                     std::size_t shared_bytes) {
+  const std::uint64_t layer = std::uint64_t{block.x} * block.y;
+  // Less one, a 0 wraps round to the largest number.
+  return grid.x - 1 < usual_grid[0] && ((grid.y - 1) | (grid.z - 1)) < usual_grid[1] &&
+         layer <= usual_block[0] && block.z <= usual_block[2] &&
+         (layer * block.z) - 1 < function.quick.max_threads &&
+         shared_bytes <= function.dynamic_shared_limit.load(std::memory_order_acquire);
+}
+
+/// Fills in the block, and opts the kernel in to what needs that. False if the grid is empty.
+/// Throws `ArgumentError` for a configuration that cannot be right.
+bool settle_shape(const FunctionState& function, LaunchConfig& config, Where where);
+
+/// A configuration as the driver takes it. Its attributes point into it.
+class DriverConfig : public CUlaunchConfig {
+ public:
+  DriverConfig(const LaunchConfig& config, CUstream stream);
+  DriverConfig(const DriverConfig&) = delete;
+  DriverConfig& operator=(const DriverConfig&) = delete;
+  ~DriverConfig() = default;
+
+ private:
+  CUlaunchAttribute attributes_[4];
+};
+
+}  // namespace gantry::detail
