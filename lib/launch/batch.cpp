@@ -37,40 +37,55 @@ BatchState::BatchState(const Context& in, StreamRef on, Reference stream_owner, 
     throw ArgumentError("making a batch: the stream belongs to another context", where);
 }
 
-void BatchState::record(const Step& step) {
-  const bool is_first = empty();
-  recording_.steps.push_back(step);
-  recording_.digest = mixed(recording_.digest, step.form);
-  try {
-    if (is_first) open(step.where);
-  } catch (...) {
-    recording_.clear();
-    throw;
+Step& BatchState::add_step(Where where) {
+  if (empty()) {
+    recording_.steps.reserve(1);  // so that nothing throws once it is open
+    open(where);
   }
+  Step& step = recording_.steps.emplace_back();
+  step.where = where;
+  return step;
+}
+
+void BatchState::record(const Step::Form& form, const Step::Values& values, Where where) {
+  Step& step = add_step(where);
+  step.form = form;
+  step.values = values;
+  recording_.digest = mixed(recording_.digest, form);
 }
 
 void BatchState::record_launch(const FunctionState& function, const LaunchConfig& config,
                                const void** arguments, Where where) {
-  const std::size_t start = recording_.arguments.size();
-  recording_.arguments.resize(start + (function.argument_bytes / 8));
-  std::uint64_t* next = recording_.arguments.data() + start;
-  for (const std::uint32_t size : function.sizes) {
+  const std::size_t start = recording_.argument_bytes;
+  const std::size_t end = start + ((function.block.size + 7) / 8 * 8);
+  if (end > recording_.arguments.size()) recording_.arguments.resize(2 * end);
+  std::byte* const block = recording_.arguments.data() + start;
+  for (const auto [offset, size] : function.block.slots) {
     // A copy of a size that is known here is one instruction.
     if (size == 8) {
-      std::memcpy(next, *arguments++, 8);
+      std::memcpy(block + offset, *arguments++, 8);
     } else if (size == 4) {
-      std::memcpy(next, *arguments++, 4);
+      std::memcpy(block + offset, *arguments++, 4);
     } else {
-      std::memcpy(next, *arguments++, size);
+      std::memcpy(block + offset, *arguments++, size);
     }
-    next += (size + 7) / 8;
   }
-  record({{Step::Kind::launch, config.cooperative, config.programmatic, config.cluster,
-           config.priority, function.id},
-          {config.grid, config.block, config.shared_bytes},
-          &function,
-          start,
-          where});
+
+  // Field by field: a copy of a whole step that has just been built stalls on its stores.
+  Step& step = add_step(where);
+  step.form.subject = function.id;
+  step.form.programmatic = config.programmatic;
+  if (config.cooperative || config.priority || config.cluster.x != 0) {
+    step.form = {Step::Kind::launch, config.cooperative, config.programmatic,
+                 config.cluster,     config.priority,    function.id};
+  }
+  step.values.grid = {config.grid.x, config.grid.y, config.grid.z};
+  step.values.block = {config.block.x, config.block.y, config.block.z};
+  step.values.size = config.shared_bytes;
+  step.function = &function;
+  step.arguments = start;
+  recording_.argument_bytes = end;
+  recording_.digest = mixed(recording_.digest, step.form);
 }
 
 void BatchState::launch(const FunctionState& function, const LaunchConfig& config,
@@ -89,25 +104,20 @@ void BatchState::upload(std::uint64_t to, const void* bytes, std::size_t size, W
   const std::size_t start = (all.size() + 15) / 16 * 16;
   all.resize(start + size);
   std::memcpy(&all[start], bytes, size);
-  record({.form = {Step::Kind::upload},
-          .values = {.size = size, .to = to, .from = start},
-          .where = where});
+  record({Step::Kind::upload}, {.size = size, .to = to, .from = start}, where);
 }
 
 void BatchState::copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
                       Where where) {
-  record({.form = {Step::Kind::copy},
-          .values = {.size = size, .to = to, .from = from},
-          .where = where});
+  record({Step::Kind::copy}, {.size = size, .to = to, .from = from}, where);
   recording_.suits_graph = recording_.suits_graph && is_local;
 }
 
 void BatchState::fill(std::uint64_t to, unsigned word, std::size_t word_size, std::size_t count,
                       Where where) {
-  record({.form = {.kind = word_size == 1 ? Step::Kind::fill_bytes : Step::Kind::fill_words,
-                   .subject = count},
-          .values = {.size = count * word_size, .to = to, .from = word},
-          .where = where});
+  record(
+      {.kind = word_size == 1 ? Step::Kind::fill_bytes : Step::Kind::fill_words, .subject = count},
+      {.size = count * word_size, .to = to, .from = word}, where);
 }
 
 void BatchState::make_directly(const Step& step) {

@@ -31,7 +31,8 @@ class BatchState final : BatchOwners, public Recorder {
   [[nodiscard]] bool empty() const { return recording_.steps.empty(); }
 
  private:
-  void record(const Step& step);
+  Step& add_step(Where where);
+  void record(const Step::Form& form, const Step::Values& values, Where where);
   void record_launch(const FunctionState& function, const LaunchConfig& config,
                      const void** arguments, Where where);
   /// False, having queued nothing, if the calls must be made directly.

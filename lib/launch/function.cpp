@@ -3,12 +3,12 @@
 #include <map>
 #include <mutex>
 
-#include "abi/layout.hpp"
 #include "abi/packed.hpp"
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
 #include "detail/format.hpp"
 #include "driver/operation.hpp"
+#include "image/readers.hpp"
 #include "launch/function_state.hpp"
 #include "os/os.hpp"
 
@@ -30,6 +30,20 @@ class PointerArray {
 
 std::atomic<std::uint64_t> last_function_id{0};
 
+ArgumentBlock block_of(const KernelInfo& kernel) {
+  const Placement placement = placement_of(kernel, 0);
+  ArgumentBlock block{.slots = {},
+                      .size = placement.size,
+                      .is_the_kernels = placement.exact && placement.size != 0};
+  for (const ParameterInfo& parameter : kernel.parameters) {
+    if (parameter.size == 0) continue;
+    block.slots.push_back({static_cast<std::uint32_t>(placement.offsets[block.slots.size()]),
+                           static_cast<std::uint32_t>(parameter.size)});
+    block.size = std::max<std::size_t>(block.size, block.slots.back().offset + parameter.size);
+  }
+  return block;
+}
+
 /// What the driver tells of a function that other code loaded.
 struct Adopted {
   Context context;
@@ -47,12 +61,8 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
       name(source_name(evidence.kernel->name).name),
       logged_name(in.launches.intern(name)),
       id(++last_function_id),
+      block(block_of(*evidence.kernel)),
       owner(std::move(keep_alive)) {
-  for (const ParameterInfo& parameter : evidence.kernel->parameters) {
-    sizes.push_back(static_cast<std::uint32_t>(parameter.size));
-    argument_bytes += align_up(parameter.size, 8);
-  }
-
   const Operation call{context, "binding", name, where};
   // Loading is lazy, and would otherwise stall the first launch, or fail there.
   if (call.api.cuFuncLoad) call(call.api.cuFuncLoad, native);

@@ -24,6 +24,18 @@ struct QuickPath {
 
 QuickPath quick_path_of(const FunctionState& function);
 
+/// How a batch keeps a kernel's arguments.
+struct ArgumentBlock {
+  struct Slot {
+    std::uint32_t offset;
+    std::uint32_t size;
+  };
+
+  std::vector<Slot> slots;
+  std::size_t size = 0;
+  bool is_the_kernels = false;  ///< so the driver can take it whole, which is a tenth quicker
+};
+
 /// A loaded kernel with all that a launch is checked against.
 class FunctionState {
  public:
@@ -47,9 +59,7 @@ class FunctionState {
   std::size_t static_shared_bytes = 0;
   std::size_t local_bytes = 0;
   std::uint64_t id;  ///< unlike any address, never used again
-  /// The size of each argument, and the room that a batch gives them all, each at a multiple of 8.
-  std::vector<std::uint32_t> sizes;
-  std::size_t argument_bytes = 0;
+  ArgumentBlock block;
   std::shared_ptr<const void> owner;
   QuickPath quick;
   /// Never above what the driver allows this function now.

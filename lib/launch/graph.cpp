@@ -4,6 +4,7 @@
 #include "launch/graph.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "launch/shape.hpp"
 
@@ -22,20 +23,52 @@ Step::Values values_of(const Step& step, const void* uploads) {
   return values;
 }
 
-CUDA_KERNEL_NODE_PARAMS kernel_node(Recording& recording, const Step& step) {
-  const Step::Values& v = step.values;
-  return {step.function->native,
-          v.grid.x,
-          v.grid.y,
-          v.grid.z,
-          v.block.x,
-          v.block.y,
-          v.block.z,
-          static_cast<unsigned>(v.size),
-          const_cast<void**>(recording.addresses(step)),
-          nullptr,
-          nullptr,
-          nullptr};
+/// It points into itself.
+class KernelNode : public CUDA_KERNEL_NODE_PARAMS {
+ public:
+  KernelNode(Recording& recording, const Step& step)
+      : CUDA_KERNEL_NODE_PARAMS{step.function->native,
+                                step.values.grid.x,
+                                step.values.grid.y,
+                                step.values.grid.z,
+                                step.values.block.x,
+                                step.values.block.y,
+                                step.values.block.z,
+                                static_cast<unsigned>(step.values.size),
+                                nullptr,
+                                nullptr,
+                                nullptr,
+                                nullptr},
+        size_(step.function->block.size),
+        packed_{CU_LAUNCH_PARAM_BUFFER_POINTER, recording.arguments.data() + step.arguments,
+                CU_LAUNCH_PARAM_BUFFER_SIZE, &size_, CU_LAUNCH_PARAM_END} {
+    if (step.function->block.is_the_kernels) {
+      extra = packed_;
+    } else {
+      kernelParams = const_cast<void**>(recording.addresses(step));
+    }
+  }
+  KernelNode(const KernelNode&) = delete;
+  KernelNode& operator=(const KernelNode&) = delete;
+  ~KernelNode() = default;
+
+ private:
+  std::size_t size_;
+  void* packed_[5];
+};
+
+/// Whether the arguments differ between two copies of a recording's, whatever lies in their
+/// padding.
+bool arguments_differ(const Step& step, const std::byte* now, const std::byte* before) {
+  for (const auto [offset, size] : step.function->block.slots) {
+    const std::size_t at = step.arguments + offset;
+    if (size == 8   ? std::memcmp(now + at, before + at, 8) != 0
+        : size == 4 ? std::memcmp(now + at, before + at, 4) != 0
+                    : std::memcmp(now + at, before + at, size) != 0) {
+      return true;
+    }
+  }
+  return false;
 }
 
 CUDA_MEMCPY3D copy_node(const Step::Values& values) {
@@ -96,7 +129,7 @@ void Graph::add_node(const StreamOperation& call, Recording& recording, const St
 
   if (step.form.kind == StepKind::launch) {
     node.module = step.function->owner;
-    const CUDA_KERNEL_NODE_PARAMS kernel = kernel_node(recording, step);
+    const KernelNode kernel{recording, step};
     call(api.cuGraphAddKernelNode, &node.native, graph_, &previous, edges, &kernel);
   } else if (is_fill(step)) {
     const CUDA_MEMSET_NODE_PARAMS fill = fill_node(step);
@@ -141,7 +174,8 @@ void Graph::build(const StreamOperation& call, Recording& recording, const void*
   }
   call(call.api.cuGraphInstantiateWithFlags, &executable_, graph_,
        priority ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0);
-  arguments_ = recording.arguments;
+  arguments_.assign(recording.arguments.data(),
+                    recording.arguments.data() + recording.argument_bytes);
   digest_ = recording.digest;
 }
 
@@ -152,11 +186,9 @@ bool Graph::update(Recording& recording, const void* uploads) {
     const Step::Values values = values_of(step, uploads);
     CUresult result = CUDA_SUCCESS;
     if (step.form.kind == StepKind::launch) {
-      const auto now =
-          std::span{recording.arguments}.subspan(step.arguments, step.function->argument_bytes / 8);
-      if (values != node->values ||
-          !std::equal(now.begin(), now.end(), arguments_.data() + step.arguments)) {
-        const CUDA_KERNEL_NODE_PARAMS kernel = kernel_node(recording, step);
+      if (arguments_differ(step, recording.arguments.data(), arguments_.data()) ||
+          values != node->values) {
+        const KernelNode kernel{recording, step};
         result = api.cuGraphExecKernelNodeSetParams(executable_, node->native, &kernel);
       }
     } else if (values != node->values && is_fill(step)) {
@@ -171,7 +203,7 @@ bool Graph::update(Recording& recording, const void* uploads) {
     if (result != CUDA_SUCCESS) return false;
     (node++)->values = values;
   }
-  std::ranges::copy(recording.arguments, arguments_.begin());
+  std::copy_n(recording.arguments.begin(), arguments_.size(), arguments_.begin());
   return true;
 }
 

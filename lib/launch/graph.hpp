@@ -44,7 +44,7 @@ class Graph {
   CUgraph graph_ = nullptr;
   CUgraphExec executable_ = nullptr;
   std::vector<Node> nodes_;
-  std::vector<std::uint64_t> arguments_;
+  std::vector<std::byte> arguments_;
   std::uint64_t digest_ = 0;
   std::optional<std::uint64_t> retirements_;  ///< when it was built, if it has a transfer
 };

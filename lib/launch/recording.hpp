@@ -52,22 +52,22 @@ struct Recording {
   /// The address of each of a launch's arguments, good until the next call.
   const void** addresses(const Step& step) {
     pointers.clear();
-    const std::uint64_t* next = arguments.data() + step.arguments;
-    for (const std::uint32_t size : step.function->sizes)
-      pointers.push_back(std::exchange(next, next + ((size + 7) / 8)));
+    for (const ArgumentBlock::Slot& slot : step.function->block.slots)
+      pointers.push_back(&arguments[step.arguments + slot.offset]);
     return pointers.data();
   }
 
   void clear() noexcept {
     steps.clear();
-    arguments.clear();
+    argument_bytes = 0;
     uploads.clear();
     digest = 0;
     suits_graph = true;
   }
 
   std::vector<Step> steps;
-  std::vector<std::uint64_t> arguments;
+  std::vector<std::byte> arguments;  ///< it only grows, and `argument_bytes` of it are in use
+  std::size_t argument_bytes = 0;
   std::vector<std::byte> uploads;
   std::uint64_t digest = 0;  ///< of the steps' forms
   bool suits_graph = true;

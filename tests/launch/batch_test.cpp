@@ -2,6 +2,7 @@
 
 #include <gantry/dry_run/dry_run.hpp>
 
+#include "kernels/types.hpp"
 #include "support/rig.hpp"
 
 using namespace gantry;
@@ -128,6 +129,25 @@ TEST_CASE("A batch keeps its stream alive, moves, and works from any thread and 
   const Batch moved = std::move(on_default);
   CHECK(contains(MESSAGE(ArgumentError, on_default.submit()),
                  "moved"));  // NOLINT(bugprone-use-after-move)
+}
+
+TEST_CASE("Over-aligned, large and absent parameters arrive whole through a graph") {
+  BatchRig rig;
+  for (const char* file : {"kernels.ptx", "kernels.fatbin"}) {
+    rig.module = {rig.context, support::built(file)};
+    const auto aligned = rig.module.kernel<void(char, Aligned64, int)>("echo");
+    const auto large = rig.module.kernel<void(Large, int)>("echo");
+    const auto none = rig.module.kernel<void()>("echo");
+    for (int round = 0; round < 6; ++round) {
+      aligned(rig.batch, one_thread, 'x', Aligned64{{round, 2}}, -round);
+      none(rig.batch, one_thread);
+      rig.batch.submit();
+      CHECK(rig.echoed('x', Aligned64{{round, 2}}, -round));
+      large(rig.batch, one_thread, Large{{1, 2}}, round);
+      rig.batch.submit();
+      CHECK(rig.echoed(Large{{1, 2}}, round));
+    }
+  }
 }
 
 TEST_CASE("Each submission owns its bytes, with no waiting between them") {

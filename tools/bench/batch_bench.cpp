@@ -139,7 +139,7 @@ class Rig {
       stream_.synchronize();
     });
     int expected = 0;
-    for (int n = 0; n < kernels_in_burst; ++n) expected += 6 * n % 7;
+    for (int n = 0; n < kernels_in_burst; ++n) expected += 6 * n % 8;
     if (buffer_.to_vector(stream_)[kernels_in_burst % 3] != static_cast<float>(expected))
       throw std::runtime_error("a path gave a wrong result");
     return taken * 1e9 / kernels_in_burst;

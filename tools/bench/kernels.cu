@@ -17,9 +17,13 @@ extern "C" __global__ void chain(const float* in, float* out, int step, int b, f
                                  long long e, double f) {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  const float sum = (step + b + int(c) + int(d) + int(e) + int(f)) & 7;
+#if __CUDA_ARCH__ >= 900
+
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
-  if (threadIdx.x == 0) *out = *in + (step + b + int(c) + int(d) + int(e) + int(f)) % 7;
+  if (threadIdx.x == 0) *out = *in + sum;
 }
 
 void chain_with_chevrons(CUstream stream, const float* in, float* out, int n) {
