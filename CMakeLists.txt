@@ -32,6 +32,7 @@ include(AddKernels)
 include(Install)
 
 if(GANTRY_DEVELOP)
+  enable_language(C)
   enable_testing()
   include(Kernels)
   add_subdirectory(examples)

@@ -1,4 +1,5 @@
 add_subdirectory(row_filter)
 add_subdirectory(embedded)
 add_subdirectory(heat)
+add_subdirectory(legacy)
 add_subdirectory(specialise)

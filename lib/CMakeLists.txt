@@ -1,8 +1,9 @@
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
-  error.cpp detail/format.cpp detail/handle.cpp os/posix.cpp os/posix_files.cpp
+  error.cpp detail/format.cpp detail/handle.cpp os/posix.cpp os/posix_files.cpp os/posix_process.cpp
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
-  image/arch.cpp image/cubin.cpp image/elf.cpp image/fatbin.cpp image/host_binary.cpp
+  image/arch.cpp image/cubin.cpp image/elf.cpp image/extent.cpp
+  image/fatbin.cpp image/host_binary.cpp
   image/image.cpp image/ptx.cpp
   image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/source_notes.cpp
   image/text.cpp
@@ -13,14 +14,15 @@ add_library(gantry_objects OBJECT
   driver/recorder.cpp driver/staging.cpp driver/stream.cpp
   driver/transfer.cpp
   launch/batch.cpp launch/function.cpp launch/graph.cpp launch/graph_cache.cpp launch/launch.cpp
-  launch/loader.cpp launch/module.cpp launch/shape.cpp
+  launch/loader.cpp launch/module.cpp launch/shape.cpp launch/try_launch.cpp
   jit/build.cpp jit/cache.cpp jit/compile.cpp jit/dependencies.cpp jit/evidence.cpp jit/guess.cpp
   jit/header_search.cpp jit/nvrtc.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
   jit/toolkit.cpp)
 
 add_library(gantry_dry_run SHARED
   dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp dry_run/entry_points.cpp
-  dry_run/functions.cpp dry_run/graphs.cpp dry_run/memory.cpp dry_run/modules.cpp dry_run/nodes.cpp
+  dry_run/functions.cpp dry_run/graphs.cpp dry_run/legacy.cpp
+  dry_run/memory.cpp dry_run/modules.cpp dry_run/nodes.cpp
   dry_run/streams.cpp dry_run/values.cpp dry_run/world.cpp)
 
 add_library(gantry $<TARGET_OBJECTS:gantry_objects>)
@@ -72,6 +74,7 @@ target_sources(gantry_dry_run PRIVATE $<TARGET_OBJECTS:gantry_objects>)
 target_link_libraries(gantry_dry_run INTERFACE gantry)
 target_link_options(gantry_dry_run PRIVATE
   LINKER:-Bsymbolic LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
+target_compile_definitions(gantry_dry_run PRIVATE CUDA_ENABLE_DEPRECATED)
 set_target_properties(gantry_dry_run PROPERTIES EXPORT_NAME dry_run
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
 
@@ -83,3 +86,26 @@ target_include_directories(gantry_internals SYSTEM INTERFACE ${GANTRY_PFR_INCLUD
   ${GANTRY_NVRTC_INCLUDE} ${GANTRY_FMT_INCLUDE})
 add_library(gantry_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:gantry_objects>)
 target_link_libraries(gantry_internals INTERFACE gantry_archive ${system_libraries} Threads::Threads)
+
+# A library that carries its own hidden copy of Gantry, and exports only what a map lists.
+function(gantry_seal target map)
+  cmake_path(ABSOLUTE_PATH map)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:gantry_internals>)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic LINKER:--version-script=${map})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
+endfunction()
+
+# Shared, so that a program in C links no C++, and all its parts have one state for each function.
+add_library(gantry_ledger OBJECT legacy/ledger.cpp legacy/registry.cpp)
+set_target_properties(gantry_ledger PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(gantry_ledger PRIVATE gantry_internals)
+add_library(gantry_legacy SHARED legacy/legacy.cpp $<TARGET_OBJECTS:gantry_ledger>)
+add_library(gantry::legacy ALIAS gantry_legacy)
+set_target_properties(gantry_legacy PROPERTIES EXPORT_NAME legacy)
+target_include_directories(gantry_legacy INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(gantry_legacy SYSTEM INTERFACE $<BUILD_INTERFACE:${GANTRY_CUDA_INCLUDE}>)
+gantry_seal(gantry_legacy legacy/legacy.map)
+
+add_library(gantry_run MODULE legacy/preload.cpp $<TARGET_OBJECTS:gantry_ledger>)
+gantry_seal(gantry_run legacy/preload.map)

@@ -17,7 +17,7 @@ add_custom_target(test_kernels DEPENDS forms.fatbin kernels.ptx kernels.fatbin n
 
 # Catch2 tests. Each runs in a process of its own, so it may fault, reset or fork.
 
-find_library(GANTRY_STUB cuda HINTS ${cuda_roots} PATH_SUFFIXES lib64/stubs lib/stubs NO_DEFAULT_PATH)
+
 
 cmake_path(GET GANTRY_NVCC PARENT_PATH cuda_bin)
 
@@ -61,7 +61,7 @@ add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batc
 # What must compile, and what must not
 
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/include
-  -I${GANTRY_PFR_INCLUDE} -I${GANTRY_CUDA_INCLUDE})
+  -I${GANTRY_PFR_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE})
 
 add_library(right_launches OBJECT compile/refused.cpp)
 target_link_libraries(right_launches PRIVATE gantry::gantry)
@@ -98,11 +98,16 @@ add_script_test("Right signatures pass, and contradicted ones are refused" oracl
 
 # The program
 
-foreach(command usage inspect check diff bind cache)
+set(environment GANTRY=$<TARGET_FILE:gantry_program> NVCC=${GANTRY_NVCC} CUOBJDUMP=${GANTRY_CUOBJDUMP}
+  "COMPILE=${command_line}" "LINK=${link_line}" STUB=${GANTRY_STUB} NVRTC=${GANTRY_NVRTC_LIBRARY}
+  OLD_NVRTC=${GANTRY_OLD_NVRTC} DRY_RUN=$<TARGET_FILE:gantry_dry_run>)
+foreach(command usage inspect check diff bind cache legacy port)
   add_script_test("The program: ${command}" program/${command}_test.py)
-  set_tests_properties("The program: ${command}" PROPERTIES ENVIRONMENT
-    "GANTRY=$<TARGET_FILE:gantry_program>;NVCC=${GANTRY_NVCC};CUOBJDUMP=${GANTRY_CUOBJDUMP};COMPILE=${command_line};LINK=${link_line};STUB=${GANTRY_STUB};CUBLAS=${GANTRY_CUBLAS};NVRTC=${GANTRY_NVRTC_LIBRARY};OLD_NVRTC=${GANTRY_OLD_NVRTC};DRY_RUN=$<TARGET_FILE:gantry_dry_run>")
+  set_tests_properties("The program: ${command}" PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+add_script_test("GPU: Legacy programs at each step" program/legacy_test.py gpu)
+set_tests_properties("GPU: Legacy programs at each step" PROPERTIES ENVIRONMENT "${environment}" LABELS gpu)
+add_dependencies(gpu_programs gantry_program gantry_legacy row_filter_2010 row_filter_32 row_filter_ported legacy_bench)
 
 # Fuzzing. The properties are checked here on seeded mutations; tools/dev fuzz runs libFuzzer.
 

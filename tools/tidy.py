@@ -24,7 +24,11 @@ def write_units(build: Path, wanted: list[str]) -> list[tuple[Path, list[str]]]:
     flags: dict[str, dict[str, None]] = defaultdict(dict)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"])
-        if build in file.parents or (wanted and not any(part in str(file) for part in wanted)):
+        if (
+            file.suffix != ".cpp"
+            or build in file.parents
+            or (wanted and not any(part in str(file) for part in wanted))
+        ):
             continue
         target = re.findall(r"CMakeFiles/(\w+)\.dir", entry["command"])[0]
         is_test = (ROOT / "tests") in file.parents

@@ -40,6 +40,26 @@ const EntryPoint entry_points[] = {
     GANTRY_ENTRY(cuStreamCreate, 2000)
     GANTRY_ENTRY(cuStreamEndCapture, 10000)
     GANTRY_ENTRY(cuStreamIsCapturing, 10000)
+    // And what legacy programs do.
+    GANTRY_ENTRY(cuCtxDetach, 2000)
+    GANTRY_ENTRY(cuDeviceComputeCapability, 2000)
+    GANTRY_ENTRY(cuFuncSetBlockShape, 2000)
+    GANTRY_ENTRY(cuFuncSetCacheConfig, 3000)
+    GANTRY_ENTRY(cuFuncSetSharedSize, 2000)
+    GANTRY_ENTRY(cuLaunch, 2000)
+    GANTRY_ENTRY(cuLaunchGrid, 2000)
+    GANTRY_ENTRY(cuLaunchGridAsync, 2000)
+    GANTRY_ENTRY(cuMemAllocHost, 3020)
+    GANTRY_ENTRY(cuMemcpyDtoD, 3020)
+    GANTRY_ENTRY(cuMemsetD32, 3020)
+    GANTRY_ENTRY(cuMemsetD8, 3020)
+    GANTRY_ENTRY(cuModuleLoad, 2000)
+    GANTRY_ENTRY(cuModuleLoadFatBinary, 2000)
+    GANTRY_ENTRY(cuParamSetSize, 2000)
+    GANTRY_ENTRY(cuParamSetTexRef, 2000)
+    GANTRY_ENTRY(cuParamSetf, 2000)
+    GANTRY_ENTRY(cuParamSeti, 2000)
+    GANTRY_ENTRY(cuParamSetv, 2000)
     // From these versions on the parameters differ, so the function above must not be handed out.
     {"cuCtxCreate", 11040, nullptr},
     {"cuCtxGetDevice", 13000, nullptr},
@@ -57,7 +77,8 @@ const char* error_name(CUresult error) {
       return "CUDA_SUCCESS";
       // clang-format off
     GANTRY_ERROR(ASSERT) GANTRY_ERROR(CAPTURED_EVENT) GANTRY_ERROR(CONTEXT_IS_DESTROYED)
-    GANTRY_ERROR(COOPERATIVE_LAUNCH_TOO_LARGE) GANTRY_ERROR(INVALID_CLUSTER_SIZE)
+    GANTRY_ERROR(COOPERATIVE_LAUNCH_TOO_LARGE) GANTRY_ERROR(FILE_NOT_FOUND)
+    GANTRY_ERROR(INVALID_CLUSTER_SIZE)
     GANTRY_ERROR(DEINITIALIZED) GANTRY_ERROR(ILLEGAL_ADDRESS) GANTRY_ERROR(ILLEGAL_STATE)
     GANTRY_ERROR(INVALID_CONTEXT) GANTRY_ERROR(INVALID_DEVICE) GANTRY_ERROR(INVALID_HANDLE)
     GANTRY_ERROR(INVALID_IMAGE) GANTRY_ERROR(INVALID_PTX) GANTRY_ERROR(INVALID_VALUE)

@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <climits>
+#include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "check/names.hpp"
 #include "dry_run/exports.hpp"
 #include "dry_run/steps.hpp"
 #include "dry_run/values.hpp"
 #include "image/readers.hpp"
+#include "os/os.hpp"
 
 using namespace gantry;
 using namespace gantry::dry_run;
@@ -37,7 +40,7 @@ std::vector<std::byte> packed_buffer(void** extra, std::size_t full_size) {
     if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *static_cast<const std::size_t*>(extra[1]);
   }
   require(bytes != nullptr || size == 0);
-  require(size <= full_size, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+  require(size <= (full_size + 7) / 8 * 8, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
   std::vector<std::byte> buffer(bytes, bytes + size);
   buffer.resize(full_size);
   return buffer;
@@ -68,17 +71,21 @@ int blocks_per_multiprocessor(std::uint64_t threads, std::size_t shared_bytes) {
                                (most_shared_bytes + reserved) / (shared_bytes + reserved)}));
 }
 
-void queue_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers, void** extra) {
+}  // namespace
+
+void gantry::dry_run::queue_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers,
+                                   void** extra) {
   const Launch launch = make_launch(handle, config, pointers, extra);
   require(world().modules.at(launch.module)->context == &context_of(config.hStream),
           CUDA_ERROR_INVALID_HANDLE);
   submit(config.hStream, [launch] { run(launch); });
 }
 
-}  // namespace
-
 void gantry::dry_run::run(const Launch& launch) {
   world().launches.push_back(launch);
+  static const bool is_shown = detail::os::environment("GANTRY_DRY_RUN_LOG") == "1";
+  if (is_shown)
+    static_cast<void>(std::fprintf(stderr, "gantry dry run, not run: %s\n", launch.text().c_str()));
   const auto& stand_ins = world().stand_ins;
   auto found = stand_ins.find(launch.kernel);
   if (found == stand_ins.end())

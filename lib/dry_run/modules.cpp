@@ -4,38 +4,20 @@
 
 #include "dry_run/values.hpp"
 #include "dry_run/world.hpp"
-#include "image/elf.hpp"
 #include "image/image_state.hpp"
 #include "image/readers.hpp"
+#include "os/files.hpp"
+#include "os/os.hpp"
 
 using namespace gantry;
 using namespace gantry::dry_run;
 
 namespace {
 
-/// The driver API passes an image without its size, which only its own header can tell.
-std::string_view measure(const void* image) {
-  const auto* start = static_cast<const char*>(image);
-  const std::string_view magic{start, strnlen(start, 4)};
-  if (detail::is_fatbin(magic)) {
-    const detail::Bytes header{{start, 16}, "the header"};
-    return {start, header.at<std::uint16_t>(6) + header.at<std::size_t>(8)};
-  }
-  if (!detail::is_elf(magic)) return start;
-  const detail::Bytes header{{start, 64}, "the header"};
-  require(header.at<char>(4) == 2, CUDA_ERROR_INVALID_IMAGE);
-  // A cubin ends with one of its two tables.
-  const auto end_of_table = [&](std::size_t offset_at, std::size_t stride_at) {
-    return header.at<std::size_t>(offset_at) + (std::size_t{header.at<std::uint16_t>(stride_at)} *
-                                                header.at<std::uint16_t>(stride_at + 2));
-  };
-  return {start, std::max(end_of_table(32, 54), end_of_table(40, 58))};
-}
-
 CUmodule load(const void* code, std::span<char> log) {
   dry_run::Context& context = usable_context();
   require(code != nullptr);
-  const std::string_view bytes = measure(code);
+  const std::string_view bytes = detail::extent_of_image(code);
   try {
     const Image image = Image::from_memory(bytes, "<module>", {});
     const auto usable = detail::Access::state(image)->entries_for(world().arch);
@@ -57,6 +39,17 @@ CUmodule load(const void* code, std::span<char> log) {
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return enter(__func__, [&] { *module = load(image, {}); });
+}
+
+CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) {
+  return enter(__func__, [&] { *module = load(image, {}); });
+}
+
+CUresult cuModuleLoad(CUmodule* module, const char* path) {
+  return enter(__func__, [&] {
+    require(detail::os::stamp(path).has_value(), CUDA_ERROR_FILE_NOT_FOUND);
+    *module = load(detail::os::read_file(path).append(64, '\0').c_str(), {});
+  });
 }
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,

@@ -7,6 +7,7 @@ namespace gantry::dry_run {
 
 /// It copies the arguments. The stream is only noted.
 Launch make_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers, void** extra);
+void queue_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers, void** extra);
 void apply(const CUlaunchAttribute& attribute, Launch& launch);
 /// Records it, and calls its stand-in.
 void run(const Launch& launch);

@@ -84,11 +84,19 @@ struct Allocation {
 };
 
 struct Function {
+  struct Legacy {
+    std::vector<std::byte> bytes = {};
+    std::optional<std::size_t> size = {};
+    Dim3 block = {};
+    unsigned shared_bytes = 0;
+  };
+
   CUmodule module;
   const KernelInfo* info;
   std::string symbol;
   int dynamic_shared_limit = default_shared_bytes;
   unsigned largest_cluster = 8;
+  Legacy legacy = {};
 };
 
 struct Module {

@@ -20,6 +20,9 @@ bool is_elf(std::string_view bytes);
 bool is_cubin(std::string_view bytes);
 ImageEntry read_cubin(std::string_view bytes);
 
+/// The driver API passes an image without its size, which only its own header can tell.
+std::string_view extent_of_image(const void* image);
+
 /// Where the parameters that have bytes lie on `sm`. A cubin's offsets are its own; PTX is placed.
 Placement placement_of(const KernelInfo& kernel, int sm);
 

@@ -52,6 +52,9 @@ std::string own_folder();
 /// without bound, so use `source_name` for one from a file.
 std::optional<std::string> demangle(std::string_view name);
 
+/// A symbol of the program or of a library that it links; null if there is none.
+void* global_symbol(const char* name);
+
 /// A shared library that stays loaded until the process ends: static objects may call into it
 /// during exit.
 class Library {

@@ -129,6 +129,8 @@ std::optional<std::string> demangle(std::string_view name) {
   return text.get();
 }
 
+void* global_symbol(const char* name) { return dlsym(RTLD_DEFAULT, name); }
+
 std::optional<Library> Library::open(const std::string& name, std::string& reason) {
   if (void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) return Library{handle};
   reason = dlerror();

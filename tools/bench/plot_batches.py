@@ -39,11 +39,15 @@ def main() -> None:
         parts.append(f'<path d="M{LEFT} {y:.0f}H{RIGHT}" stroke="#ddd"/>')
         parts.append(label(LEFT - 8, y + 4, f"{micros} µs", "end"))
     parts += [label(x, BOTTOM + 18, str(size)) for x, size in zip(xs, sizes)]
-    parts.append(label((LEFT + RIGHT) / 2, BOTTOM + 38, "Time for each kernel, by kernels in a step"))
+    parts.append(
+        label((LEFT + RIGHT) / 2, BOTTOM + 38, "Time for each kernel, by kernels in a step")
+    )
     lowest_label = 0.0
     for name in sorted(COLOURS, key=lambda name: -table[name][-1]):
         points = " ".join(f"{x:.0f},{height(time):.0f}" for x, time in zip(xs, table[name]))
-        parts.append(f'<polyline points="{points}" fill="none" stroke="{COLOURS[name]}" stroke-width="2"/>')
+        parts.append(
+            f'<polyline points="{points}" fill="none" stroke="{COLOURS[name]}" stroke-width="2"/>'
+        )
         lowest_label = max(lowest_label + 14, height(table[name][-1]))
         parts.append(label(RIGHT + 8, lowest_label, name, "start", COLOURS[name]))
     opening = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 350" font-family="sans-serif" font-size="12">'

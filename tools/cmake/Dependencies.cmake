@@ -46,6 +46,10 @@ find_package(Threads REQUIRED)
 
 find_path(GANTRY_CLI11_INCLUDE CLI/CLI.hpp)
 find_path(GANTRY_JSON_INCLUDE nlohmann/json.hpp)
+# Optional: only gantry port needs it.
+set(llvm_roots /usr/lib/llvm-19 /usr/lib/llvm-20 /usr/lib/llvm-21 /usr/lib/llvm-18 /usr/lib/llvm-17)
+find_path(GANTRY_CLANG_INCLUDE clang-c/Index.h HINTS ${llvm_roots} PATH_SUFFIXES include)
+find_library(GANTRY_CLANG_LIBRARY clang HINTS ${llvm_roots} PATH_SUFFIXES lib)
 if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
   gantry_require(GANTRY_CLI11_INCLUDE cli11 "CLI11, for the program: apt install libcli11-dev")
   gantry_require(GANTRY_JSON_INCLUDE nlohmann_json "nlohmann_json, for the program: apt install nlohmann-json3-dev")

@@ -27,3 +27,11 @@ endforeach()
 find_library(GANTRY_CUDART cudart_static HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib REQUIRED)
 add_library(gantry_cudart INTERFACE)
 target_link_libraries(gantry_cudart INTERFACE ${GANTRY_CUDART} Threads::Threads ${CMAKE_DL_LIBS} rt)
+
+# For legacy programs, which link to the driver. It is no run-time path: the stub must not be loaded.
+find_library(GANTRY_STUB cuda HINTS ${cuda_roots} PATH_SUFFIXES lib64/stubs lib/stubs NO_DEFAULT_PATH REQUIRED)
+cmake_path(GET GANTRY_STUB PARENT_PATH stub_folder)
+add_library(gantry_linked_driver INTERFACE)
+target_include_directories(gantry_linked_driver SYSTEM INTERFACE ${GANTRY_CUDA_INCLUDE})
+target_compile_definitions(gantry_linked_driver INTERFACE CUDA_ENABLE_DEPRECATED)
+target_link_libraries(gantry_linked_driver INTERFACE -L${stub_folder} -lcuda)

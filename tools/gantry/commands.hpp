@@ -8,6 +8,7 @@
 // used throws.
 namespace gantry::program {
 
+/// `run` may return any other number too: that of its program.
 enum class Status : std::uint8_t { fine, finding, unusable };
 
 /// For wherever a file may be CUDA source.
@@ -67,6 +68,22 @@ struct CompileFileOptions {
   SourceOptions source;
 };
 Status compile_file(const CompileFileOptions& options);
+
+struct RunOptions {
+  std::vector<std::string> command;
+};
+Status run(const RunOptions& options);
+
+struct PortOptions {
+  std::string file;
+  std::string kernels;
+  std::string build_folder;
+  std::vector<std::string> flags;
+  bool typed = false;
+  bool write = false;
+  bool json = false;
+};
+Status port(const PortOptions& options);
 
 Status describe_cache();
 Status clear_cache();

@@ -55,6 +55,14 @@ Image read_image(const std::string& path) try {
   throw PlacedError(place, message.substr(place.size() + 2));
 }
 
+std::string companion(const std::string& name) {
+  for (const char* folder : {"../lib", GANTRY_BIN_TO_LIB, "."}) {
+    std::string path = os::real_path(text("{}/{}/{}", os::own_folder(), folder, name));
+    if (!path.empty()) return path;
+  }
+  throw Error(text("{} is not installed beside this program", name));
+}
+
 Arch arch_option(const std::string& name) { return name.empty() ? Arch{} : Arch::parse(name, {}); }
 
 Input compile_source(const std::string& path, const SourceOptions& options, Arch arch,

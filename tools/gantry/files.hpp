@@ -16,6 +16,9 @@ std::string name_of(const std::string& path);
 std::string read_bytes(const std::string& path);
 Image read_image(const std::string& path);
 
+/// The path of a library that is built and installed with the program. Throws if it is not there.
+std::string companion(const std::string& name);
+
 /// No architecture for empty text.
 Arch arch_option(const std::string& name);
 

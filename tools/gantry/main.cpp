@@ -26,12 +26,22 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     add_bind();
     add_compile();
     add_cache();
+    add_run();
+    add_port();
     command("doctor", "Show the driver, NVRTC and the devices, and what does not fit together",
             "  gantry doctor")
         .callback([this] { status_ = doctor(); });
   }
 
   Status run(int argc, char** argv) {
+    // What follows "--" is another program's, in these two commands.
+    char** const end = argv + argc;
+    char** const divider = std::find(argv, end, std::string_view{"--"});
+    if (divider != end &&
+        (argv[1] == std::string_view{"run"} || argv[1] == std::string_view{"port"})) {
+      passed_on_.assign(divider + 1, end);
+      argc = static_cast<int>(divider - argv);
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -179,6 +189,39 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     });
   }
 
+  void add_run() {
+    CLI::App& app = command("run", "Check the legacy launches of an unchanged program as it runs",
+                            "  gantry run -- ./old_program input.dat\n  GANTRY_DRIVER=dry-run "
+                            "gantry run -- ./old_program");
+    app.prefix_command()->callback([this, &app] {
+      RunOptions options{app.remaining()};
+      options.command.insert(options.command.end(), passed_on_.begin(), passed_on_.end());
+      if (options.command.empty())
+        throw Error("there is nothing to run; write gantry run -- PROGRAM");
+      status_ = program::run(options);
+    });
+  }
+
+  void add_port() {
+    CLI::App& app = command("port", "Rewrite legacy launches, and print the diff",
+                            "  gantry port old.c -- -Iinclude -DDOUBLE\n  gantry port old.cpp "
+                            "--kernels old.ptx --typed --write");
+    const auto options = std::make_shared<PortOptions>();
+    file(app, "FILE", options->file,
+         "C or C++. Its compiler's flags follow --, or are in compile_commands.json");
+    text_option(app, "--kernels", "FILE", options->kernels,
+                "Check against these kernels, and take types from them");
+    text_option(app, "-p,--build", "DIR", options->build_folder, "Where compile_commands.json is");
+    app.add_flag("--typed", options->typed, "Write checked Gantry calls, which take C++20");
+    app.add_flag("--write", options->write, "Change the file, and print no diff");
+    app.add_flag("--json", options->json, "Print what became of each launch, and no diff");
+    app.callback([this, options] {
+      options->flags = passed_on_;
+      status_ = port(*options);
+    });
+  }
+
+  std::vector<std::string> passed_on_;
   CLI::App app_{"Reads and checks the signatures of CUDA kernels, with no GPU.", "gantry"};
   Status status_ = Status::fine;
 };

@@ -1,0 +1,190 @@
+#include "legacy/ledger.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "abi/layout.hpp"
+#include "check/names.hpp"
+#include "detail/format.hpp"
+#include "image/readers.hpp"
+
+namespace gantry::legacy {
+namespace {
+
+using detail::text;
+using Setter = Ledger::Setter;
+using Parameter = Wanted::Parameter;
+
+void add_spelling(Parameter& parameter, const detail::SpelledType& spelled) {
+  parameter.type = spelled.spelling;
+  if (!spelled.pointers.empty()) {
+    parameter.kind = DeclaredKind::pointer;
+  } else if (spelled.kind != detail::Kind::opaque) {
+    parameter.kind =
+        spelled.kind == detail::Kind::floating ? DeclaredKind::floating : DeclaredKind::integer;
+  } else if (parameter.kind == DeclaredKind::unknown) {
+    parameter.is_aggregate = true;
+  }
+}
+
+/// The fewest unset bytes in a row that cannot be padding.
+std::size_t least_gap(const Parameter& parameter) {
+  if (parameter.is_aggregate) return parameter.align;
+  // With no declaration, 8 bytes are likelier a pointer than a struct with a hole of 4.
+  return parameter.kind == DeclaredKind::unknown ? std::min<std::size_t>(parameter.align, 4) : 1;
+}
+
+std::string object_to_parameter(const Parameter& parameter, std::span<const Setter> setters) {
+  const auto count = static_cast<std::size_t>(std::ranges::count(setters, Setter::none));
+  if (count == parameter.size)
+    return parameter.is_aggregate && parameter.size == 1 ? "" : "was never set";
+
+  const auto gap =
+      setters.front() == Setter::none
+          ? setters.begin()
+          : std::search_n(setters.begin(), setters.end(), least_gap(parameter), Setter::none);
+  if (gap != setters.end()) {
+    const auto end =
+        std::find_if(gap, setters.end(), [](Setter setter) { return setter != Setter::none; });
+    const bool is_half = parameter.size == 8 && count == 4 &&
+                         (gap == setters.begin() || end == setters.end()) && end - gap == 4;
+    const char* cause = !is_half ? ""
+                        : gap == setters.begin()
+                            ? ", as if its value were 4 bytes too far on"
+                            : ": it has only its low half, as a 32-bit pointer or a value 4 bytes "
+                              "too early would give";
+    return text("is partly set, with nothing in bytes {} to {}{}",
+                parameter.offset + static_cast<std::size_t>(gap - setters.begin()),
+                parameter.offset + static_cast<std::size_t>(end - setters.begin()) - 1, cause);
+  }
+
+  if (parameter.is_aggregate || parameter.kind == DeclaredKind::unknown ||
+      std::ranges::count(setters, Setter::floating) == 0)
+    return "";
+  if (parameter.kind == DeclaredKind::floating)
+    return parameter.size == 4 ? "" : "is no float, but was set with cuParamSetf; use cuParamSetv";
+  return "is an integer or a pointer, but was set to a float with cuParamSetf";
+}
+
+std::vector<std::string> object_to_call(const Wanted& wanted, std::span<const Setter> setters,
+                                        std::optional<std::size_t> size, const char* sizer) {
+  std::vector<std::string> faults;
+  for (std::size_t i = 0; i < wanted.parameters.size(); ++i) {
+    const Parameter& parameter = wanted.parameters[i];
+    const std::string objection =
+        object_to_parameter(parameter, setters.subspan(parameter.offset, parameter.size));
+    if (!objection.empty()) faults.push_back(text("parameter {} {}", i, objection));
+  }
+  if (!size && wanted.size != 0)
+    faults.push_back(
+        text("cuParamSetSize was never called, and the parameters take {} bytes", wanted.size));
+  if (size && (*size < wanted.size || *size > wanted.padded_size)) {
+    const bool suggests_32_bits = *size < wanted.size && (wanted.size - *size) % 4 == 0 &&
+                                  std::ranges::count(wanted.parameters, 8U, &Parameter::size) != 0;
+    faults.push_back(
+        text("{} is {}, but the parameters take {} bytes{}", sizer, *size, wanted.size,
+             suggests_32_bits ? "; on this GPU a pointer takes 8, at a multiple of 8" : ""));
+  }
+  return faults;
+}
+
+}  // namespace
+
+Wanted::Wanted(const KernelInfo& kernel, const KernelInfo* ptx, int sm) {
+  const detail::SourceName source = detail::source_name(kernel.name);
+  const detail::Placement placement = detail::placement_of(kernel, sm);
+  name = source.name;
+  size = padded_size = placement.size;
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const ParameterInfo& declared = (ptx != nullptr ? *ptx : kernel).parameters[i];
+    if (declared.size == 0) continue;
+    const std::size_t offset = placement.offsets[parameters.size()];
+    const std::size_t align =
+        declared.align != 0 ? declared.align
+                            : std::size_t{1} << std::countr_zero(offset | declared.size | 16U);
+    Parameter& parameter = parameters.emplace_back(Parameter{
+        offset, declared.size, align, declared.kind, declared.elements != 0 || declared.size > 8,
+        declared.elements != 0 ? "a struct" : std::string(declared.type)});
+    if (source.parameters && source.parameters->size() == kernel.parameters.size())
+      add_spelling(parameter, (*source.parameters)[i]);
+    padded_size = std::max(padded_size, detail::align_up(size, align));
+  }
+}
+
+std::string Wanted::layout() const {
+  if (parameters.empty()) return "\n  the kernel takes no parameters";
+  std::string lines = "\n  the kernel wants:\n    #  offset  size";
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter& parameter = parameters[i];
+    lines += text("\n  {:>3}  {:>6}  {:>4}{}{}", i, parameter.offset, parameter.size,
+                  parameter.type.empty() ? "" : "  ", parameter.type);
+  }
+  return lines;
+}
+
+bool Ledger::set(int offset, const void* value, std::size_t count, Setter setter) {
+  const auto start = static_cast<std::size_t>(offset);
+  if (offset < 0 || count > detail::parameter_limit || start + count > detail::parameter_limit ||
+      (value == nullptr && count != 0))
+    return false;
+  if (count == 0) return true;
+  if (start + count > bytes.size()) {
+    bytes.resize(start + count);
+    setters_.resize(start + count);
+  }
+  std::memcpy(&bytes[start], value, count);
+  for (Setter& last : std::span{setters_}.subspan(start, count))
+    is_judged_ = std::exchange(last, setter) == setter && is_judged_;
+  return true;
+}
+
+void Ledger::set_size(std::size_t total) {
+  is_judged_ = std::exchange(size, total) == total && is_judged_;
+}
+
+void Ledger::clear() {
+  std::ranges::fill(setters_, Setter::none);
+  size.reset();
+  block.reset();
+  shared_bytes = 0;
+  is_judged_ = false;
+}
+
+void Ledger::learn(std::optional<Wanted> kernel) {
+  wanted = std::move(kernel);
+  bytes.resize(std::max(bytes.size(), wanted ? wanted->size : 0));
+  setters_.resize(bytes.size());
+  is_judged_ = false;
+}
+
+const std::vector<std::string>& Ledger::faults() {
+  if (is_judged_ && faults_.empty()) return faults_;
+  faults_ = wanted ? object_to_call(*wanted, setters_, size, "the size given to cuParamSetSize")
+                   : std::vector<std::string>{};
+  if (!block)
+    faults_.emplace_back(
+        "it has no block shape: cuFuncSetBlockShape must come first, and again after any "
+        "cuLaunchKernel");
+  is_judged_ = true;
+  return faults_;
+}
+
+std::vector<std::string> Ledger::faults_of_buffer(std::size_t buffer_size) const {
+  if (!wanted || (buffer_size >= wanted->size && buffer_size <= wanted->padded_size)) return {};
+  std::vector<Setter> setters(std::min(buffer_size, wanted->size), Setter::bytes);
+  setters.resize(wanted->size);
+  return object_to_call(*wanted, setters, buffer_size, "the size of the packed buffer");
+}
+
+std::string Ledger::first_report_of(const std::vector<std::string>& found) {
+  std::string lines;
+  for (const std::string& fault : found) {
+    if (reported_.insert(fault).second) lines += "\n  " + fault;
+  }
+  if (lines.empty()) return lines;
+  return wanted ? text("a wrong launch of {}{}{}", wanted->name, lines, wanted->layout())
+                : "a wrong launch" + lines;
+}
+
+}  // namespace gantry::legacy

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <gantry/image/contents.hpp>
+
+namespace gantry::legacy {
+
+/// A kernel's parameters, as far as its image, its name or the driver tell.
+struct Wanted {
+  struct Parameter {
+    std::size_t offset;
+    std::size_t size;
+    std::size_t align;
+    DeclaredKind kind;
+    bool is_aggregate;
+    std::string type;
+  };
+
+  /// `ptx` is the same kernel's, if there is any.
+  Wanted(const KernelInfo& kernel, const KernelInfo* ptx, int sm);
+
+  [[nodiscard]] std::string layout() const;
+
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::size_t size = 0;
+  std::size_t padded_size = 0;  ///< as a struct of them has, which the driver takes too
+};
+
+/// What the legacy calls have set for one function. It lasts between launches.
+class Ledger {
+ public:
+  enum class Setter : std::uint8_t { none, bytes, integer, floating };
+
+  /// False for an offset that no kernel has.
+  bool set(int offset, const void* value, std::size_t count, Setter setter);
+  void set_size(std::size_t total);
+
+  /// What `cuLaunchKernel` does to it.
+  void clear();
+
+  /// What is wrong with a launch now. It looks again only if the pattern of calls has changed.
+  const std::vector<std::string>& faults();
+
+  /// The same for a packed buffer of `cuLaunchKernel`'s.
+  [[nodiscard]] std::vector<std::string> faults_of_buffer(std::size_t buffer_size) const;
+
+  /// The message for those of the faults that it has not been asked about before; empty if none.
+  std::string first_report_of(const std::vector<std::string>& found);
+
+  void learn(std::optional<Wanted> kernel);
+
+  std::optional<Wanted> wanted;
+  std::vector<std::byte> bytes;
+  std::optional<std::size_t> size;
+  std::optional<std::array<unsigned, 3>> block;
+  unsigned shared_bytes = 0;
+
+ private:
+  std::vector<Setter> setters_;  ///< of each byte
+  bool is_judged_ = false;
+  std::vector<std::string> faults_;
+  std::set<std::string> reported_;
+};
+
+}  // namespace gantry::legacy

@@ -1,0 +1,197 @@
+"""Legacy programs before, under <gantry/legacy.h>, and ported.
+
+With GANTRY_TEST_NEEDS_GPU they run on the real driver, and what their kernels computed is compared.
+Otherwise they run on the dry-run driver, and the launches that it received are.
+"""
+
+import os
+import re
+import shutil
+import sys
+import unittest
+from pathlib import Path
+
+from harness import GANTRY, HERE, ROOT, Case, tool
+
+LEGACY = HERE / "legacy"
+ON_GPU = sys.argv[1:2] == ["gpu"]
+COMPILER, _, *FLAGS = os.environ["COMPILE"].split("|")
+LIBRARIES = str(Path(os.environ["DRY_RUN"]).parent)
+STEP_2 = (
+    "-include",
+    "gantry/legacy.h",
+    f"-L{LIBRARIES}",
+    f"-Wl,-rpath,{LIBRARIES}",
+    "-lgantry_legacy",
+)
+STRICT = ("-Wall", "-Wextra", "-Werror")
+MAY_PORT = os.path.exists(f"{LIBRARIES}/libgantry_port.so")
+
+
+class Legacy(Case):
+    def setUp(self):
+        super().setUp()
+        for source in LEGACY.iterdir():
+            shutil.copy(source, ".")
+        self.gantry("compile", "kernels.cu", "--arch", "sm_75", "-o", "kernels.ptx")
+        self.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0:detect_leaks=0"
+        if not ON_GPU:
+            os.symlink(tool("DRY_RUN"), "libcuda.so.1")
+            self.environment |= {"LD_LIBRARY_PATH": ".", "GANTRY_DRY_RUN_LOG": "1"}
+
+    def build(self, source, *more):
+        language = ("-xc",) if source.endswith(".c") else ("-std=c++20",)
+        stub = ("-Wl,--no-as-needed", tool("STUB")) if source != "loaded.c" else ("-ldl",)
+        self.execute(
+            COMPILER,
+            *FLAGS,
+            "-g",
+            "-DCUDA_ENABLE_DEPRECATED",
+            *language,
+            source,
+            "-xnone",
+            *more,
+            *stub,
+            "-o",
+            "program",
+        )
+        return "./program"
+
+    def behaviour(self, *command):
+        result = self.execute(*command, "kernels.ptx")
+        launches = re.sub(r"0x\w+|bytes \w+ \w+(?= 0)", "", result.err)
+        self.assertTrue(" 0 0 0 0\n" not in result.out if ON_GPU else "not run: " in launches)
+        return result.out + launches
+
+
+class ThreeSteps(Legacy):
+    def test_a_correct_program_gets_no_finding_and_the_same_output(self):
+        for source in ("idioms.c", "ambiguous.c"):
+            before = self.behaviour(self.build(source))
+            self.assertEqual(self.behaviour(GANTRY, "run", "--", "./program"), before)
+            self.assertEqual(self.behaviour(self.build(source, "-std=c89", *STEP_2)), before)
+            self.assertNotIn(
+                "cuParamSet", self.execute("nm", "-u", "program").out.replace("gantry_cu", "")
+            )
+
+    @unittest.skipUnless(MAY_PORT, "there is no libclang")
+    def test_a_ported_program_gives_the_same_output(self):
+        for source, flags in (
+            ("idioms.c", ()),
+            ("idioms.c", ("-std=c89", "-pedantic")),
+            ("ambiguous.c", ()),
+        ):
+            for kernels in ((), ("--kernels", "kernels.ptx")):
+                with self.subTest(source=source, flags=flags, kernels=kernels):
+                    shutil.copy(LEGACY / source, source)
+                    before = self.behaviour(self.build(source))
+                    self.gantry("port", source, "--write", *kernels, "--", *flags)
+                    self.assertNotRegex(
+                        Path(source).read_text(),
+                        r"cuParam|cuFuncSet|cuLaunch(Grid|\()|offset =|count_at",
+                    )
+                    self.assertEqual(
+                        self.behaviour(self.build(source, *STRICT, *flags, "-Wno-long-long")),
+                        before,
+                    )
+                    self.assertEqual(self.gantry("port", source).out, "")
+
+    @unittest.skipUnless(MAY_PORT, "there is no libclang")
+    def test_typed(self):
+        shutil.copy("idioms.c", "idioms.cpp")
+        before = self.behaviour(self.build("idioms.cpp"))
+        self.gantry("port", "idioms.cpp", "--typed", "--write", "--kernels", "kernels.ptx")
+        link = os.environ["LINK"].split("|")
+        self.assertEqual(self.behaviour(self.build("idioms.cpp", *STRICT, *link)), before)
+
+        # A refusal reaches the old error handling.
+        self.write(
+            "idioms.cpp",
+            Path("idioms.cpp").read_text().replace('module, "scale"', 'module, "paired"', 1),
+        )
+        result = self.execute(self.build("idioms.cpp", *link), "kernels.ptx")
+        self.assertIn("no launch\nliteral: -1", result.out)
+        self.assertIn("paired: the host signature does not match", result.err)
+
+
+class Findings(Legacy):
+    FAULTS = {
+        "half": "parameter 0 is partly set, with nothing in bytes 4 to 7: it has only its low half",
+        "unset": "parameter 1 was never set",
+        "float": "parameter 1 is an integer or a pointer, but was set to a float",
+        "size": "cuParamSetSize is 12, but the parameters take 16 bytes",
+        "block": "it has no block shape",
+        "4 bytes early": "parameter 3 is partly set, with nothing in bytes 28 to 31",
+        "packed": "again after any cuLaunchKernel",
+    }
+
+    def expect(self, report, message):
+        line = Path("wrong.c").read_text().split("/* the launch */")[0].count("\n") + 1
+        self.assertEqual(report.count(message), 1, report)
+        self.assertIn(f"wrong.c:{line}: error: a wrong launch of ", report)
+        self.assertIn("the kernel wants:\n    #  offset  size\n    0       0", report)
+
+    def test_run_reports_each_fault_once(self):
+        self.build("wrong.c")
+        for fault, message in self.FAULTS.items():
+            self.expect(
+                self.gantry("run", "--", "./program", fault, "kernels.ptx", status=1).err, message
+            )
+        self.assertIn(
+            "packed buffer is 12",
+            self.gantry("run", "--", "./program", "packed", "kernels.ptx", status=1).err,
+        )
+        self.assertEqual(
+            self.gantry("run", "./program", "right", "kernels.ptx", status=7).out, "0\n"
+        )
+
+    def test_the_header_refuses_each_fault(self):
+        self.build("wrong.c", *STEP_2)
+        for fault, message in self.FAULTS.items():
+            if fault != "packed":
+                result = self.execute("./program", fault, "kernels.ptx", status=7)
+                self.expect(result.err, message)
+                self.assertEqual(result.out, "1\n")
+                self.assertNotIn("not run", result.err)
+
+    def test_run_sees_a_driver_that_is_loaded_by_hand(self):
+        self.build("loaded.c")
+        for way in ("dlsym", "get"):
+            report = self.gantry("run", "--", "./program", way, "kernels.ptx", status=1).err
+            self.assertIn("parameter 2 was never set", report)
+            self.assertIn("was set to a float", report)
+
+    def test_run_passes_on_the_status(self):
+        self.gantry("run", "--", "sh", "-c", "exit 2", status=2)
+        self.gantry("run", "--", "sh", "-c", "kill -TERM $$", status=143)
+        self.assertIn("No such file", self.refusal("run", "--", "./absent"))
+        self.assertIn("nothing to run", self.refusal("run"))
+
+    def test_the_example(self):
+        example = ROOT / "examples/legacy"
+        programs = Path(GANTRY).parent
+        selected = {} if ON_GPU else {"GANTRY_DRIVER": "dry-run", "LD_LIBRARY_PATH": ""}
+        report = self.gantry("run", "--", programs / "row_filter_32", status=1, **selected).err
+        self.assertIn("on this GPU a pointer takes 8", report)
+        for name in ("row_filter_2010", "row_filter_ported") if ON_GPU else ():
+            self.assertIn("agrees with the CPU", self.gantry("run", "--", programs / name).out)
+        if MAY_PORT:
+            shutil.copy(example / "row_filter_2010.c", "filter.c")
+            self.gantry(
+                "port",
+                "filter.c",
+                "--write",
+                "--kernels",
+                ROOT / "ptx/row_filter.ptx",
+                "--",
+                f"-I{example}",
+            )
+            self.assertEqual(
+                Path("filter.c").read_text(), (example / "row_filter_ported.c").read_text()
+            )
+
+
+if __name__ == "__main__":
+    if ON_GPU and "GANTRY_TEST_NEEDS_GPU" not in os.environ:
+        sys.exit(4)
+    unittest.main(argv=sys.argv[:1] + sys.argv[2:])

@@ -1,0 +1,9 @@
+add_library(gantry_port MODULE
+  aliases.cpp calls.cpp edits.cpp flow.cpp layout.cpp leftovers.cpp main.cpp members.cpp plan.cpp
+  rewrite.cpp
+  source.cpp statements.cpp syntax.cpp)
+target_include_directories(gantry_port PRIVATE ../gantry)
+target_include_directories(gantry_port SYSTEM PRIVATE ${GANTRY_CLANG_INCLUDE})
+target_compile_definitions(gantry_port PRIVATE GANTRY_CUDA_INCLUDE="${GANTRY_CUDA_INCLUDE}")
+target_link_libraries(gantry_port PRIVATE gantry_commands gantry_ledger ${GANTRY_CLANG_LIBRARY})
+gantry_seal(gantry_port exports.map)

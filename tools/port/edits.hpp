@@ -1,0 +1,36 @@
+#pragma once
+
+#include "source.hpp"
+
+namespace gantry::port {
+
+/// Replacements in a file, none of which overlap.
+class Edits {
+ public:
+  explicit Edits(const Source& source) : source_(source) {}
+
+  /// Insertions at one place keep their order, and come before a replacement there.
+  void replace(Range range, std::string text) { edits_.push_back({range, std::move(text)}); }
+
+  /// With the blanks around it, and its lines if nothing else is on them.
+  void remove(Range range) { removals_.push_back(range); }
+
+  [[nodiscard]] bool covers(std::size_t offset) const;
+
+  [[nodiscard]] std::string applied() const;
+  [[nodiscard]] std::string unified_diff(const std::string& path) const;
+
+ private:
+  struct Edit {
+    Range range;
+    std::string text;
+  };
+
+  [[nodiscard]] std::vector<Edit> in_order() const;
+
+  const Source& source_;
+  std::vector<Edit> edits_;
+  std::vector<Range> removals_;
+};
+
+}  // namespace gantry::port
