@@ -45,11 +45,13 @@ target_link_libraries(host_tests PRIVATE test_support)
 catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
 
 add_executable(driver_tests support/rig.cpp
-  driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/runtime_test.cpp
+  driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/rows_test.cpp
+  driver/runtime_test.cpp driver/texture_test.cpp gl/gl_test.cpp launch/checked_test.cpp
   launch/arguments_test.cpp launch/batch_test.cpp launch/equivalence_test.cpp launch/forms_test.cpp
   launch/host_binary_test.cpp launch/module_test.cpp
   launch/shape_test.cpp launch/variable_test.cpp
   jit/launch_test.cpp dry_run/dry_run_test.cpp)
+target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
 catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
   PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER=dry-run)
@@ -135,11 +137,20 @@ add_script_test("The demo reads images, and says that no kernel ran" examples/ro
 add_script_test("GPU: The demo filters images" examples/row_filter.py $<TARGET_FILE:row_filter> gpu)
 set_tests_properties("GPU: The demo filters images" PROPERTIES LABELS gpu)
 
-foreach(example embedded heat specialise)
-  add_script_test("GPU: examples/${example} checks its result" examples/on_gpu.py $<TARGET_FILE:${example}>)
-  set_tests_properties("GPU: examples/${example} checks its result" PROPERTIES LABELS gpu)
-  add_dependencies(gpu_programs ${example})
+function(add_example_test example)
+  if(TARGET ${example})
+    list(JOIN ARGV " " name)
+    add_script_test("GPU: Example ${name}" examples/on_gpu.py $<TARGET_FILE:${example}> ${ARGN})
+    set_tests_properties("GPU: Example ${name}" PROPERTIES LABELS gpu)
+    add_dependencies(gpu_programs ${example})
+  endif()
+endfunction()
+
+foreach(example embedded heat specialise splat texture_copy with_cublas)
+  add_example_test(${example})
 endforeach()
+add_example_test(splat --no-edge-test)
+add_example_test(with_cublas --runtime-first)
 
 add_test(NAME "An installed Gantry builds a program, through CMake and through pkg-config"
   COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package

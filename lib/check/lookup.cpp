@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
@@ -82,7 +83,7 @@ std::string_view space_name(Space space) {
     case Space::shared: return "a __shared__ variable, which the host cannot reach";
     case Space::reference: break;
   }
-  return "a texture or surface reference, not a variable";
+  return "a texture or surface reference, not a variable; use Module::bind_texture";
 }
 
 const Type& element_of(const Type& type) {
@@ -258,8 +259,9 @@ FoundVariable find_variable(const ImageState& image, Entries entries, std::strin
   }
   const auto [entry, index] = found.front();
   const VariableInfo& variable = image.entry(entry, where).variables[index];
-  const std::string reason = variable.space != space
-                                 ? text("is {}", space_name(variable.space))
+  const std::string reason = variable.space != space ? text("is {}", space_name(variable.space))
+                             : space == Space::reference
+                                 ? ""
                                  : object_to_variable(variable, host, image.source());
   if (reason.empty()) return {entry, &variable};
   throw SignatureError(

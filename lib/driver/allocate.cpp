@@ -1,7 +1,7 @@
 #include <gantry/driver/pitched_buffer.hpp>
 
 #include "detail/format.hpp"
-#include "driver/operation.hpp"
+#include "driver/transfer.hpp"
 
 namespace gantry::detail {
 namespace {
@@ -11,34 +11,86 @@ class Allocation : public Region {
   Allocation(const Context& owner, Memory memory, std::size_t size_of_element)
       : Region{.context = &state_of(owner), .element_size = size_of_element},
         owner_(owner),
-        memory_(memory) {}
+        block_{.memory = memory} {}
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
   ~Allocation() {
-    if (address == 0) return;
+    if (block_.start == 0) return;
     release_in(*context, [&](const Api& api) {
-      if (memory_ == Memory::pinned) {
-        api.cuMemFreeHost(DevicePtr<void>{address}.native());
-      } else {
-        api.cuMemFree(address);
-      }
+      if (is_checking() && context->guards.quarantine(api, address)) return;
+      if (stream_ == nullptr) return release_block(api, block_);
+      // A capture cannot free what it did not allocate, and freeing a pool's memory does not wait.
+      CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+      api.cuStreamGetCaptureInfo(stream_, &status, nullptr, nullptr, nullptr, nullptr);
+      if (status == CU_STREAM_CAPTURE_STATUS_NONE &&
+          api.cuMemFreeAsync(block_.start, stream_) == CUDA_SUCCESS)
+        return;
+      wait_without_harm(api);
+      release_block(api, block_);
     });
   }
 
+  void free_on(CUstream stream, const Reference& owner) {
+    stream_ = stream;
+    stream_owner_ = owner;
+  }
+
+  /// `request` stores the start of new memory, and returns where in that the buffer lies.
+  template <class Request>
+  void obtain(const Operation& call, Request request) {
+    const RelaxedCapture relaxed{call.api};
+    Extent extent{};
+    try {
+      extent = request(block_.start);
+    } catch (const OutOfMemoryError&) {
+      if (!is_checking() || !context->guards.empty_quarantine(call.api)) throw;
+      extent = request(block_.start);
+    }
+    address = block_.start + extent.lead;
+    if (is_checking()) context->guards.add(call, block_, address, extent.bytes);
+  }
+
+  struct Extent {
+    std::size_t lead;
+    std::size_t bytes;
+  };
+
  private:
   Context owner_;
-  Memory memory_;
+  Block block_;
+  CUstream stream_ = nullptr;
+  Reference stream_owner_{nullptr};
 };
 
-std::size_t checked_product(std::size_t a, std::size_t b, Where where) {
-  if (b == 0 || a <= SIZE_MAX / b) return a * b;
-  throw ArgumentError(
-      text("allocating a buffer: {} times {} overflows a size; was a count negative?", a, b),
-      where);
+std::size_t guard_bytes() { return is_checking() ? Guards::size : 0; }
+
+/// A size so near to overflowing does not fit in any memory, with or without its guards.
+std::size_t with_guards(std::size_t bytes) { return std::max(bytes, bytes + (2 * guard_bytes())); }
+
+CUmemoryPool pool_of(const Operation& call) {
+  const ContextState& context = call.context;
+  const std::scoped_lock lock{context.pool_mutex};
+  if (context.pool != nullptr) return context.pool;
+  CUmemPoolProps properties{};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, context.device.ordinal()};
+  call(call.api.cuMemPoolCreate, &context.pool, &properties);
+  // The device's own pool gives all its memory back at every wait, and is others' to tune.
+  cuuint64_t kept = cuuint64_t{256} << 20U;
+  call(call.api.cuMemPoolSetAttribute, context.pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
+  return context.pool;
 }
 
 }  // namespace
+
+void release_block(const Api& api, const Block& block) noexcept {
+  if (block.memory == Memory::pinned) {
+    api.cuMemFreeHost(DevicePtr<void>{block.start}.native());
+  } else {
+    api.cuMemFree(block.start);
+  }
+}
 
 Unique<const Region> allocate(const Context& context, Memory memory, std::size_t element_size,
                               std::size_t count, Where where) {
@@ -49,20 +101,51 @@ Unique<const Region> allocate(const Context& context, Memory memory, std::size_t
 
   const std::string amount = counted(bytes, "byte");
   const Operation call{state_of(context), "allocating", amount, where};
-  const RelaxedCapture relaxed{call.api};
-  CUdeviceptr address = 0;
-  if (memory == Memory::pinned) {
-    // With unified addressing, which every 64-bit driver has, the device uses the host's address.
-    void* host = nullptr;
-    call(call.api.cuMemHostAlloc, &host, bytes,
-         CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
-    address = device_ptr(host).address();
-  } else if (memory == Memory::managed) {
-    call(call.api.cuMemAllocManaged, &address, bytes, CU_MEM_ATTACH_GLOBAL);
-  } else {
-    call(call.api.cuMemAlloc, &address, bytes);
+  allocation->obtain(call, [&](CUdeviceptr& start) {
+    CUdeviceptr address = 0;
+    if (memory == Memory::pinned) {
+      // With unified addressing, which every 64-bit driver has, the device uses the host's address.
+      void* host = nullptr;
+      call(call.api.cuMemHostAlloc, &host, with_guards(bytes),
+           CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+      address = device_ptr(host).address();
+    } else if (memory == Memory::managed) {
+      call(call.api.cuMemAllocManaged, &address, with_guards(bytes), CU_MEM_ATTACH_GLOBAL);
+    } else {
+      call(call.api.cuMemAlloc, &address, with_guards(bytes));
+    }
+    start = address;
+    return Allocation::Extent{guard_bytes(), bytes};
+  });
+  return allocation;
+}
+
+Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size, std::size_t count,
+                                 Where where) {
+  const std::size_t bytes = checked_product(count, element_size, where);
+  auto allocation = outliving_batches(
+      std::make_shared<Allocation>(stream.context(where), Memory::device, element_size));
+  allocation->width = count;
+  if (bytes == 0) return allocation;
+
+  const std::string amount = counted(bytes, "byte");
+  const StreamOperation call{*allocation->context, "allocating", amount, stream, where};
+  if (call.capture() != nullptr) {
+    throw ArgumentError(text("{}: the stream is being captured, so the memory would be the "
+                             "graph's; allocate before, or from the context",
+                             call.purpose()),
+                        where);
   }
-  allocation->address = address;
+  call.make_current();
+  allocation->free_on(call.stream, Access::state(stream).share());
+  allocation->obtain(call, [&](CUdeviceptr& start) {
+    CUdeviceptr address = 0;
+    call(call.api.cuMemAllocFromPoolAsync, &address, with_guards(bytes), pool_of(call),
+         call.stream);
+    start = address;
+    if (is_checking()) call.wait();  // its guards are written on another stream
+    return Allocation::Extent{guard_bytes(), bytes};
+  });
   return allocation;
 }
 
@@ -70,31 +153,27 @@ Unique<const Region> allocate_pitched(const Context& context, std::size_t elemen
                                       std::size_t width, std::size_t height, std::size_t depth,
                                       Where where) {
   const std::size_t row_bytes = checked_product(width, element_size, where);
+  const std::size_t rows = checked_product(height, depth, where);
   auto allocation =
       outliving_batches(std::make_shared<Allocation>(context, Memory::device, element_size));
   allocation->width = width;
-  allocation->rows = checked_product(height, depth, where);
+  allocation->rows = allocation->slice_rows = height;
+  allocation->slices = depth;
   allocation->pitch = row_bytes;
-  if (checked_product(row_bytes, allocation->rows, where) == 0) return allocation;
+  if (checked_product(row_bytes, rows, where) == 0) return allocation;
 
-  const std::string amount =
-      text("{} of {}", counted(allocation->rows, "row"), counted(row_bytes, "byte"));
+  const std::string amount = text("{} of {}", counted(rows, "row"), counted(row_bytes, "byte"));
   const Operation call{state_of(context), "allocating", amount, where};
-  const RelaxedCapture relaxed{call.api};
-  constexpr unsigned widest_access = 16;
-  CUdeviceptr address = 0;
-  call(call.api.cuMemAllocPitch, &address, &allocation->pitch, row_bytes, allocation->rows,
-       widest_access);
-  allocation->address = address;
+  const std::size_t guard_rows = is_checking() ? ((Guards::size - 1) / row_bytes) + 1 : 0;
+  allocation->obtain(call, [&](CUdeviceptr& start) {
+    constexpr unsigned widest_access = 16;
+    CUdeviceptr address = 0;
+    call(call.api.cuMemAllocPitch, &address, &allocation->pitch, row_bytes,
+         std::max(rows, rows + (2 * guard_rows)), widest_access);
+    start = address;
+    return Allocation::Extent{guard_rows * allocation->pitch, rows * allocation->pitch};
+  });
   return allocation;
-}
-
-std::size_t pitch_in_elements(const Region& region, Where where) {
-  if (region.pitch % region.element_size == 0) return region.pitch / region.element_size;
-  throw ArgumentError(text("the pitch of {} bytes is no whole number of {}-byte elements; step by "
-                           "pitch_bytes()",
-                           region.pitch, region.element_size),
-                      where);
 }
 
 }  // namespace gantry::detail

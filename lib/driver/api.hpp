@@ -24,6 +24,8 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
 // Each function is asked for by the version that its pointer type was made for. The type of the
 // name in cuda.h will not do: it changes between toolkits. Those above 12000 may be missing.
 #define GANTRY_DRIVER_FUNCTIONS(X)                     \
+  X(cuArray3DCreate, 3020)                             \
+  X(cuArrayDestroy, 2000)                              \
   X(cuCtxCreate, 3020)                                 \
   X(cuCtxDestroy, 4000)                                \
   X(cuCtxEnablePeerAccess, 4000)                       \
@@ -73,12 +75,18 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuLaunchKernel, 4000)                              \
   X(cuLaunchKernelEx, 11060)                           \
   X(cuMemAlloc, 3020)                                  \
+  X(cuMemAllocFromPoolAsync, 11020)                    \
   X(cuMemAllocManaged, 6000)                           \
   X(cuMemAllocPitch, 3020)                             \
   X(cuMemFree, 3020)                                   \
+  X(cuMemFreeAsync, 11020)                             \
   X(cuMemFreeHost, 2000)                               \
+  X(cuMemGetInfo, 3020)                                \
   X(cuMemHostAlloc, 2020)                              \
-  X(cuMemcpy2DAsync, 3020)                             \
+  X(cuMemPoolCreate, 11020)                            \
+  X(cuMemPoolDestroy, 11020)                           \
+  X(cuMemPoolSetAttribute, 11020)                      \
+  X(cuMemcpy3DAsync, 3020)                             \
   X(cuMemcpyAsync, 4000)                               \
   X(cuMemcpyHtoDAsync, 3020)                           \
   X(cuMemsetD32Async, 3020)                            \
@@ -91,6 +99,7 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuOccupancyMaxActiveClusters, 11070)               \
   X(cuOccupancyMaxPotentialBlockSize, 6050)            \
   X(cuOccupancyMaxPotentialClusterSize, 11070)         \
+  X(cuPointerGetAttribute, 4000)                       \
   X(cuStreamCreateWithPriority, 5050)                  \
   X(cuStreamDestroy, 4000)                             \
   X(cuStreamGetCaptureInfo, 11030)                     \
@@ -100,6 +109,10 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuStreamQuery, 2000)                               \
   X(cuStreamSynchronize, 2000)                         \
   X(cuStreamWaitEvent, 3020)                           \
+  X(cuSurfObjectCreate, 5000)                          \
+  X(cuSurfObjectDestroy, 5000)                         \
+  X(cuTexObjectCreate, 5000)                           \
+  X(cuTexObjectDestroy, 5000)                          \
   X(cuThreadExchangeStreamCaptureMode, 10010)          \
   X(cuUserObjectCreate, 11030)                         \
   X(cuUserObjectRelease, 11030)

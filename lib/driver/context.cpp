@@ -90,7 +90,13 @@ ContextState::ContextState(const Api& driver, CUcontext context, unsigned long l
       limits(limits_of(gpu, where)) {}
 
 ContextState::~ContextState() {
-  if (staging.in_use()) release_in(*this, [&](const Api&) { staging.release(api); });
+  if (staging.in_use() || is_checking() || pool != nullptr) {
+    release_in(*this, [&](const Api&) {
+      staging.release(api);
+      guards.release(api);
+      if (pool != nullptr) api.cuMemPoolDestroy(pool);
+    });
+  }
   let_go(api, hold, native, device);
 }
 

@@ -8,6 +8,7 @@
 #include <gantry/driver/context.hpp>
 
 #include "driver/api.hpp"
+#include "driver/guards.hpp"
 #include "driver/launch_log.hpp"
 #include "driver/staging.hpp"
 
@@ -46,6 +47,9 @@ class ContextState {
   mutable std::atomic<int> pending_batches{0};
   mutable LaunchLog launches;
   mutable Staging staging;
+  mutable Guards guards;
+  mutable std::mutex pool_mutex;
+  mutable CUmemoryPool pool = nullptr;
 };
 
 inline const ContextState& state_of(const Context& context) { return *Access::state(context); }

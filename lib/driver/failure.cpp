@@ -63,7 +63,13 @@ void Call::fail(CUresult result, const char* function, std::string_view more) co
   for (const std::string_view line : {std::string_view{cause}, more}) {
     if (!line.empty()) message += text("\n  {}", line);
   }
-  throw DriverError(message, result, function, where);
+  if (result != CUDA_ERROR_OUT_OF_MEMORY) throw DriverError(message, result, function, where);
+
+  std::size_t free_bytes = 0;
+  std::size_t total = 0;
+  if (api.cuMemGetInfo(&free_bytes, &total) == CUDA_SUCCESS)
+    message += text("\n  the device has {} MiB free, of {}", free_bytes >> 20U, total >> 20U);
+  throw OutOfMemoryError(message, function, free_bytes, where);
 }
 
 }  // namespace detail

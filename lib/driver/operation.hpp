@@ -154,6 +154,11 @@ void release_in(const ContextState& context, Release release) noexcept {
   api.cuCtxPopCurrent(&popped);
 }
 
+/// Waits for the context's queued work as freeing memory does, which invalidates no capture.
+inline void wait_without_harm(const Api& api) noexcept {
+  if (CUdeviceptr address = 0; api.cuMemAlloc(&address, 1) == CUDA_SUCCESS) api.cuMemFree(address);
+}
+
 /// An empty holder for a stream, an event or a module. Once filled, it destroys what it holds.
 template <class Native, class Destroy>
 std::shared_ptr<InContext<Native>> make_owner(const Context& context, Destroy destroy) {

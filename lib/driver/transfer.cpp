@@ -1,3 +1,5 @@
+#include "driver/transfer.hpp"
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -7,81 +9,31 @@
 #include <gantry/driver/region.hpp>
 
 #include "detail/format.hpp"
-#include "driver/operation.hpp"
 
 namespace gantry::detail {
 namespace {
 
 std::size_t bytes_in(const Region& region) { return region.size() * region.element_size; }
 
-void require_size(const Region& region, std::size_t count, std::string_view other, Where where) {
-  if (count == region.size()) return;
-  throw ArgumentError(
-      text("{} holds {} ({}), but the {} has {} ({}); nothing was copied", region.name,
-           counted(region.size(), "element"), counted(bytes_in(region), "byte"), other, count,
-           counted(count * region.element_size, "byte")),
-      where);
-}
-
-/// Host memory that holds the same rows as `shape`, with no padding.
-Region on_host(const void* host, Region shape) {
-  shape.address = device_ptr(host).address();
-  shape.pitch = shape.width * shape.element_size;
-  return shape;
-}
+bool is_one_row(const Region& region) { return region.rows == 1 && region.slices == 1; }
 
 /// With unified addressing, the driver tells from an address which side it is on.
 void enqueue_copy(const StreamOperation& call, const Region& to, const Region& from) {
   call.make_current();
-  if (to.rows == 1)
+  if (is_one_row(to))
     return call(call.api.cuMemcpyAsync, to.address, from.address, bytes_in(to), call.stream);
-  CUDA_MEMCPY2D rows{};
-  rows.srcMemoryType = rows.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
-  rows.srcDevice = from.address;
-  rows.srcPitch = from.pitch;
-  rows.dstDevice = to.address;
-  rows.dstPitch = to.pitch;
-  rows.WidthInBytes = to.width * to.element_size;
-  rows.Height = to.rows;
-  call(call.api.cuMemcpy2DAsync, &rows, call.stream);
-}
-
-/// A captured copy reads its source again at every replay, so the graph must own one.
-const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
-                          std::size_t size) {
-  call.make_current();
-  void* copy = std::malloc(size);
-  if (copy == nullptr) throw std::bad_alloc{};
-  std::memcpy(copy, bytes, size);
-  // The C library's own function frees it: the graph may outlive a plug-in that holds this code.
-  CUuserObject object = nullptr;
-  const Api& api = call.api;
-  CUresult result =
-      api.cuUserObjectCreate(&object, copy, &std::free, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-  if (result != CUDA_SUCCESS) {
-    std::free(copy);
-    call.fail(result, api.cuUserObjectCreate.name);
-  }
-  result = api.cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-  if (result != CUDA_SUCCESS) {
-    api.cuUserObjectRelease(object, 1);
-    call.fail(result, api.cuGraphRetainUserObject.name);
-  }
-  return copy;
+  const CUDA_MEMCPY3D rows = box_copy(to, from);
+  call(call.api.cuMemcpy3DAsync, &rows, call.stream);
 }
 
 void upload_with(const StreamOperation& call, const Region& to, const void* from) {
   const std::size_t size = bytes_in(to);
   const auto enqueue = [&](const void* source) {
-    if (to.rows != 1) return enqueue_copy(call, to, on_host(source, to));
+    if (!is_one_row(to)) return enqueue_copy(call, to, on_host(source, to));
     // Quicker than the general copy, which must look both addresses up.
     call.on_stream(call.api.cuMemcpyHtoDAsync, to.address, source, size, call.stream);
   };
-  if (CUgraph graph = call.capture()) return enqueue(give_to_graph(call, graph, from, size));
-  if (size <= Staging::largest && to.context->staging.send(call, from, size, enqueue)) return;
-  call.make_current();
-  enqueue(from);
-  call.wait();
+  send_from_host(call, from, size, enqueue);
 }
 
 void fill_with_words(const Region& to, QueueRef queue, unsigned word, std::size_t word_size,
@@ -105,6 +57,60 @@ bool repeats(const unsigned char* element, std::size_t size, std::size_t period)
 }
 
 }  // namespace
+
+const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
+                          std::size_t size) {
+  call.make_current();
+  void* copy = std::malloc(size);
+  if (copy == nullptr) throw std::bad_alloc{};
+  std::memcpy(copy, bytes, size);
+  // The C library's own function frees it: the graph may outlive a plug-in that holds this code.
+  CUuserObject object = nullptr;
+  const Api& api = call.api;
+  CUresult result =
+      api.cuUserObjectCreate(&object, copy, &std::free, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  if (result != CUDA_SUCCESS) {
+    std::free(copy);
+    call.fail(result, api.cuUserObjectCreate.name);
+  }
+  result = api.cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (result != CUDA_SUCCESS) {
+    api.cuUserObjectRelease(object, 1);
+    call.fail(result, api.cuGraphRetainUserObject.name);
+  }
+  return copy;
+}
+
+void require_size(const Region& region, std::size_t count, std::string_view other, Where where) {
+  if (count == region.size()) return;
+  throw ArgumentError(
+      text("{} holds {} ({}), but the {} has {} ({}); nothing was copied", region.name,
+           counted(region.size(), "element"), counted(bytes_in(region), "byte"), other, count,
+           counted(count * region.element_size, "byte")),
+      where);
+}
+
+Region on_host(const void* host, Region shape) {
+  shape.address = device_ptr(host).address();
+  shape.pitch = shape.width * shape.element_size;
+  shape.slice_rows = shape.rows;
+  return shape;
+}
+
+CUDA_MEMCPY3D box_copy(const Region& to, const Region& from) {
+  CUDA_MEMCPY3D copy{};
+  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.srcDevice = from.address;
+  copy.srcPitch = from.pitch;
+  copy.srcHeight = from.slice_rows;
+  copy.dstDevice = to.address;
+  copy.dstPitch = to.pitch;
+  copy.dstHeight = to.slice_rows;
+  copy.WidthInBytes = to.width * to.element_size;
+  copy.Height = to.rows;
+  copy.Depth = to.slices;
+  return copy;
+}
 
 Region slice(const Region& whole, std::size_t first, std::size_t count, Where where) {
   if (first > whole.width || count > whole.width - first) {

@@ -22,6 +22,7 @@ void empty(Context& context) {
   std::erase_if(all.streams.live, inside);
   std::erase_if(all.events.live, inside);
   std::erase_if(all.modules.live, inside);
+  std::erase_if(all.arrays.live, inside);
   std::erase_if(all.functions.live, [&](const auto& entry) {
     return !all.modules.live.contains(entry.second->module);
   });

@@ -79,7 +79,8 @@ std::size_t live_objects() {
   const auto active = [](const auto& entry) { return entry.second->id != 0; };
   return static_cast<std::size_t>(std::ranges::count_if(all.contexts.live, active)) +
          all.streams.live.size() + all.events.live.size() + all.modules.live.size() +
-         all.allocations.size() + all.graphs.live.size() + all.executables.live.size();
+         all.allocations.size() + all.graphs.live.size() + all.executables.live.size() +
+         all.arrays.live.size() + all.textures.live.size() + all.pools.live.size();
 }
 
 void reset() {

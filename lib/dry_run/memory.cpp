@@ -41,6 +41,33 @@ void copy(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
   if (size != 0) submit(stream, make_copy(to, from, size));
 }
 
+struct Rows {
+  [[nodiscard]] CUdeviceptr at(std::size_t x, std::size_t y, std::size_t z) const {
+    return start + (((z * height) + y) * pitch) + x;
+  }
+
+  CUdeviceptr start;
+  std::size_t pitch;
+  std::size_t height;
+};
+
+Rows rows_of(CUmemorytype type, const void* host, CUarray handle, Rows rows) {
+  if (type == CU_MEMORYTYPE_HOST) rows.start = address_of(host);
+  if (type != CU_MEMORYTYPE_ARRAY) return rows;
+  const Array& array = *world().arrays.at(handle);
+  return {address_of(array.storage.get()), array.pitch, array.shape.Height};
+}
+
+bool is_in_variable(CUdeviceptr address) {
+  for (const auto& [handle, module] : world().modules.live) {
+    for (std::size_t i = 0; i < module->variables.size(); ++i) {
+      if (address - address_of(module->variables[i].get()) < module->entry->variables[i].size)
+        return true;
+    }
+  }
+  return false;
+}
+
 void copy_and_wait(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
   act_unsafely();
   copy(to, from, size, nullptr);
@@ -116,21 +143,70 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
   return enter(__func__, [&] { copy_and_wait(address_of(to), from, size); });
 }
 
-CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream stream) {
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* box, CUstream stream) {
   return enter(__func__, [&] {
-    require(
-        rows->srcMemoryType != CU_MEMORYTYPE_ARRAY && rows->dstMemoryType != CU_MEMORYTYPE_ARRAY,
-        CUDA_ERROR_NOT_SUPPORTED);
-    require(rows->WidthInBytes <= std::min(rows->srcPitch, rows->dstPitch));
-    const CUdeviceptr from =
-        rows->srcMemoryType == CU_MEMORYTYPE_HOST ? address_of(rows->srcHost) : rows->srcDevice;
-    const CUdeviceptr to =
-        rows->dstMemoryType == CU_MEMORYTYPE_HOST ? address_of(rows->dstHost) : rows->dstDevice;
-    for (std::size_t y = 0; y < rows->Height; ++y) {
-      copy(to + ((rows->dstY + y) * rows->dstPitch) + rows->dstXInBytes,
-           from + ((rows->srcY + y) * rows->srcPitch) + rows->srcXInBytes, rows->WidthInBytes,
-           stream);
+    const Rows from = rows_of(box->srcMemoryType, box->srcHost, box->srcArray,
+                              {box->srcDevice, box->srcPitch, box->srcHeight});
+    const Rows to = rows_of(box->dstMemoryType, box->dstHost, box->dstArray,
+                            {box->dstDevice, box->dstPitch, box->dstHeight});
+    require(box->WidthInBytes <= std::min(from.pitch, to.pitch));
+    for (std::size_t z = 0; z < box->Depth; ++z) {
+      for (std::size_t y = 0; y < box->Height; ++y) {
+        copy(to.at(box->dstXInBytes, box->dstY + y, box->dstZ + z),
+             from.at(box->srcXInBytes, box->srcY + y, box->srcZ + z), box->WidthInBytes, stream);
+      }
     }
+  });
+}
+
+CUresult cuMemGetInfo(size_t* free_bytes, size_t* total) {
+  return enter(__func__, [&] {
+    *free_bytes = *total = device_memory;
+    for (const auto& [address, allocation] : world().allocations) {
+      if (!allocation.pinned && allocation.context->device == usable_context().device)
+        *free_bytes -= std::min(*free_bytes, allocation.size);
+    }
+  });
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return enter(__func__, [&] {
+    require(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CUDA_ERROR_NOT_SUPPORTED);
+    const auto found = allocation_at(address);
+    require(found != world().allocations.end() || is_in_variable(address));
+    *static_cast<unsigned*>(value) = found != world().allocations.end() && found->second.pinned
+                                         ? CU_MEMORYTYPE_HOST
+                                         : CU_MEMORYTYPE_DEVICE;
+  });
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
+  return enter(__func__, [&] { *pool = world().pools.add(properties->location.id); });
+}
+
+CUresult cuMemPoolDestroy(CUmemoryPool pool) {
+  return enter(__func__, [&] { world().pools.remove(pool); });
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute /*attribute*/,
+                               void* /*value*/) {
+  return enter(__func__, [&] { static_cast<void>(world().pools.at(pool)); });
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool pool,
+                                 CUstream stream) {
+  return enter(__func__, [&] {
+    require(*world().pools.at(pool) == context_of(stream).device);
+    *address = allocate(size, false);
+  });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  return enter(__func__, [&] {
+    const auto found = world().allocations.find(address);
+    require(found != world().allocations.end());
+    submit(stream, [storage = found->second.storage] {});  // it lasts until the stream gets there
+    world().allocations.erase(found);
   });
 }
 

@@ -83,6 +83,13 @@ struct Allocation {
   std::shared_ptr<void> storage;
 };
 
+struct Array {
+  Context* context;
+  CUDA_ARRAY3D_DESCRIPTOR shape;
+  std::size_t pitch;
+  std::shared_ptr<std::byte> storage;
+};
+
 struct Function {
   struct Legacy {
     std::vector<std::byte> bytes = {};
@@ -142,6 +149,9 @@ struct World {
   Table<CUevent, Event> events;
   Table<CUmodule, Module> modules;
   Table<CUfunction, Function> functions;
+  Table<CUarray, Array> arrays;
+  Table<void*, CUDA_RESOURCE_DESC> textures;  ///< surfaces too
+  Table<CUmemoryPool, int> pools;
   Table<CUgraph, Graph> graphs;
   Table<CUgraphExec, Graph> executables;
   Table<CUuserObject, UserObject> user_objects;

@@ -54,8 +54,8 @@ void BatchState::record(const Step::Form& form, const Step::Values& values, Wher
   recording_.digest = mixed(recording_.digest, form);
 }
 
-void BatchState::record_launch(const FunctionState& function, const LaunchConfig& config,
-                               const void** arguments, Where where) {
+void BatchState::record_launch(const FunctionState& function, Signature signature,
+                               const LaunchConfig& config, const void** arguments, Where where) {
   const std::size_t start = recording_.argument_bytes;
   const std::size_t end = start + ((function.block.size + 7) / 8 * 8);
   if (end > recording_.arguments.size()) recording_.arguments.resize(2 * end);
@@ -83,20 +83,22 @@ void BatchState::record_launch(const FunctionState& function, const LaunchConfig
   step.values.block = {config.block.x, config.block.y, config.block.z};
   step.values.size = config.shared_bytes;
   step.function = &function;
+  step.types = signature.data();
+  if (function.may_use_references) recording_.suits_graph = false;
   step.arguments = start;
   recording_.argument_bytes = end;
   recording_.digest = mixed(recording_.digest, step.form);
 }
 
-void BatchState::launch(const FunctionState& function, const LaunchConfig& config,
-                        const void** arguments, Where where) {
+void BatchState::launch(const FunctionState& function, Signature signature,
+                        const LaunchConfig& config, const void** arguments, Where where) {
   require_context(function.context, function.name, where);
   const bool needs_no_more = config.cluster == Dim3{0U, 0U, 0U} && !config.cooperative &&
                              (!config.programmatic || context.arch.number >= 90);
   if (needs_no_more && is_usual(function, config.grid, config.block, config.shared_bytes))
-    return record_launch(function, config, arguments, where);
+    return record_launch(function, signature, config, arguments, where);
   if (LaunchConfig settled = config; settle_shape(function, settled, where))
-    record_launch(function, settled, arguments, where);
+    record_launch(function, signature, settled, arguments, where);
 }
 
 void BatchState::upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) {
@@ -126,8 +128,8 @@ void BatchState::make_directly(const Step& step) {
   const Region to{.context = &context, .address = step.values.to, .width = size};
   switch (step.form.kind) {
     case Step::Kind::launch:
-      return detail::launch(*step.function, target_, step.config(), recording_.addresses(step),
-                            step.where);
+      return launch_as(*step.function, {step.types, step.function->block.slots.size()}, target_,
+                       step.config(), recording_.addresses(step), step.where);
     case Step::Kind::upload:
       return detail::upload(to, target_,
                             &recording_.uploads[static_cast<std::size_t>(step.values.from)], size,
@@ -146,7 +148,7 @@ bool BatchState::replay(Where where) {
   const std::vector<Step>& steps = recording_.steps;
   const std::vector<std::byte>& uploads = recording_.uploads;
   const bool is_lone_transfer = steps.size() == 1 && steps.front().function == nullptr;
-  if (!recording_.suits_graph || is_lone_transfer || steps.size() > most_nodes ||
+  if (is_checking() || !recording_.suits_graph || is_lone_transfer || steps.size() > most_nodes ||
       uploads.size() > Staging::largest)
     return false;
   const StreamOperation call{context, "submitting a batch", {}, target_, where};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "driver/recorder.hpp"
 #include "launch/graph_cache.hpp"
 
@@ -18,8 +20,8 @@ class BatchState final : BatchOwners, public Recorder {
   BatchState& operator=(const BatchState&) = delete;
   ~BatchState() override { discard(); }
 
-  void launch(const FunctionState& function, const LaunchConfig& config, const void** arguments,
-              Where where);
+  void launch(const FunctionState& function, Signature signature, const LaunchConfig& config,
+              const void** arguments, Where where);
   void upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) override;
   void copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
             Where where) override;
@@ -33,7 +35,7 @@ class BatchState final : BatchOwners, public Recorder {
  private:
   Step& add_step(Where where);
   void record(const Step::Form& form, const Step::Values& values, Where where);
-  void record_launch(const FunctionState& function, const LaunchConfig& config,
+  void record_launch(const FunctionState& function, Signature signature, const LaunchConfig& config,
                      const void** arguments, Where where);
   /// False, having queued nothing, if the calls must be made directly.
   bool replay(Where where);

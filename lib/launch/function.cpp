@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "abi/packed.hpp"
 #include "abi/spelling.hpp"
@@ -10,7 +11,6 @@
 #include "driver/operation.hpp"
 #include "image/readers.hpp"
 #include "launch/function_state.hpp"
-#include "os/os.hpp"
 
 namespace gantry {
 namespace detail {
@@ -84,25 +84,27 @@ FunctionState::~FunctionState() {
     delete std::exchange(node, node->next);
 }
 
-void FunctionState::require(Signature signature, Where where) const {
+Signature FunctionState::require(Signature signature, Where where) const {
   for (const Accepted* node = accepted_.load(); node != nullptr; node = node->next) {
-    if (std::ranges::equal(node->types, signature)) return;
+    if (std::ranges::equal(node->types, signature)) return node->types;
   }
   enforce(compare(signature, host_abi, evidence), where);
   auto* node = new Accepted{{signature.begin(), signature.end()}, accepted_.load()};
   while (!accepted_.compare_exchange_weak(node->next, node)) {
   }
+  return node->types;
 }
 
 const Report& enforce(const Report& report, Where where) {
   if (!report.ok()) throw SignatureError(report, where);
-  if (!report.clean() && os::environment("GANTRY_CHECK") == "1") {
+  if (!report.clean() && is_checking()) {
     static_cast<void>(std::fprintf(stderr, "gantry: %s\n", SignatureError(report, where).what()));
   }
   return report;
 }
 
 Binding bind(const Function& function, Signature signature, Where where) {
+  Access::state(function)->bound = signature;
   return {function,
           enforce(compare(signature, host_abi, Access::state(function)->evidence), where)};
 }
@@ -147,8 +149,8 @@ void Function::operator()(QueueRef stream, const LaunchConfig& config,
     types.data()[i] = type;
     values.data()[i] = bytes.data();
   }
-  state_->require({types.data(), arguments.size()}, where);
-  detail::launch(*state_, stream, config, values.data(), where);
+  detail::launch_as(*state_, state_->require({types.data(), arguments.size()}, where), stream,
+                    config, values.data(), where);
 }
 
 void Function::operator()(QueueRef stream, const LaunchConfig& config,
@@ -160,13 +162,13 @@ void Function::operator()(QueueRef stream, const LaunchConfig& config,
                      detail::spelling(packed.abi), detail::spelling(host_abi)),
         where);
   }
-  state_->require(packed.signature, where);
+  const detail::Signature signature = state_->require(packed.signature, where);
   // The driver gets each argument's address, and finds the offsets for its architecture itself.
   detail::PointerArray<void> values{arguments.count()};
   for (std::size_t i = 0; i < arguments.count(); ++i) {
     values.data()[i] = &packed.bytes[packed.placement.offsets[i]];
   }
-  detail::launch(*state_, stream, config, values.data(), where);
+  detail::launch_as(*state_, signature, stream, config, values.data(), where);
 }
 
 KernelResources Function::resources() const noexcept {

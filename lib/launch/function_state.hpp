@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -46,8 +47,9 @@ class FunctionState {
   FunctionState& operator=(const FunctionState&) = delete;
   ~FunctionState();
 
-  /// Throws `SignatureError` unless the signature is right. One seen before costs no lock.
-  void require(Signature signature, Where where) const;
+  /// Throws `SignatureError` unless the signature is right. One seen before costs no lock. Returns
+  /// a copy that lasts as long as this.
+  Signature require(Signature signature, Where where) const;
 
   const ContextState& context;
   CUfunction native;
@@ -60,6 +62,9 @@ class FunctionState {
   std::size_t local_bytes = 0;
   std::uint64_t id;  ///< unlike any address, never used again
   ArgumentBlock block;
+  // These two are set as it is bound, before any other thread has it.
+  mutable Signature bound = {};  ///< of the `Kernel` that it was made for
+  mutable bool may_use_references = false;
   std::shared_ptr<const void> owner;
   QuickPath quick;
   /// Never above what the driver allows this function now.
@@ -73,6 +78,10 @@ class FunctionState {
 
   mutable std::atomic<const Accepted*> accepted_{nullptr};
 };
+
+/// `launch`, for arguments of a signature that has been accepted.
+void launch_as(const FunctionState& function, Signature signature, const QueueRef& queue,
+               const LaunchConfig& config, const void** arguments, Where where);
 
 /// Throws the report unless it is ok. With `GANTRY_CHECK=1`, prints its warnings.
 const Report& enforce(const Report& report, Where where);

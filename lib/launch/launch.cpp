@@ -1,13 +1,14 @@
 #include "driver/operation.hpp"
 #include "launch/batch_state.hpp"
+#include "launch/checked.hpp"
 #include "launch/shape.hpp"
 
 namespace gantry::detail {
 namespace {
 
 /// Any launch at all. `failure` is what the driver answered if the quick path has tried it.
-void launch_with_care(const FunctionState& function, StreamRef stream, LaunchConfig config,
-                      const void** arguments, Where where, CUresult failure) {
+void launch_with_care(const FunctionState& function, Signature signature, StreamRef stream,
+                      LaunchConfig config, const void** arguments, Where where, CUresult failure) {
   if (!settle_shape(function, config, where)) return;
   const StreamOperation call{function.context, "launching", function.name, stream, where};
   const bool plain = is_plain(config);
@@ -19,15 +20,20 @@ void launch_with_care(const FunctionState& function, StreamRef stream, LaunchCon
                                            call.stream, values, nullptr)
                  : call.api.cuLaunchKernelEx(&c, function.native, values, nullptr);
   };
-  call.settle(failure != CUDA_SUCCESS ? failure : attempt(),
-              plain ? call.api.cuLaunchKernel.name : call.api.cuLaunchKernelEx.name, attempt);
-  function.context.launches.record(function.logged_name, where);
+  const auto make_it = [&] {
+    call.settle(failure != CUDA_SUCCESS ? failure : attempt(),
+                plain ? call.api.cuLaunchKernel.name : call.api.cuLaunchKernelEx.name, attempt);
+    function.context.launches.record(function.logged_name, where);
+  };
+  if (!is_checking() || call.capture() != nullptr) return make_it();
+  launch_checked(call, function, signature, arguments, make_it);
 }
 
 [[gnu::noinline]] void launch_with_care(const FunctionState& function, const PlainLaunch& request,
                                         CUresult failure) {
-  launch_with_care(function, request.stream, {request.grid, request.block, request.shared_bytes},
-                   request.arguments, request.where, failure);
+  launch_with_care(function, function.bound, request.stream,
+                   {request.grid, request.block, request.shared_bytes}, request.arguments,
+                   request.where, failure);
 }
 
 /// Whether the driver says that another owner's stream will run work in this context.
@@ -45,8 +51,9 @@ void launch_with_care(const FunctionState& function, StreamRef stream, LaunchCon
 QuickPath quick_path_of(const FunctionState& function) {
   const ContextState& context = function.context;
   const KernelInfo& kernel = *function.evidence.kernel;
-  if (kernel.required_block || kernel.cluster || !streams_carry_context(context.api) ||
-      context.limits.grid != usual_grid || context.limits.block != usual_block) {
+  if (is_checking() || kernel.required_block || kernel.cluster ||
+      !streams_carry_context(context.api) || context.limits.grid != usual_grid ||
+      context.limits.block != usual_block) {
     return {};
   }
   return {function.max_threads, context.native, context.id, context.api.cuCtxGetId.pointer,
@@ -73,17 +80,22 @@ void launch_plain(const FunctionState& function, const PlainLaunch& request) {
   function.context.launches.record(function.logged_name, where);
 }
 
-void launch(const FunctionState& function, const QueueRef& queue, const LaunchConfig& config,
-            const void** arguments, Where where) {
+void launch_as(const FunctionState& function, Signature signature, const QueueRef& queue,
+               const LaunchConfig& config, const void** arguments, Where where) {
   const StreamRef stream = Access::state(queue).stream;
   if (Recorder* batch = Recorder::of(queue)) {
-    static_cast<BatchState*>(batch)->launch(function, config, arguments, where);
-  } else if (is_plain(config)) {
+    static_cast<BatchState*>(batch)->launch(function, signature, config, arguments, where);
+  } else if (is_plain(config) && function.quick.max_threads != 0) {
     launch_plain(function,
                  {stream, config.grid, config.block, config.shared_bytes, arguments, where});
   } else {
-    launch_with_care(function, stream, config, arguments, where, CUDA_SUCCESS);
+    launch_with_care(function, signature, stream, config, arguments, where, CUDA_SUCCESS);
   }
+}
+
+void launch(const FunctionState& function, const QueueRef& queue, const LaunchConfig& config,
+            const void** arguments, Where where) {
+  launch_as(function, function.bound, queue, config, arguments, where);
 }
 
 }  // namespace gantry::detail

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 #include <gantry/launch/module.hpp>
 
 #include "check/lookup.hpp"
 #include "detail/format.hpp"
+#include "driver/texture_state.hpp"
 #include "launch/function_state.hpp"
 #include "launch/loader.hpp"
 
@@ -54,6 +56,12 @@ class ModuleState {
         where);
   }
 
+  /// Until the reference is bound again.
+  void keep_bound(std::string_view name, const Reference& texture) const {
+    const std::scoped_lock lock{mutex_};
+    textures_.insert_or_assign(std::string(name), texture);
+  }
+
   Context context;
   Image image;
 
@@ -73,6 +81,7 @@ class ModuleState {
   }
 
   mutable std::mutex mutex_;
+  mutable std::map<std::string, Reference> textures_;
   mutable std::vector<Part> parts_;
 };
 
@@ -101,8 +110,12 @@ Function load_function(const Module& module, std::string_view name, Choose choos
   const RelaxedCapture relaxed{call.api};
   CUfunction native = nullptr;
   call(call.api.cuModuleGetFunction, &native, loaded, symbol.c_str());
-  return Access::make<Function>(outliving_batches(std::make_shared<const FunctionState>(
-      call.context, native, evidence, std::make_shared<Module>(module), where)));
+  const auto function = std::make_shared<const FunctionState>(
+      call.context, native, evidence, std::make_shared<Module>(module), where);
+  // A graph would keep what a texture reference was bound to when it was built.
+  function->may_use_references = std::ranges::count(image.entry(evidence.entry, where).variables,
+                                                    Space::reference, &VariableInfo::space) != 0;
+  return Access::make<Function>(outliving_batches(function));
 }
 
 }  // namespace
@@ -120,6 +133,7 @@ detail::Binding Module::bind(std::string_view name, detail::Signature signature,
     return *choice.evidence;
   };
   const Function function = detail::load_function(*this, name, by_signature, where);
+  detail::Access::state(function)->bound = signature;
   return {function, report.value()};  // NOLINT(bugprone-unchecked-optional-access)
 }
 
@@ -153,6 +167,21 @@ detail::Shared<const detail::Region> Module::locate(std::string_view name, Space
                             std::string(name)});
   variable->name = variable->own_name;
   return {detail::outliving_batches(variable)};
+}
+
+void Module::bind_texture(std::string_view name, const Texture& texture, Where where) const {
+  const detail::Type any{};
+  const auto [found, loaded] = state_->locate(
+      [&](detail::Entries entries) {
+        return detail::find_variable(state_->contents(), entries, name, Space::reference, any,
+                                     where);
+      },
+      where);
+  const auto& handle = detail::Access::state(texture);
+  const detail::Operation call{detail::state_of(context()), "binding the texture reference", name,
+                               where};
+  bind_reference(call, loaded, std::string(found.info->name), handle.require("texture", where));
+  state_->keep_bound(found.info->name, handle.share());
 }
 
 CUmodule Module::native(Where where) const { return state_->only_part(where).loaded->native; }

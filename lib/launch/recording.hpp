@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "launch/function_state.hpp"
@@ -43,6 +44,7 @@ struct Step {
   Form form;
   Values values;
   const FunctionState* function = nullptr;
+  const Type* const* types = nullptr;
   std::size_t arguments = 0;  ///< where its own start in `Recording::arguments`
   Where where = {};
 };

@@ -41,8 +41,8 @@ Function adopted(CUfunction native, Where where) {
 void launch_borrowed(CUfunction function, Signature signature, CUstream stream,
                      const LaunchConfig& config, const void** arguments, Where where) {
   const Function borrowed = adopted(function, where);
-  Access::state(borrowed)->require(signature, where);
-  launch(*Access::state(borrowed), stream, config, arguments, where);
+  const FunctionState& state = *Access::state(borrowed);
+  launch_as(state, state.require(signature, where), stream, config, arguments, where);
 }
 
 CUresult report_current_exception() noexcept {

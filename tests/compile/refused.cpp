@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <gantry/driver/texture.hpp>
 #include <gantry/gantry.hpp>
 
 struct Volume {
@@ -84,7 +85,15 @@ void launch(const gantry::Module& module, const gantry::Stream& stream) {
 #elif CASE == 25  // StreamRef
   gantry::Batch batch{stream};
   floats.to_vector(batch);
+#elif CASE == 26  // an integer parameter takes an integer
+  integer(stream, {}, gantry::Texture{floats});
+#elif CASE == 27  // a pointer parameter takes a buffer
+  pointer(stream, {}, gantry::Texture{floats});
+#elif CASE == 28  // takes exactly its own type
+  gantry::Array<float> array{stream.context(), 1};
+  texture(stream, {}, gantry::Surface{array});
 #else
+  texture(stream, {}, gantry::Texture{floats});
   floats.fill(0, 1);  // NOLINT(modernize-use-nullptr)
   module.constant<Table>("c").upload_at(stream, &Table::data, floats);
   module.constant<float* [1]>("c").upload(stream, {floats.ptr()});

@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Rig, "An injected error comes once, at the call chosen", "[dry]
   CHECK_NOTHROW(Buffer<int>{context, 1});
   CHECK(MESSAGE(DriverError, Buffer<int>{context, 1}) ==
         "allocating 4 bytes: cuMemAlloc failed with CUDA_ERROR_OUT_OF_MEMORY (2): reported by the "
-        "dry-run driver");
+        "dry-run driver\n  the device has 16384 MiB free, of 16384");
   CHECK_NOTHROW(Buffer<int>{context, 1});
   CHECK(MESSAGE(ArgumentError, dry_run::fail("cuMalloc", CUDA_ERROR_UNKNOWN)) ==
         "the dry-run driver has no function cuMalloc to fail");

@@ -178,20 +178,6 @@ TEST_CASE_METHOD(Rig, "An adopted function is checked by its sizes and its name"
         "cannot adopt a null function");
 }
 
-TEST_CASE_METHOD(Rig, "GANTRY_CHECK=1 prints the warnings of a binding") {
-  const support::Scratch scratch;
-  const auto printed = [&](const char* setting) {
-    setenv("GANTRY_CHECK", setting, 1);
-    REQUIRE(std::freopen(scratch.path("log").c_str(), "w", stderr) != nullptr);
-    CHECK_FALSE(module.kernel<void(long, int)>("store").report().clean());
-    REQUIRE(std::fflush(stderr) == 0);
-    return support::read_file(scratch.path("log"));
-  };
-  CHECK(printed("0").empty());
-  CHECK(support::contains(
-      printed("1"), "warning: parameter 0 is an integer, but the kernel uses it as an address"));
-}
-
 TEST_CASE_METHOD(Rig, "Many threads share a kernel and a function") {
   constexpr std::size_t each = 500;
   const auto store = module.kernel<void(int*, int)>("store");

@@ -1,5 +1,6 @@
 // The time for each kernel until it has finished, on a real GPU: medians of interleaved bursts.
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <functional>
@@ -24,6 +25,21 @@ struct Path {
   bool in_scope = true;
   std::vector<double> samples = {};
 };
+
+/// With GANTRY_CHECK=1, every launch waits.
+void time_checked_mode(const std::function<void(int)>& raw, const std::function<void(int)>& ours,
+                       const gantry::Stream& stream) {
+  const gantry::ContextScope scope{stream.context()};
+  const auto wait = RAW(cuStreamSynchronize);
+  std::vector<double> plain;
+  std::vector<double> checked;
+  for (int i = 0; i < 10000; ++i) {
+    plain.push_back(seconds([&] { raw(i), wait(stream.native()); }));
+    checked.push_back(seconds([&] { ours(i); }));
+  }
+  std::printf("GANTRY_CHECK=1: %.0f ns, and cuLaunchKernel and a wait %.0f ns: %.2f x\n",
+              median(checked) * 1e9, median(plain) * 1e9, median(checked) / median(plain));
+}
 
 void run() {
   if (gantry::driver_info().dry_run) throw std::runtime_error("this needs a real GPU");
@@ -59,6 +75,7 @@ void run() {
   const auto ours = [&](int step) {
     eight(stream, {.grid = 1, .block = 32}, in, out, step, 1, 2, 3, 4, 5);
   };
+  if (std::getenv("GANTRY_CHECK") != nullptr) return time_checked_mode(raw, ours, stream);
   std::array<float, 15> weights{};
 
   std::vector<Path> paths{

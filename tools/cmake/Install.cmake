@@ -4,7 +4,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gantry)
 set(bundled_headers ${CMAKE_INSTALL_INCLUDEDIR}/gantry/bundled)
 set(bundled_libraries ${CMAKE_INSTALL_LIBDIR}/gantry)
 
-install(TARGETS gantry gantry_dry_run gantry_legacy EXPORT gantry)
+install(TARGETS gantry gantry_dry_run gantry_gl gantry_legacy EXPORT gantry)
 if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
   install(TARGETS gantry_program EXPORT gantry)
   install(TARGETS gantry_run DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -33,6 +33,13 @@ class Buffer {
   Buffer(const Context& context, std::size_t count, Where where = Where::current())
       : state_(detail::allocate(context, M, detail::element_size<T>(), count, where)) {}
 
+  /// From a pool, in the stream's order. Destroying it does not wait: it is freed in that order
+  /// too,
+  /// so make the stream wait for any other that has used it.
+  Buffer(const Stream& stream, std::size_t count, Where where = Where::current())
+    requires(M == Memory::device)
+      : state_(detail::allocate_on(stream, detail::element_size<T>(), count, where)) {}
+
   /// 0 once moved from.
   [[nodiscard]] std::size_t size() const noexcept {
     return state_.get() != nullptr ? state_.get()->width : 0;
@@ -109,6 +116,7 @@ class Buffer {
   }
 
  private:
+  friend detail::Access;
   View<T, M> whole(Where where) const {
     return detail::Access::make<View<T, M>>(state_.require("buffer", where));
   }

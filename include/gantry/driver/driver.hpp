@@ -30,6 +30,20 @@ class GANTRY_API DriverError : public Error {
   const char* operation_;
 };
 
+/// An allocation that did not fit. The context is as usable as before.
+class GANTRY_API OutOfMemoryError : public DriverError {
+ public:
+  OutOfMemoryError(const std::string& message, const char* operation, std::size_t free_bytes,
+                   std::source_location where = {})
+      : DriverError(message, CUDA_ERROR_OUT_OF_MEMORY, operation, where), free_bytes_(free_bytes) {}
+
+  /// Of the device's memory, at the time; 0 if that is not known.
+  [[nodiscard]] std::size_t free_bytes() const noexcept { return free_bytes_; }
+
+ private:
+  std::size_t free_bytes_;
+};
+
 struct DriverInfo {
   std::string path;
   int version = 0;       ///< the newest CUDA it supports: 13000 for 13.0

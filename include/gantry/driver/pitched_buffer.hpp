@@ -8,9 +8,97 @@
 
 namespace gantry {
 
+/// A part of something with up to three dimensions, in elements.
+struct Box {
+  std::size_t x = 0;
+  std::size_t y = 0;
+  std::size_t z = 0;
+  std::size_t width = 1;
+  std::size_t height = 1;
+  std::size_t depth = 1;
+};
+
 namespace detail {
 GANTRY_API std::size_t pitch_in_elements(const Region& region, Where where);
-}
+/// Throws `ArgumentError` if the rows overlap or their size overflows.
+GANTRY_API Region checked_rows(const Region& region, Where where);
+GANTRY_API Region part_of(const Region& whole, const Box& box, Where where);
+GANTRY_API void copy_rows(const Region& to, const Region& from, StreamRef stream, Where where);
+}  // namespace detail
+
+/// Rows and slices that the device can reach. Like a `View`, it owns nothing. On the host's side of
+/// a copy, rows have no padding.
+template <class T>
+class PitchedView {
+  using Where = detail::Where;
+  using Value = std::remove_const_t<T>;
+
+ public:
+  /// Views memory from elsewhere, whose slices follow each other. The context must outlive the
+  /// view.
+  PitchedView(const Context& context, DevicePtr<T> first, std::size_t pitch_bytes,
+              std::size_t width, std::size_t height, std::size_t depth = 1,
+              Where where = Where::current())
+      : state_(detail::checked_rows({&*detail::Access::state(context), first.address(), sizeof(T),
+                                     width, height, pitch_bytes, "the view", depth, height},
+                                    where)) {}
+  PitchedView(const Context&& temporary, DevicePtr<T>, std::size_t, std::size_t, std::size_t,
+              std::size_t = 1) = delete;
+
+  template <class U>
+    requires(std::is_const_v<T> && std::is_same_v<U, Value>)
+  PitchedView(const PitchedView<U>& other) noexcept : state_(detail::Access::state(other)) {}
+
+  [[nodiscard]] DevicePtr<T> ptr() const noexcept { return DevicePtr<T>{state_.address}; }
+  [[nodiscard]] std::size_t width() const noexcept { return state_.width; }
+  [[nodiscard]] std::size_t height() const noexcept { return state_.rows; }
+  [[nodiscard]] std::size_t depth() const noexcept { return state_.slices; }
+  [[nodiscard]] std::size_t pitch_bytes() const noexcept { return state_.pitch; }
+
+  /// A part of it. Throws `ArgumentError` if that reaches outside.
+  [[nodiscard]] PitchedView view(const Box& box, Where where = Where::current()) const {
+    return PitchedView{detail::part_of(state_, box, where)};
+  }
+
+  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  void upload(StreamRef stream, std::span<const Value> from, Where where = Where::current()) const
+    requires(!std::is_const_v<T>)
+  {
+    detail::upload(state_, stream, from.data(), from.size(), where);
+  }
+
+  /// Waits for the stream.
+  void download(StreamRef stream, std::span<Value> to, Where where = Where::current()) const {
+    detail::download(state_, stream, to.data(), to.size(), where);
+  }
+
+  /// Waits for the stream.
+  [[nodiscard]] std::vector<Value> to_vector(StreamRef stream,
+                                             Where where = Where::current()) const {
+    std::vector<Value> values(state_.size());
+    download(stream, values, where);
+    return values;
+  }
+
+  /// Does not wait. The two must have the same width, height and depth, and share no element.
+  void copy_from(StreamRef stream, PitchedView<const Value> from,
+                 Where where = Where::current()) const
+    requires(!std::is_const_v<T>)
+  {
+    detail::copy_rows(state_, detail::Access::state(from), stream, where);
+  }
+
+ private:
+  friend detail::Access;
+  explicit PitchedView(const detail::Region& region) noexcept : state_(region) {}
+
+  detail::Region state_;
+};
+
+template <class T>
+struct ToDevice<PitchedView<T>> {
+  static DevicePtr<T> convert(const PitchedView<T>& view) noexcept { return view.ptr(); }
+};
 
 /// Owned, uninitialised device memory whose rows are padded as the device likes them. Slices follow
 /// each other every `height()` rows. On the host's side of a copy, rows have no padding.
@@ -22,13 +110,27 @@ class PitchedBuffer {
   PitchedBuffer(const Context& context, std::size_t width, std::size_t height,
                 std::size_t depth = 1, Where where = Where::current())
       : state_(detail::allocate_pitched(context, detail::element_size<T>(), width, height, depth,
-                                        where)),
-        height_(height),
-        depth_(depth) {}
+                                        where)) {}
 
   [[nodiscard]] std::size_t width(Where where = Where::current()) const { return get(where).width; }
-  [[nodiscard]] std::size_t height() const noexcept { return height_; }
-  [[nodiscard]] std::size_t depth() const noexcept { return depth_; }
+  [[nodiscard]] std::size_t height(Where where = Where::current()) const { return get(where).rows; }
+  [[nodiscard]] std::size_t depth(Where where = Where::current()) const {
+    return get(where).slices;
+  }
+
+  /// For copies of parts, and between buffers.
+  [[nodiscard]] PitchedView<T> view(Where where = Where::current()) {
+    return detail::Access::make<PitchedView<T>>(get(where));
+  }
+  [[nodiscard]] PitchedView<const T> view(Where where = Where::current()) const {
+    return detail::Access::make<PitchedView<const T>>(get(where));
+  }
+  [[nodiscard]] PitchedView<T> view(const Box& box, Where where = Where::current()) {
+    return view(where).view(box, where);
+  }
+  [[nodiscard]] PitchedView<const T> view(const Box& box, Where where = Where::current()) const {
+    return view(where).view(box, where);
+  }
 
   /// Bytes from one row to the next.
   [[nodiscard]] std::size_t pitch_bytes(Where where = Where::current()) const {
@@ -65,11 +167,10 @@ class PitchedBuffer {
   }
 
  private:
+  friend detail::Access;
   const detail::Region& get(Where where) const { return state_.require("buffer", where); }
 
   detail::Unique<const detail::Region> state_;
-  std::size_t height_;
-  std::size_t depth_;
 };
 
 template <class T>

@@ -25,12 +25,16 @@ struct Region {
   std::size_t rows = 1;
   std::size_t pitch = 0;  ///< bytes from one row to the next
   std::string_view name = "the buffer";
+  std::size_t slices = 1;
+  std::size_t slice_rows = 0;  ///< rows from one slice to the next, if there are several
 
-  [[nodiscard]] std::size_t size() const noexcept { return width * rows; }
+  [[nodiscard]] std::size_t size() const noexcept { return width * rows * slices; }
 };
 
 GANTRY_API Unique<const Region> allocate(const Context& context, Memory memory,
                                          std::size_t element_size, std::size_t count, Where where);
+GANTRY_API Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
+                                            std::size_t count, Where where);
 GANTRY_API Unique<const Region> allocate_pitched(const Context& context, std::size_t element_size,
                                                  std::size_t width, std::size_t height,
                                                  std::size_t depth, Where where);

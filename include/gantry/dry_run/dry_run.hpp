@@ -78,8 +78,8 @@ void fail(std::string_view function, CUresult result, std::size_t skip = 0);
 /// How often a driver function has been called since the last `reset`.
 std::size_t calls(std::string_view function);
 
-/// The number of live contexts, streams, events, graphs, modules and allocations, for finding
-/// leaks.
+/// The number of live contexts, streams, events, graphs, modules, textures and allocations, for
+/// finding leaks.
 std::size_t live_objects();
 
 /// Finishes all queued work, and forgets the launches, calls, stand-ins and failures.

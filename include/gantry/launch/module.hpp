@@ -8,6 +8,8 @@
 
 namespace gantry {
 
+class Texture;
+
 namespace detail {
 class ModuleState;
 }
@@ -43,6 +45,11 @@ class GANTRY_API Module {
   [[nodiscard]] Global<T> global(std::string_view name, Where where = Where::current()) const {
     return variable<Global<T>>(name, Space::global, detail::variable_type<T>(), where);
   }
+
+  /// Gives a texture reference of old PTX the memory and the sampling of a texture, which it keeps
+  /// alive. It holds for launches that are queued from now on.
+  void bind_texture(std::string_view name, const Texture& texture,
+                    Where where = Where::current()) const;
 
   [[nodiscard]] const Context& context() const noexcept;
   [[nodiscard]] const Image& image() const noexcept;

@@ -1,0 +1,5 @@
+if(GANTRY_CUBLAS AND EXISTS ${GANTRY_CUDA_INCLUDE}/cublas_v2.h)
+  add_executable(with_cublas main.cpp)
+  gantry_add_kernels(with_cublas FILES ramp.cu)
+  target_link_libraries(with_cublas PRIVATE gantry_cudart ${GANTRY_CUBLAS})
+endif()

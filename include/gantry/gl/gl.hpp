@@ -1,0 +1,106 @@
+#pragma once
+
+#include <gantry/driver/array.hpp>
+
+// OpenGL's buffers and textures as CUDA memory. Link gantry::gl. It needs no GL header or library:
+// an object is its GL name. Every call, and every destructor, needs the GL context to be current.
+namespace gantry {
+
+namespace detail {
+
+class GlObject;
+
+enum class GlKind : std::uint8_t { buffer, texture };
+
+GANTRY_API Unique<const GlObject> register_gl(const Context& context, GlKind kind, unsigned name,
+                                              const Type& element, Where where);
+GANTRY_API void resize_gl(const Unique<const GlObject>& object, std::size_t width,
+                          std::size_t height, Where where);
+/// It is unmapped when the result goes.
+GANTRY_API Unique<const ArrayShape> map_gl(const Unique<const GlObject>& object,
+                                           const Stream& stream, Where where);
+
+}  // namespace detail
+
+namespace gl {
+
+/// A buffer while CUDA has it. A kernel's pointer parameter accepts it. Its end gives the buffer
+/// back to GL, in the order of the stream that it was mapped on.
+template <class T>
+class Mapping {
+ public:
+  [[nodiscard]] View<T> view(detail::Where where = detail::Where::current()) const {
+    const detail::Region& region = state_.require("mapping", where);
+    return detail::Access::make<View<T>>(region);
+  }
+
+  /// 0 once moved from.
+  [[nodiscard]] std::size_t size() const noexcept {
+    return state_.get() != nullptr ? state_.get()->width : 0;
+  }
+
+ private:
+  friend detail::Access;
+  explicit Mapping(detail::Unique<const detail::ArrayShape> state) : state_(std::move(state)) {}
+
+  detail::Unique<const detail::ArrayShape> state_;
+};
+
+/// A registered buffer object. It does not own that, and unregisters it when it goes.
+template <class T>
+class Buffer {
+  using Where = detail::Where;
+
+ public:
+  Buffer(const Context& context, unsigned name, Where where = Where::current())
+      : state_(detail::register_gl(context, detail::GlKind::buffer, name, detail::type_of<T>(),
+                                   where)) {}
+
+  /// If GL's buffer has been resized or made again since, it is registered again; if deleted, this
+  /// throws.
+  [[nodiscard]] Mapping<T> map(const Stream& stream, Where where = Where::current()) {
+    return detail::Access::make<Mapping<T>>(detail::map_gl(state_, stream, where));
+  }
+
+  /// Gives it new, uninitialised storage.
+  void resize(std::size_t count, Where where = Where::current()) {
+    detail::resize_gl(state_, count, 1, where);
+  }
+
+ private:
+  detail::Unique<const detail::GlObject> state_;
+};
+
+/// Level 0 of a registered `GL_TEXTURE_2D`. It does not own that, and unregisters it when it goes.
+template <class T>
+class Texture {
+  using Where = detail::Where;
+
+ public:
+  Texture(const Context& context, unsigned name, Where where = Where::current())
+      : state_(detail::register_gl(context, detail::GlKind::texture, name, detail::type_of<T>(),
+                                   where)) {}
+
+  /// It is mapped until the array, and any texture or surface over that, has gone. A stale
+  /// registration is treated as a buffer's is.
+  [[nodiscard]] Array<T> map(const Stream& stream, Where where = Where::current()) {
+    return detail::Access::make<Array<T>>(detail::map_gl(state_, stream, where));
+  }
+
+  /// Gives it new, uninitialised storage.
+  void resize(std::size_t width, std::size_t height, Where where = Where::current()) {
+    detail::resize_gl(state_, width, height, where);
+  }
+
+ private:
+  detail::Unique<const detail::GlObject> state_;
+};
+
+}  // namespace gl
+
+template <class T>
+struct ToDevice<gl::Mapping<T>> {
+  static DevicePtr<T> convert(const gl::Mapping<T>& mapping) { return mapping.view({}).ptr(); }
+};
+
+}  // namespace gantry

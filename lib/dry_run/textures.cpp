@@ -1,0 +1,62 @@
+// Arrays have real memory. A texture or a surface is only a handle, since no kernel reads it.
+
+#include <algorithm>
+
+#include "dry_run/world.hpp"
+
+using namespace gantry::dry_run;
+
+namespace {
+
+std::size_t channel_bytes(CUarray_format format) {
+  if (format == CU_AD_FORMAT_UNSIGNED_INT8 || format == CU_AD_FORMAT_SIGNED_INT8) return 1;
+  return format == CU_AD_FORMAT_UNSIGNED_INT16 || format == CU_AD_FORMAT_SIGNED_INT16 ||
+                 format == CU_AD_FORMAT_HALF
+             ? 2
+             : 4;
+}
+
+unsigned long long add_object(const CUDA_RESOURCE_DESC& resource) {
+  usable_context();
+  if (resource.resType == CU_RESOURCE_TYPE_ARRAY)
+    static_cast<void>(world().arrays.at(resource.res.array.hArray));
+  return reinterpret_cast<std::uintptr_t>(world().textures.add(resource));
+}
+
+}  // namespace
+
+CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* shape) {
+  return enter(__func__, [&] {
+    act_unsafely();
+    const std::size_t pitch = shape->Width * shape->NumChannels * channel_bytes(shape->Format);
+    require(pitch != 0 && shape->NumChannels != 3);
+    *array = world().arrays.add({&usable_context(), *shape, pitch,
+                                 allocate_storage(pitch * std::max<size_t>(shape->Height, 1) *
+                                                  std::max<size_t>(shape->Depth, 1))});
+  });
+}
+
+CUresult cuArrayDestroy(CUarray array) {
+  return enter(__func__, [&] {
+    finish_queued_work();
+    world().arrays.remove(array);
+  });
+}
+
+CUresult cuTexObjectCreate(CUtexObject* texture, const CUDA_RESOURCE_DESC* resource,
+                           const CUDA_TEXTURE_DESC* /*sampling*/,
+                           const CUDA_RESOURCE_VIEW_DESC* /*view*/) {
+  return enter(__func__, [&] { *texture = add_object(*resource); });
+}
+
+CUresult cuTexObjectDestroy(CUtexObject texture) {
+  return enter(__func__, [&] { world().textures.remove(reinterpret_cast<void*>(texture)); });
+}
+
+CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC* resource) {
+  return enter(__func__, [&] { *surface = add_object(*resource); });
+}
+
+CUresult cuSurfObjectDestroy(CUsurfObject surface) {
+  return enter(__func__, [&] { world().textures.remove(reinterpret_cast<void*>(surface)); });
+}

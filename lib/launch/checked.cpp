@@ -1,0 +1,190 @@
+#include "launch/checked.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <set>
+
+#include "abi/spelling.hpp"
+#include "detail/format.hpp"
+
+namespace gantry::detail {
+namespace {
+
+template <class T>
+T read_as(const std::byte* bytes, std::size_t size = sizeof(T)) {
+  T value{};
+  std::memcpy(&value, bytes, std::min(size, sizeof value));
+  return value;
+}
+
+std::string place_text(Where where) { return text("{}:{}", where.file_name(), where.line()); }
+
+std::string buffer_text(const Guards::Known& buffer) {
+  return text("a buffer of {}, made at {}", counted(buffer.bytes, "byte"),
+              place_text(buffer.made_at));
+}
+
+bool holds_pointers(const Type& type) {
+  if (type.kind == Kind::array) return holds_pointers(*type.element);
+  return type.kind == Kind::pointer || std::ranges::any_of(fields(type), [](const Field& field) {
+           return holds_pointers(*field.type);
+         });
+}
+
+class CheckedLaunch {
+ public:
+  CheckedLaunch(const StreamOperation& call, const FunctionState& function, Signature signature,
+                const void* const* arguments)
+      : call_(call),
+        function_(function),
+        signature_(signature),
+        arguments_(arguments),
+        guards_(function.context.guards) {}
+
+  void run(const std::function<void()>& launch) {
+    const std::scoped_lock lock{guards_.mutex};
+    call_.wait();  // a fault of earlier work is not this kernel's
+    for (std::size_t i = 0; i < signature_.size(); ++i)
+      visit(*signature_[i], bytes_of(i), text("{}", i));
+    launch();
+
+    std::optional<Guards::Damage> damage;
+    try {
+      damage = guards_.wait_and_scan(call_, addresses_);
+    } catch (const DriverError& error) {
+      const char* name = "an error";
+      call_.api.cuGetErrorName(error.result(), &name);
+      throw DriverError(
+          text("{} faulted with {} ({}); every GPU call will fail until the process starts again{}",
+               function_.name, name, static_cast<int>(error.result()), arguments_text()),
+          error.result(), error.operation(), call_.where);
+    }
+    if (damage)
+      throw Error(text("{} wrote outside {}: {}{}", function_.name, owner_of(damage->buffer),
+                       damage_text(*damage), arguments_text()),
+                  call_.where);
+  }
+
+ private:
+  [[nodiscard]] const std::byte* bytes_of(std::size_t index) const {
+    return static_cast<const std::byte*>(arguments_[index]);
+  }
+
+  void visit(const Type& type, const std::byte* bytes, const std::string& path) {
+    if (type.kind == Kind::pointer) return look_up(read_as<std::uint64_t>(bytes), path);
+    if (!holds_pointers(type)) return;
+    for (std::size_t i = 0; i < type.field_count; ++i)
+      visit(*type.fields[i].type, bytes + type.fields[i].offset,
+            text("{}.{}", path, field_label(type, i)));
+    for (std::size_t i = 0; type.kind == Kind::array && i < type.size / type.element->size; ++i) {
+      visit(*type.element, bytes + (i * type.element->size), text("{}[{}]", path, i));
+    }
+  }
+
+  [[nodiscard]] bool device_knows(std::uint64_t address) const {
+    unsigned kind = 0;
+    return call_.api.cuPointerGetAttribute(&kind, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
+           CUDA_SUCCESS;
+  }
+
+  void look_up(std::uint64_t address, const std::string& path) {
+    if (address == 0) return;
+    addresses_.push_back(address);
+    paths_.push_back(path);
+    const auto known = guards_.find(address);
+    if (known && known->is_freed) {
+      throw ArgumentError(text("{}: argument {} points into freed memory: {}{}", function_.name,
+                               path, buffer_text(*known), arguments_text()),
+                          call_.where);
+    }
+    if (known ? address - known->address <= known->bytes
+              : device_knows(address) || device_knows(address - 1))
+      return;
+
+    static auto& mutex = *new std::mutex;
+    static auto& warned = *new std::set<std::string>;
+    const std::string subject =
+        text("{}: warning: {}: argument {}", place_text(call_.where), function_.name, path);
+    if (const std::scoped_lock lock{mutex}; !warned.insert(subject).second) return;
+    const std::string reason = known ? text("just outside {}", buffer_text(*known))
+                                     : "which the device does not know: it is host memory, freed "
+                                       "memory, or biased for a halo";
+    static_cast<void>(
+        std::fputs(text("{} is {:#x}, {}\n", subject, address, reason).c_str(), stderr));
+  }
+
+  [[nodiscard]] std::string owner_of(const Guards::Known& buffer) const {
+    for (std::size_t i = 0; i < addresses_.size(); ++i) {
+      if (addresses_[i] + Guards::size - buffer.address < buffer.bytes + (2 * Guards::size))
+        return text("argument {}, {}", paths_[i], buffer_text(buffer));
+    }
+    return buffer_text(buffer) + ", which is none of its arguments";
+  }
+
+  static std::string damage_text(const Guards::Damage& damage) {
+    if (damage.first < 0)
+      return text("from {} to {} bytes before its start", -damage.last, -damage.first);
+    const auto end = static_cast<std::int64_t>(damage.buffer.bytes);
+    return text("bytes {} to {} past its end", damage.first - end, damage.last - end);
+  }
+
+  [[nodiscard]] std::string value_text(const Type& type, const std::byte* bytes) const {
+    constexpr std::size_t most = 12;
+    const auto bits = read_as<std::uint64_t>(bytes, type.size);
+    std::vector<std::string> parts;
+    switch (type.kind) {
+      case Kind::pointer: {
+        const auto known = guards_.find(bits);
+        return bits == 0 ? "null"
+               : known   ? text("{:#x} (byte {} of {})", bits,
+                                static_cast<std::int64_t>(bits - known->address), known->bytes)
+                         : text("{:#x}", bits);
+      }
+      case Kind::floating:
+        return type.size == 4 ? text("{}", read_as<float>(bytes))
+                              : text("{}", read_as<double>(bytes));
+      case Kind::signed_integer: {
+        const std::size_t unused = 64 - (8 * std::min<std::size_t>(type.size, 8));
+        return text("{}", static_cast<std::int64_t>(bits << unused) >> unused);
+      }
+      case Kind::record:
+        for (const Field& field : fields(type))
+          parts.push_back(text("{}{}{}", field.name, field.name.empty() ? "" : " = ",
+                               value_text(*field.type, bytes + field.offset)));
+        return text("{{{}}}", join(parts, ", "));
+      case Kind::array:
+        for (std::size_t at = 0; at < type.size && parts.size() < most; at += type.element->size)
+          parts.push_back(value_text(*type.element, bytes + at));
+        return text("{{{}{}}}", join(parts, ", "),
+                    type.size > most * type.element->size ? ", ..." : "");
+      case Kind::opaque: return counted(type.size, "byte");
+      default: return text("{}", bits);
+    }
+  }
+
+  [[nodiscard]] std::string arguments_text() const {
+    std::string lines;
+    for (std::size_t i = 0; i < signature_.size(); ++i)
+      lines += text("\n  {}  {} = {}", i, spelling(*signature_[i]),
+                    value_text(*signature_[i], bytes_of(i)));
+    return lines;
+  }
+
+  const StreamOperation& call_;
+  const FunctionState& function_;
+  Signature signature_;
+  const void* const* arguments_;
+  Guards& guards_;
+  std::vector<std::uint64_t> addresses_;
+  std::vector<std::string> paths_;  ///< of each of those: "2.rows[1]"
+};
+
+}  // namespace
+
+void launch_checked(const StreamOperation& call, const FunctionState& function, Signature signature,
+                    const void* const* arguments, const std::function<void()>& launch) {
+  CheckedLaunch{call, function, signature, arguments}.run(launch);
+}
+
+}  // namespace gantry::detail

@@ -1,0 +1,153 @@
+#include <unistd.h>
+
+#include <gantry/dry_run/dry_run.hpp>
+
+#include "kernels/types.hpp"
+#include "support/rig.hpp"
+
+using namespace gantry;
+using support::contains;
+using support::one_thread;
+
+namespace {
+
+struct Checking {
+  Checking() { setenv("GANTRY_CHECK", "1", 1); }
+};
+
+struct CheckedRig : Checking, support::Rig {
+  Kernel<void(int*, int)> store = module.kernel<void(int*, int)>("store");
+  Kernel<void(Slice, Settings)> echo = module.kernel<void(Slice, Settings)>("echo");
+};
+
+template <class Action>
+std::string warnings_of(Action action) {
+  const support::Scratch scratch;
+  const int original = dup(STDERR_FILENO);
+  REQUIRE(std::freopen(scratch.path("log").c_str(), "w", stderr) != nullptr);
+  static_cast<void>(action());
+  static_cast<void>(std::fflush(stderr));
+  dup2(original, STDERR_FILENO);
+  close(original);
+  return support::read_file(scratch.path("log"));
+}
+
+}  // namespace
+
+TEST_CASE("Mistake 37: a write outside a buffer names the kernel and the argument") {
+  const CheckedRig rig;
+  const int line = __LINE__ + 1;
+  Buffer<int> plain{rig.context, 3};
+  const std::string made = "a buffer of 12 bytes, made at " __FILE__ ":" + std::to_string(line);
+  const std::string message =
+      MESSAGE(Error, rig.store(rig.stream, one_thread, plain.ptr() + 3, -7));
+  CHECK(message.starts_with("store wrote outside argument 0, " + made +
+                            ": bytes 0 to 3 past its end\n  0  int* = 0x"));
+  CHECK(message.ends_with(" (byte 12 of 12)\n  1  int = -7"));
+
+  Buffer<int> pooled{rig.stream, 1};
+  PinnedBuffer<int> pinned{rig.context, 1};
+  ManagedBuffer<int> managed{rig.context, 1};
+  PitchedBuffer<int> pitched{rig.context, 5, 5};
+  for (const DevicePtr<int> start :
+       {plain.ptr(), pooled.ptr(), pinned.ptr(), managed.ptr(), pitched.ptr()}) {
+    CHECK(start.address() % 256 == 0);
+    CHECK(contains(MESSAGE(Error, rig.store(rig.stream, one_thread, start - 10, 0)),
+                   "from 37 to 40 bytes before its start"));
+    CHECK_NOTHROW(rig.store(rig.stream, one_thread, start, 0));
+  }
+
+  // Of very many buffers, those that are passed are still watched.
+  std::vector<Buffer<int>> many;
+  while (many.size() < 600) many.emplace_back(rig.context, 1);
+  CHECK_THROWS_AS(rig.store(rig.stream, one_thread, many.back().ptr() + 1, 0), Error);
+}
+
+TEST_CASE(
+    "Mistake 37: a pointer into freed memory is refused, inside a struct and in a batch too") {
+  const CheckedRig rig;
+  const DevicePtr<float> stale = Buffer<float>{rig.context, 8}.ptr();
+  const Buffer<float> successor{rig.context, 8};
+  const Slice slice{stale.native() + 2, 6};
+  const std::string message =
+      MESSAGE(ArgumentError, rig.echo(rig.stream, one_thread, slice, Settings{1, 2.5, 3}));
+  CHECK(contains(message, detail::has_field_names
+                              ? "argument 0.data points into freed memory: a buffer of 32 bytes"
+                              : "argument 0.#0 points into freed"));
+  CHECK(contains(message, "2.5"));
+  CHECK_THROWS_AS(rig.echo.function()(rig.stream, one_thread, {slice, Settings{}}), ArgumentError);
+
+  Batch batch{rig.stream};
+  for (int i = 0; i < 5; ++i) {
+    rig.echo(batch, one_thread, slice, Settings{});
+    CHECK_THROWS_AS(batch.submit(), ArgumentError);
+  }
+}
+
+TEST_CASE("A pointer that the device does not know is a warning, once") {
+  const CheckedRig rig;
+  const Buffer<float> buffer{rig.context, 4};
+  const auto pass = [&](const float* data) {
+    return warnings_of([&] { rig.echo(rig.stream, one_thread, Slice{data, 0}, Settings{}); });
+  };
+  const ContextScope scope{rig.context};
+  CUdeviceptr theirs = 0;
+  CALL(cuMemAlloc, &theirs, 1 << 21);
+  CHECK(pass(nullptr).empty());
+  CHECK(pass(buffer.ptr().native() + 4).empty());
+  CHECK(pass(device_ptr<float>(theirs + (1 << 21)).native()).empty());
+  CHECK(pass(device_ptr<float>(rig.module.global<int>("counter").native()).native()).empty());
+  CALL(cuMemFree, theirs);
+
+  const std::vector<float> host(4);
+  CHECK(contains(pass(host.data()), "which the device does not know: it is host memory"));
+  CHECK(pass(host.data()).empty());
+  CHECK(contains(warnings_of([&] {
+                   rig.echo(rig.stream, one_thread, Slice{buffer.ptr().native() - 1, 0},
+                            Settings{});
+                 }),
+                 "just outside a buffer of 16 bytes"));
+}
+
+TEST_CASE("The checked mode prints the warnings of a binding") {
+  const CheckedRig rig;
+  CHECK(contains(warnings_of([&] { return rig.module.kernel<void(long, int)>("store"); }),
+                 "warning: parameter 0 is an integer, but the kernel uses it as an address"));
+}
+
+TEST_CASE("Without the checked mode, a binding prints nothing") {
+  const support::Rig rig;
+  CHECK(warnings_of([&] { return rig.module.kernel<void(long, int)>("store"); }).empty());
+}
+
+TEST_CASE("A fault is thrown by its own launch, with its arguments") {
+  const CheckedRig rig;
+  const auto error = THROWN(DriverError, rig.store(rig.stream, one_thread, nullptr, 5));
+  CHECK(error.where().line() == __LINE__ - 1);
+  CHECK(error.sticky());
+  CHECK(contains(error.what(), "store faulted with CUDA_ERROR_"));
+  CHECK(contains(error.what(), "\n  0  int* = null\n  1  int = 5\n"));
+}
+
+TEST_CASE("The checked mode stays out of the way of captures") {
+  const CheckedRig rig;
+  const Stream other{rig.context};
+  Buffer<int> out{rig.context, 2};
+  support::Capture capture{rig.stream};
+  rig.store(rig.stream, one_thread, out, 4);
+  rig.store(other, one_thread, Buffer<int>{rig.context, 1}, 5);
+  rig.store(other, one_thread, out.view(1, 1), 6);
+  capture.end();
+  capture.replay();
+  CHECK(out.to_vector(rig.stream) == std::vector{4, 6});
+}
+
+TEST_CASE("What the checked mode holds back goes with its context", "[dry]") {
+  {
+    const CheckedRig rig;
+    for (int i = 0; i < 1100; ++i)
+      rig.store(rig.stream, one_thread, Buffer<int>{rig.context, 1}, i);
+    CHECK(dry_run::live_objects() < 1040);
+  }
+  CHECK(dry_run::live_objects() == 0);
+}
