@@ -1,4 +1,4 @@
-"""What gantry port leaves alone, and how it treats files. legacy_test.py runs what it writes."""
+"""What gantry port leaves alone, what it must keep the meaning of, and how it treats files."""
 
 import json
 import os
@@ -38,6 +38,71 @@ LEFT = {
     "in this function": function(f"{WHOLE} change(f); cuLaunch(f);", "void change(CUfunction g) { cuParamSeti(g, 0, 2); }"),
     "may be for the same function": function(f"CUfunction g = f; {WHOLE} cuParamSeti(g, 0, 2); cuLaunch(f);"),
     "is computed": function(f"{WHOLE} cuLaunch(next());", "CUfunction next(void);"),
+    "may set bytes at offset 4": function(f"{WHOLE} if (n) cuParamSeti(f, 4, 1); cuParamSetv(f, 8, &p, 8); cuParamSetSize(f, 16); cuLaunch(f);"),
+    "may set bytes at offset 12": function(f"{SHAPE} cuParamSetv(f, 0, &p, 8); cuParamSeti(f, 8, n); if (n) cuParamSeti(f, 12, 1); cuParamSetSize(f, 16); cuLaunch(f);"),
+    "is passed to configure": function(f"configure(f); {WHOLE} cuLaunch(f);", "void configure(CUfunction);"),
+    "is passed to PUSH": function(f"{WHOLE} PUSH(f, 0, 1); cuLaunch(f);"),
+    "block shape is not set on every": function("CUfunction k[2]; int i = 0;" + WHOLE.replace("(f", "(k[i]") + "step(&i); cuLaunch(k[i]);", "void step(int*);"),
+    "shape is not set on every path": function(f"CUfunction* q = &f; {WHOLE} *q = other; cuLaunch(f);", "CUfunction other;"),
+    "cannot see": function(f"{WHOLE}\n#ifdef OTHER\nf = other;\n#endif\ncuLaunch(f);"),
+    "the compiler cannot see": function(f"{WHOLE} f = ((Unknown*)p)->next; cuLaunch(f);"),
+    "cannot be given to a variable": function(f"struct P s = {{1}}; {SHAPE} cuParamSetv(f, 0, &s, 4); cuParamSetSize(f, 4); cuLaunch(f);", "struct P { const int a; };"),
+    "type cannot be given": function(f"real x = 1; {SHAPE} cuParamSetv(f, 0, &x, sizeof x); cuParamSetSize(f, sizeof x); cuLaunch(f);", "typedef unknown_t real;"),
+    "such as an array's": function(f"char a[4] = {{1}}; {SHAPE} cuParamSetv(f, 0, a, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "#pragma pack": function(f"struct P s = {{1}}; {WHOLE} cuParamSetv(f, 8, &s, 8); cuParamSetSize(f, 16); cuLaunch(f);", "struct P { double a; };\n#pragma pack(1)"),
+    "on line 2 cannot be rewritten": function(f"{WHOLE} cuLaunch(f);", "void more(CUfunction g) { for (cuFuncSetSharedSize(g, 64);;) break; }"),
+    "is declared after": function("cuLaunch(g);", 'CUfunction g; void find(void) { cuModuleGetFunction(&g, 0, "k"); cuFuncSetBlockShape(g, 1, 1, 1); }\ntypedef float real; void set(real x) { cuParamSetv(g, 0, &x, 4); cuParamSetSize(g, 4); }'),
+}  # fmt: skip
+
+
+def kept(body, before="", sizes="4", header="", languages=("c", "cpp"), flags=()):
+    """`header` is there for the compiler, and for gantry too if it is included as seen.h."""
+    source = function(body, f"#include <stdio.h>\n{before}")
+    return source.replace("void run", "LINKED void run"), sizes, header, languages, flags
+
+
+GO = f"{SHAPE} cuParamSetSize(f, 4); cuLaunch(f);"
+HALVES = f"cuParamSeti(f, 8, n); {SHAPE} cuParamSetSize(f, 12); cuLaunch(f);"
+UNSEEN = '#include "unseen.h"'
+APART = 'void set(int n) { cuModuleGetFunction(&g, 0, "k"); cuFuncSetBlockShape(g, 1, 1, 1); cuParamSeti(g, 0, n); cuParamSetSize(g, 4); }'
+KEPT = {
+    "halves by index": kept(f"cuParamSeti(f, 0, ((unsigned*)&p)[0]); cuParamSeti(f, 4, ((unsigned*)&p)[1]); {HALVES}", sizes="84"),
+    "halves by division": kept(f"unsigned a = p % 0x100000000, b; b = p / 0x100000000; cuParamSeti(f, 0, a); cuParamSeti(f, 4, b); {HALVES}", sizes="84"),
+    "halves by unseen macros": kept(f"cuParamSeti(f, 0, BOTTOM(p)); cuParamSeti(f, 4, TOP(p)); {HALVES}", UNSEEN, "84", "#define BOTTOM(x) (unsigned)(x)\n#define TOP(x) (unsigned)((x) >> 32)"),
+    "a bare macro under a cast": kept(f"cuParamSetf(f, 0, HALF); {GO}", "#define HALF n / 2"),
+    "an unseen macro under a cast": kept(f"cuParamSetf(f, 0, HALF); {GO}", UNSEEN, header="#define HALF n / 2"),
+    "a setter that never runs": kept(f"cuParamSeti(f, 0, 1); DEBUG(cuParamSeti(f, 0, 2)); {GO}", "#define DEBUG(x) do { if (0) x; } while (0)"),
+    "a setter in the handling of another": kept(f"if (cuParamSeti(f, 0, 1)) {{ cuParamSeti(f, 0, 2); }} {GO}"),
+    "a result that a macro reads": kept("CUresult r = CUDA_ERROR_UNKNOWN; r = cuParamSeti(f, 0, n); REPORT(); r = cuParamSetSize(f, 4);" + GO, UNSEEN, header='#define REPORT() printf("%d", r)'),
+    "a result that a check keeps": kept(f'int r = 7; CHECK_INTO(r, cuParamSeti(f, 0, n)); printf("%d", r); {GO}', UNSEEN, header="#define CHECK_INTO(r, x) r = x"),
+    "a check in a header that does more": kept(f"check(cuParamSeti(f, 0, n)); {GO}", '#include "seen.h"', header='static void check(CUresult r) { puts(r ? "bad" : "good"); }'),
+    "a result of another type": kept(f'Code c; c = (Code)cuParamSeti(f, 0, n); printf("%d", c); {GO}', "typedef enum { fine } Code;"),
+    "a result in a namespace": kept(f"ns::r = cuParamSeti(f, 0, n); {GO}", "namespace ns { CUresult r; }", languages=("cpp",)),
+    "the value of a block": kept(f'printf("%d", ({{ cuParamSeti(f, 0, n); }})); {GO}'),
+    "unseen checks with no semicolon": kept(f"int at = 0;\nTRY(cuParamSeti(f, at, n))\nat += 4;\nSAFE(cuParamSetSize(f, at))\nSAFE({SHAPE[:-1]})\nTRY(cuLaunch(f))", UNSEEN, header='#define SAFE(x) { if (x) return; }\n#define TRY(x) { x; puts("tried"); }'),
+    "unseen types of a stated width": kept(f"uint32 w = 5; int at = 0; cuParamSeti(f, at, w); at += sizeof w; {SHAPE} cuParamSetSize(f, at); cuLaunch(f);", UNSEEN, header="typedef unsigned uint32;"),
+    "unseen numbers": kept("int w = WIDE / 2; cuParamSeti(f, 0, WIDE); cuParamSetf(f, 4, WIDE); cuParamSeti(f, 8, w); cuParamSetSize(f, 12); cuFuncSetBlockShape(f, WIDE, rows, 1); cuLaunchGrid(f, n / WIDE, rows / 2);", UNSEEN, "444", "#define WIDE 7 / 2\nint rows = 4;"),
+    "an unseen dim3": kept("dim3 b(2, 3); cuParamSeti(f, 0, n); cuParamSetSize(f, 4); cuFuncSetBlockShape(f, b.x, b.y, 1); cuLaunch(f);", UNSEEN, header="#include <vector_types.h>", languages=("cpp",)),
+    "a function that aligns": kept(f"int at = 4; cuParamSeti(f, 0, n); at = up(at, 8); cuParamSetv(f, at, &p, 8); {SHAPE} cuParamSetSize(f, at + 8); cuLaunch(f);", '#include "seen.h"', "48", "static int up(int x, int to) { return (x + to - 1) & ~(to - 1); }"),
+    "a member named as its type": kept(f"real real = 2; cuParamSetv(f, 0, &real, 4); {GO}", "typedef float real;"),
+    "a member named as a macro": kept(f"\n#undef w\nint w = 2; cuParamSeti(f, 0, w); {GO}", "#define w 1"),
+    "a name that a header has": kept(f"cuParamSeti(f, 0, n); {GO}", '#include "seen.h"', header="#define f_args 1"),
+    "a type by a using directive": kept(f"using namespace ns; real x = 2; cuParamSetv(f, 0, &x, 4); {GO}", "namespace ns { typedef float real; }", languages=("cpp",)),
+    "a bool and a char": kept(f"bool b = n; char c = 5; {SHAPE} cuParamSetSize(f, 1); cuParamSetv(f, 0, &b, 1); cuLaunch(f); cuParamSetv(f, 0, &c, 1); cuLaunch(f);", sizes="1", languages=("cpp",)),
+    "a long comment before the file's variables": kept("set(n); cuLaunch(g);", f"CUfunction g; /* one\ntwo */\n{APART}"),
+    "an empty macro before the file's variables": kept("set(n); cuLaunch(g);", f"#define API\nCUfunction g;\nAPI {APART}"),
+    "halves as arguments": kept("go(f, p, p >> 32, n);", f"void go(CUfunction f, unsigned a, unsigned b, int n) {{ cuParamSeti(f, 0, a); cuParamSeti(f, 4, b); {HALVES} }}", "84"),
+    "halves of an unseen type": kept(f"address d = p; cuParamSeti(f, 0, BOTTOM(d)); cuParamSeti(f, 4, TOP(d)); {HALVES}", UNSEEN, "84", "typedef CUdeviceptr address;\n#define BOTTOM(x) x\n#define TOP(x) x >> 32", ("cpp",)),
+    "halves that are two parameters": kept(f"unsigned long long seed = p; cuParamSeti(f, 0, seed); cuParamSeti(f, 4, seed >> 32); {HALVES}", sizes="444"),
+    "a macro of two statements under an if": kept(f"int r; cuParamSeti(f, 0, 1); if (!n) TRY(cuParamSeti(f, 0, 2)); {GO}", '#define TRY(x) r = x; puts("tried")'),
+    "an offset that a macro declares": kept(f"BOTH(at); cuParamSeti(f, at, k); {GO}", "#define BOTH(a) int a = 0; int k = 2"),
+    "an offset that an unseen macro reads": kept(f"int at = 0; cuParamSeti(f, at, n); SHOW; {GO}", UNSEEN, header='#define SHOW printf("%d", at)'),
+    "an offset that an unseen call reads": kept(f"int at = 0; cuParamSeti(f, at, n); SHOW(); {GO}", UNSEEN, header='#define SHOW() printf("%d", at)'),
+    "an unseen if": kept(f"{WHOLE} WHEN(0) cuParamSetSize(f, 4); cuLaunch(f);", UNSEEN, header="#define WHEN(x) if (x)"),
+    "a size of an inner type": kept(f"{WHOLE} {{ typedef char Three[3]; cuFuncSetSharedSize(f, sizeof(Three)); }} cuLaunch(f);"),
+    "a type by a macro": kept(f"REAL w, x = 2; cuParamSetv(f, 0, &x, sizeof x); {SHAPE} cuParamSetSize(f, sizeof x); cuLaunch(f);", f"{UNSEEN}\n#ifndef REAL\n#define REAL float\n#endif", "8", "#define REAL double"),
+    "a type of a class": kept(f"std::vector<float> v(2, 3); cuParamSetv(f, 0, &v[1], 4); {GO}", "#include <vector>", languages=("cpp",)),
+    "a long comment in C89": kept(f"int i = n; /* one\ntwo */\ncuParamSeti(f, 0, i); {GO}", languages=("c",), flags=("-std=gnu89",)),
 }  # fmt: skip
 
 
@@ -54,9 +119,55 @@ class Port(Case):
                     self.assertIn(reason, site["reason"])
                     self.assertEqual(Path(name).read_text(), source)
         self.assertRegex(
-            self.gantry("port", "old.c", status=1).err,
+            self.gantry("port", self.write("old.c", LEFT["is computed"]), status=1).err,
             r"^old\.c:4:\d+: warning: .*\n.*<gantry/legacy\.h>",
         )
+
+    def test_a_ported_program_does_the_same(self):
+        compiler, _, *common = os.environ["COMPILE"].split("|")
+        self.execute(compiler, "-xc", "-c", HERE / "legacy/recorder.c")
+
+        def behaviour(name, sizes, flags):
+            language = ("-xc", "-DLINKED=") if name == "old.c" else ('-DLINKED=extern "C"',)
+            self.execute(
+                compiler,
+                *common,
+                "-w",
+                "-Iheaders",
+                *flags,
+                *language,
+                name,
+                "-xnone",
+                "recorder.o",
+            )
+            return self.execute("./a.out", SIZES=sizes).out
+
+        for case, (source, sizes, header, languages, flags) in KEPT.items():
+            for name in (f"old.{language}" for language in languages):
+                with self.subTest(case=case, name=name):
+                    self.write("headers/unseen.h", header)
+                    self.write("seen.h", header)
+                    before = behaviour(self.write(name, source), sizes, flags)
+                    self.gantry("port", name, "--write", "--", "-DLINKED=", *flags)
+                    self.assertEqual(behaviour(name, sizes, flags), before, Path(name).read_text())
+
+    def test_types_that_cannot_be_named_are_left(self):
+        for declaration, before in (
+            ("auto x = A::get();", "class A { struct P { int a; }; public: static P get(); };"),
+            ("struct Own { int a; }; Box<Own> x;", "template <class T> struct Box { T t; };"),
+        ):
+            source = function(f"{declaration} cuParamSetv(f, 0, &x, 4); {GO}", before)
+            (site,) = self.sites(self.write("old.cpp", source), status=1)
+            self.assertIn("cannot be given to a variable", site["reason"])
+
+    def test_typed_takes_what_the_legacy_calls_converted(self):
+        body = """enum Mode mode = two; bool flag = true; char letter = 1;
+            cuParamSetv(f, 0, &mode, 4); cuParamSetv(f, 4, &flag, 1); cuParamSetv(f, 5, &letter, 1);
+            cuParamSetSize(f, 6); cuFuncSetBlockShape(f, 16.0, 1, 1); cuFuncSetSharedSize(f, 64.0);
+            cuLaunchGridAsync(f, 2.0, two, 0);"""
+        source = function(body, "enum Mode { two = 2 };").replace("h>", "h> /* one\ntwo */")
+        self.gantry("port", self.write("old.cpp", source), "--typed", "--write")
+        self.execute(*os.environ["COMPILE"].split("|"), "-fsyntax-only", "old.cpp")
 
     def test_launches_of_one_function_go_together(self):
         source = function(f"{WHOLE} cuLaunch(f);\nif (n) cuParamSetSize(f, 8);\ncuLaunch(f);")

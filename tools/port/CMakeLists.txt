@@ -1,7 +1,6 @@
 add_library(gantry_port MODULE
   aliases.cpp calls.cpp edits.cpp flow.cpp layout.cpp leftovers.cpp main.cpp members.cpp plan.cpp
-  rewrite.cpp
-  source.cpp statements.cpp syntax.cpp)
+  integers.cpp rewrite.cpp source.cpp stand_ins.cpp statements.cpp syntax.cpp types.cpp)
 target_include_directories(gantry_port PRIVATE ../gantry)
 target_include_directories(gantry_port SYSTEM PRIVATE ${GANTRY_CLANG_INCLUDE})
 target_compile_definitions(gantry_port PRIVATE GANTRY_CUDA_INCLUDE="${GANTRY_CUDA_INCLUDE}")

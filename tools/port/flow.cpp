@@ -3,17 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "integers.hpp"
+
 namespace gantry::port {
 namespace {
 
 using Number = std::optional<std::int64_t>;
+using Integers = std::map<std::string, std::int64_t>;
 
 /// What holds on every path to a point.
 struct State {
   friend bool operator==(const State&, const State&) = default;
 
   bool is_reached = true;
-  std::map<std::string, std::int64_t> integers = {};
+  Integers integers = {};
   std::map<std::string, Settings> settings = {};
   std::map<std::string, std::string> kernels = {};
 };
@@ -58,6 +61,12 @@ Number apply(std::string_view op, Number left, Number right) {
   return op == ">>" && *right < 32 ? Number{*left >> *right} : std::nullopt;
 }
 
+bool is_in_setter(const Node& node) {
+  const Node* outer = node.parent;
+  while (outer != nullptr && !outer->is_call()) outer = outer->parent;
+  return outer != nullptr && outer->name == "cuParamSetv";
+}
+
 class Flow {
  public:
   Flow(const Node& function, const Syntax& syntax, std::list<Call>& calls,
@@ -74,18 +83,41 @@ class Flow {
   }
 
  private:
-  Number value_of(const Node& expression) const {
+  /// Of a call to a function that only returns some arithmetic on its parameters.
+  Number result_of(const Node& call) const {
+    const Node* callee = syntax_.any_definition_of(call);
+    if (callee == nullptr || has_effects(*callee) || !callee->is(CXCursor_FunctionDecl))
+      return std::nullopt;
+    const std::vector<const Node*>& body = callee->children.back()->children;
+    if (body.size() != 1 || !body[0]->is(CXCursor_ReturnStmt) || body[0]->children.empty() ||
+        callee->children.size() != call.children.size() || call.type().size < 4)
+      return std::nullopt;
+    Integers parameters;
+    for (std::size_t i = 1; i < call.children.size(); ++i) {
+      const Node& parameter = *callee->children[i - 1];
+      const Number value = value_of(*call.children[i]);
+      if (!value || parameter.type().kind != ValueType::Kind::integer || parameter.type().size < 4)
+        return std::nullopt;
+      parameters[parameter.entity] = *value;
+    }
+    return value_of(*body[0]->children[0], parameters);
+  }
+
+  Number value_of(const Node& expression) const { return value_of(expression, now_.integers); }
+
+  Number value_of(const Node& expression, const Integers& integers) const {
     if (const Number fixed = expression.constant()) return fixed;
     const Node& node = expression.uncast();
     if (&node != &expression.bare() && expression.bare().type().size < 4) return std::nullopt;
     if (node.is(CXCursor_DeclRefExpr))
-      return now_.integers.contains(node.entity) ? Number{now_.integers.at(node.entity)}
-                                                 : std::nullopt;
+      return integers.contains(node.entity) ? Number{integers.at(node.entity)} : std::nullopt;
+    if (node.is(CXCursor_CallExpr)) return result_of(node);
     if (node.is(CXCursor_BinaryOperator))
-      return apply(node.name, value_of(*node.children[0]), value_of(*node.children[1]));
+      return apply(node.name, value_of(*node.children[0], integers),
+                   value_of(*node.children[1], integers));
     if (!node.is(CXCursor_UnaryOperator) || (node.name != "-" && node.name != "~"))
       return std::nullopt;
-    return apply("-", node.name == "-" ? 0 : -1, value_of(*node.children[0]));
+    return apply("-", node.name == "-" ? 0 : -1, value_of(*node.children[0], integers));
   }
 
   /// A handle that is spelled with it may be another function's now.
@@ -111,6 +143,9 @@ class Flow {
                                                   value_of(target), right);
     run_children(node);
     assign(root_of(target), value);
+    // A pointer or a reference may lead to any handle.
+    if (target.is_function_handle() && (target.is(CXCursor_UnaryOperator) || target.is_reference()))
+      forget_handles_with("");
   }
 
   void run_legacy(Call& call) {
@@ -166,6 +201,7 @@ class Flow {
     if (node.name == "cuLaunchKernel") now_.settings.clear();
     if (node.name != "cuModuleGetFunction" || parts.size() < 3) return;
     const Node& address = parts[parts.size() - 3]->uncast();
+    if (address.name != "&") forget_handles_with("");
     assign(root_of(address), std::nullopt);
     if (const auto name = parts.back()->string(); name && address.name == "&")
       now_.kernels[handle_key(*address.children[0])] = *name;
@@ -268,8 +304,7 @@ class Flow {
                                    : std::nullopt;
     run_children(node);
     if (node.is(CXCursor_VarDecl)) assign(node.entity, first_value);
-    if (node.is(CXCursor_UnaryOperator) && node.name == "&" &&
-        node.children[0]->is_function_handle())
+    if (node.is(CXCursor_UnaryOperator) && node.name == "&" && !is_in_setter(node))
       assign(root_of(node), std::nullopt);
   }
 
@@ -309,82 +344,7 @@ std::set<const Node*> find_meddlers(const Syntax& syntax, const std::list<Call>&
   return found;
 }
 
-bool is_undeclared(const Node& call) {
-  const CXCursor callee = clang_getCursorReferenced(call.cursor);
-  // C declares such a function where it is first used.
-  return call.is(CXCursor_UnexposedExpr) || callee.kind != CXCursor_FunctionDecl
-             ? call.entity.empty()
-             : clang_getCursorType(callee).kind == CXType_FunctionNoProto;
-}
-
-/// Whether a mention of a variable reads its value or is written by an operator, and nothing else.
-bool is_plain_use(const Node& mention) {
-  const Node& user = mention.user();
-  for (const Node* inner = &mention; inner->parent != nullptr; inner = inner->parent) {
-    const Node& outer = *inner->parent;
-    if (outer.is(CXCursor_LambdaExpr)) return false;
-    if (outer.is(CXCursor_UnaryExpr)) return true;
-    if (outer.is(CXCursor_ForStmt) && inner != outer.children.back() && user.written() == &mention)
-      return false;
-  }
-  if (user.written() == &mention || is_undeclared_alignment(user)) return true;
-  // What is not declared may be a macro that assigns to its argument.
-  if (user.is_call() && (user.name.starts_with("cuParamSet") || user.name.starts_with("cuFuncSet")))
-    return true;
-  if (user.is(CXCursor_UnexposedExpr) || (user.is_call() && is_undeclared(user))) return false;
-  const Node* reader = mention.parent;
-  while (reader->is(CXCursor_ParenExpr)) reader = reader->parent;
-  return reader->is_wrapper();
-}
-
 }  // namespace
-
-bool is_undeclared_alignment(const Node& node) {
-  return node.is_call() && (node.name == "ALIGN_UP" || node.name == "ALIGN_OFFSET") &&
-         is_undeclared(node) && node.children.size() >= 2 &&
-         clang_isStatement(node.user().kind) != 0 &&
-         node.children[node.children.size() - 2]->bare().is(CXCursor_DeclRefExpr);
-}
-
-std::set<std::string> plain_integers(const Node& function, const Syntax& syntax,
-                                     const std::list<Call>& calls) {
-  const auto branch_at = [&](const Node& node) {
-    return syntax.source.token_from(node.range.begin)->branch;
-  };
-  std::map<std::string, const Node*> declared;
-  std::set<std::size_t> seen;
-  std::set<std::string> spoilt;
-  function.each([&](const Node& node) {
-    seen.insert(node.spelled);
-    if (node.is(CXCursor_VarDecl) && node.is_local() &&
-        node.type().kind == ValueType::Kind::integer && node.type().size >= 4 &&
-        clang_getCursorType(node.cursor).kind != CXType_LValueReference &&
-        !node.parent->parent->is(CXCursor_ForStmt)) {
-      declared[node.entity] = &node;
-    }
-    if (!node.is(CXCursor_DeclRefExpr) || !declared.contains(node.entity)) return;
-    const bool is_in_common_branch =
-        branch_at(node) == branch_at(*declared[node.entity]) ||
-        std::ranges::any_of(calls, [&](const Call& call) {
-          return call.function == &function && call.name->branch == branch_at(node);
-        });
-    if (!is_plain_use(node) || !is_in_common_branch) spoilt.insert(node.entity);
-  });
-
-  // The compiler drops what it cannot parse, and never sees the other branches of an #if.
-  std::set<std::string_view> unseen;
-  for (const Token* token = syntax.source.token_from(function.range.begin);
-       token->range.begin < function.range.end; ++token) {
-    if (!token->is_dead && (token->is_skipped || !token->in_directive) &&
-        !seen.contains(token->range.begin))
-      unseen.insert(token->text);
-  }
-  std::set<std::string> plain;
-  for (const auto& [entity, declaration] : declared) {
-    if (!spoilt.contains(entity) && !unseen.contains(declaration->name)) plain.insert(entity);
-  }
-  return plain;
-}
 
 void trace_flow(const Syntax& syntax, std::list<Call>& calls) {
   const std::set<const Node*> meddlers = find_meddlers(syntax, calls);

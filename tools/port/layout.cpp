@@ -88,6 +88,20 @@ std::string object_to_gaps(const PlannedLaunch& launch) {
   return "";
 }
 
+/// What looks like padding may be a parameter that only some paths set.
+void require_true_padding(const PlannedLaunch& launch, const Plan& plan, const Source& source) {
+  for (const Call* call : plan.calls) {
+    if (!call->sets_parameter()) continue;
+    const std::int64_t offset = call->offset.value();
+    const auto holds_it = [&](const Member* member) {
+      return member->offset <= offset && std::cmp_less(offset - member->offset, member->type.size);
+    };
+    if (offset < launch.size && std::ranges::none_of(launch.members, holds_it))
+      throw Refusal{text("the {} on line {} may set bytes at offset {} on some paths to it only",
+                         call->name->text, source.line_of(call->range.begin), offset)};
+  }
+}
+
 void gather(PlannedLaunch& launch, const Plan& plan, const Settings& settings,
             const Source& source) {
   if (settings.contains(size_slot)) launch.size = (*settings.at(size_slot).begin())->size.value();
@@ -143,6 +157,7 @@ PlannedLaunch lay_out(const Plan& plan, const Call& call, const Settings& settin
                                      member->type.size == parameter.size;
                             });
   } else {
+    require_true_padding(launch, plan, source);
     launch.is_packed = std::ranges::any_of(launch.members, &Member::may_be_part);
   }
   if (launch.is_packed && goal.is_typed) {
@@ -152,6 +167,11 @@ PlannedLaunch lay_out(const Plan& plan, const Call& call, const Settings& settin
   }
   if (launch.is_packed && launch.members.size() != plan.members.size())
     throw Refusal{"its CUfunction is given several lists of parameters, whose bounds are unclear"};
+  const auto packs = [](const Token& token) {
+    return token.text == "pragma" && (&token)[1].text == "pack";
+  };
+  if (launch.is_packed && std::ranges::any_of(source.tokens, packs))
+    throw Refusal{"its values must keep their offsets, which the file's #pragma pack may change"};
   return launch;
 }
 

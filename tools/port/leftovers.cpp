@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "flow.hpp"
+#include "integers.hpp"
 #include "statements.hpp"
 
 namespace gantry::port {
@@ -26,19 +26,40 @@ const Node* writing_statement(const Node& mention, const Syntax& syntax) {
                              (node.is(CXCursor_DoStmt) && node.children.back()->constant() == 0);
     return node.is_call() || (clang_isStatement(node.kind) != 0 && !is_wrapping);
   });
-  const auto overlaps = [&](const Node* other) {
-    return other != statement && other->range.holds(statement->range.begin);
-  };
-  return writes_it && !does_more && std::ranges::none_of(statement->parent->children, overlaps)
-             ? statement
-             : nullptr;
+  return writes_it && !does_more && !shares_macro(*statement) ? statement : nullptr;
+}
+
+/// An unknown macro with no arguments, which may use any variable.
+bool has_blind_macro(const Node& function, const Syntax& syntax) {
+  const Source& source = syntax.source;
+  return std::any_of(source.token_from(function.children.back()->range.begin) + 1,
+                     source.token_from(function.range.end), [&](const Token& token) {
+                       const Token* at = &token;
+                       const std::string name{token.text};
+                       const bool is_bare =
+                           at[1].text == ";" || (at[1].text == "(" && at[2].text == ")");
+                       const bool starts_statement =
+                           at[-1].text == ";" || at[-1].text == "{" || at[-1].text == "}";
+                       const auto calls_it = [&](const Node& node) {
+                         return node.is_call() && node.name == name && is_undeclared(node);
+                       };
+                       return is_bare && starts_statement && is_in_capitals(name) &&
+                              (syntax.undeclared.contains(name) || function.any(calls_it));
+                     });
 }
 
 /// Its part of `int i, offset = 0;`, or all of a declaration that has no other.
 std::optional<Range> range_of_declarator(const Node& variable, const std::set<const Node*>& dead,
-                                         const Source& source) {
+                                         const Syntax& syntax) {
+  const Source& source = syntax.source;
   const std::vector<const Node*>& all = variable.parent->children;
-  if (has_effects(variable) || source.token_from(variable.spelled)->text != variable.name)
+  const bool is_own_statement =
+      variable.parent->is(CXCursor_DeclStmt) && variable.parent->parent->is(CXCursor_CompoundStmt);
+  const bool is_from_macro = std::ranges::any_of(syntax.macro_uses, [&](const auto& use) {
+    return Range{use.first, use.second}.holds(variable.spelled);
+  });
+  if (!is_own_statement || is_from_macro || has_effects(variable) ||
+      source.token_from(variable.spelled)->text != variable.name)
     return std::nullopt;
   if (std::ranges::all_of(all, [&](const Node* one) { return dead.contains(one); }))
     return variable.parent->range;
@@ -70,8 +91,7 @@ class Leftovers {
       }
     }
     for (const Node* variable : dead_) {
-      if (const auto range = range_of_declarator(*variable, dead_, syntax_.source))
-        edits.remove(*range);
+      if (const auto range = range_of_declarator(*variable, dead_, syntax_)) edits.remove(*range);
     }
   }
 
@@ -94,7 +114,7 @@ class Leftovers {
       if (statement == nullptr || edits.covers(statement->range.begin)) return;
       statements.push_back(range_of_statement(*statement, syntax_.source));
     }
-    if (!has_lost_a_use || !range_of_declarator(*variable.declaration, {}, syntax_.source)) return;
+    if (!has_lost_a_use || !range_of_declarator(*variable.declaration, {}, syntax_)) return;
     dead_.insert(variable.declaration);
     dropped_.push_back({variable.declaration->spelled, variable.declaration->range.end});
     for (const Range range : statements) {
@@ -119,8 +139,10 @@ void remove_leftovers(const std::vector<const Call*>& ported, const std::list<Ca
       dropped[call->function].push_back(call->written[1]);
     if (call->verb == Verb::set_bytes) dropped[call->function].push_back(call->written[3]);
   }
-  for (const auto& [function, ranges] : dropped)
-    Leftovers{*function, ranges, plain_integers(*function, syntax, all), syntax}.remove(edits);
+  for (const auto& [function, ranges] : dropped) {
+    if (!has_blind_macro(*function, syntax))
+      Leftovers{*function, ranges, plain_integers(*function, syntax, all), syntax}.remove(edits);
+  }
 }
 
 }  // namespace gantry::port

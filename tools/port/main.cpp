@@ -10,6 +10,7 @@
 #include "json.hpp"
 #include "os/files.hpp"
 #include "rewrite.hpp"
+#include "stand_ins.hpp"
 #include "terminal.hpp"
 
 namespace gantry::port {
@@ -19,12 +20,6 @@ namespace fs = std::filesystem;
 using detail::text;
 using program::PortOptions;
 using program::Status;
-
-std::string string_of(CXString string) {
-  std::string copy = clang_getCString(string);
-  clang_disposeString(string);
-  return copy;
-}
 
 std::vector<std::string> flags_in_database(const fs::path& folder, const fs::path& file) {
   std::vector<std::string> flags;
@@ -40,17 +35,17 @@ std::vector<std::string> flags_in_database(const fs::path& folder, const fs::pat
 
   // Only what decides the meaning of the text: other flags would have clang write files.
   CXCompileCommand command = clang_CompileCommands_getCommand(commands.get(), 0);
-  const fs::path directory = string_of(clang_CompileCommand_getDirectory(command));
+  const fs::path directory = taken(clang_CompileCommand_getDirectory(command));
   const unsigned count = clang_CompileCommand_getNumArgs(command);
   for (unsigned i = 1; i < count; ++i) {
-    const std::string flag = string_of(clang_CompileCommand_getArg(command, i));
+    const std::string flag = taken(clang_CompileCommand_getArg(command, i));
     if (flag.starts_with("-std=") || flag == "-ansi" || flag == "-m32") flags.push_back(flag);
     for (const std::string_view name :
          {"-D", "-U", "-x", "-I", "-isystem", "-iquote", "-include"}) {
       if (!flag.starts_with(name)) continue;
       const std::string value = flag != name || i + 1 == count
                                     ? flag.substr(name.size())
-                                    : string_of(clang_CompileCommand_getArg(command, ++i));
+                                    : taken(clang_CompileCommand_getArg(command, ++i));
       const bool is_path = (name == "-I" || name[1] == 'i') && fs::exists(directory / value);
       flags.insert(flags.end(),
                    {std::string(name), is_path ? (directory / value).string() : value});
@@ -138,7 +133,10 @@ Status port_file(const PortOptions& options) {
       options.kernels.empty() ? std::nullopt : std::optional{program::read_image(options.kernels)},
       options.typed};
   const std::vector<std::string> flags = all_flags(options);
-  const Syntax syntax{options.file, source, flags};
+  std::optional<Syntax> parsed{std::in_place, options.file, source, flags};
+  if (const std::string prelude = stand_ins(*parsed); !prelude.empty())
+    parsed.emplace(options.file, source, flags, prelude);
+  const Syntax& syntax = *parsed;
   if (options.typed && syntax.is_c)
     throw Error(options.file + ": --typed writes C++, and this is C");
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "detail/format.hpp"
+#include "integers.hpp"
 #include "plan.hpp"
 #include "statements.hpp"
 
@@ -29,11 +30,6 @@ bool is_whole(const ValueType& type) {
   return type.kind == TypeKind::integer || type.kind == TypeKind::pointer;
 }
 
-std::string cast_to(const ValueType& type, const std::string& code) {
-  const bool is_name = code.find_first_of(" +-*/%&|^<>?(,=!~") == std::string::npos;
-  return is_name ? text("({}){}", type.spelling, code) : text("({})({})", type.spelling, code);
-}
-
 /// Past casts that keep at least 32 bits of a whole number, and a mask of those bits.
 const Node& low_bits_of(const Node& expression) {
   const Node& node = expression.bare();
@@ -57,6 +53,28 @@ const Node* halved_by(const Call& call) {
   while (&whole->uncast() != whole && whole->type().size == 8)
     whole = &whole->children.back()->bare();
   return whole->type().size == 8 && is_whole(whole->type()) ? whole : nullptr;
+}
+
+/// The `REAL` of `REAL x;` if that is a macro, which other flags may define otherwise.
+std::string macro_for_type(const Node& object, const Node& function, const Syntax& syntax) {
+  const CXCursor declaration = clang_getCursorReferenced(object.cursor);
+  if (object.entity.empty() || object.type().kind == TypeKind::pointer ||
+      clang_Location_isFromMainFile(clang_getCursorLocation(declaration)) == 0)
+    return "";
+  const Source& source = syntax.source;
+  const Token* type = source.token_from(spelled_range(Node{declaration, declaration.kind}).begin);
+  bool is_constant = false;
+  for (; type->text == "static" || type->text == "extern" || type->text == "const"; ++type)
+    is_constant = is_constant || type->text == "const";
+  const bool is_all_of_it =
+      type[1].text != "(" && type[2].text.find_first_of("=,;)") == 0 &&
+      is_constant == (clang_isConstQualifiedType(clang_getCursorType(declaration)) != 0);
+  const bool is_defined_inside = std::any_of(
+      source.token_from(function.range.begin), source.token_from(function.range.end),
+      [&](const Token& token) { return token.in_directive && token.text == type->text; });
+  return syntax.macro_uses.contains(type->range.begin) && is_all_of_it && !is_defined_inside
+             ? std::string(type->text)
+             : "";
 }
 
 class Members {
@@ -104,6 +122,13 @@ class Members {
                                                                                : std::string(code);
   }
 
+  /// A macro's body may have no parentheses, and an unknown name may be a macro.
+  [[nodiscard]] std::string cast_to(const ValueType& type, const std::string& code) const {
+    const bool is_name = code.find_first_of(" +-*/%&|^<>?(,=!~") == std::string::npos &&
+                         !syntax_.macros.contains(code) && !syntax_.undeclared.contains(code);
+    return is_name ? text("({}){}", type.spelling, code) : text("({})({})", type.spelling, code);
+  }
+
   bool take_pair(const Call& low, const Call& high) {
     if (low.verb != Verb::set_integer || high.verb != Verb::set_integer ||
         low.offset.value() % 8 != 0 || high.offset.value() != low.offset.value() + 4)
@@ -118,7 +143,8 @@ class Members {
         !follows_directly(low, high, *whole, syntax_))
       return false;
     const bool low_is_first = low.range.begin < high.range.begin;
-    Member& member = add(low, {whole->type(), code, whole});
+    // The halves of a number that is no address may be two parameters.
+    Member& member = add(low, {whole->type(), code, whole, !whole->type().is_address});
     plan_.assignments[low_is_first ? &low : &high] = {&member, plan_.assignments[&low].value};
     plan_.assignments[low_is_first ? &high : &low] = {&member, ""};
     paired_.insert(&high);
@@ -146,13 +172,16 @@ class Members {
     const Node& pointer = call.argument(2).uncast();
     const bool is_address_of = pointer.is(CXCursor_UnaryOperator) && pointer.name == "&";
     const Node& object = is_address_of ? pointer.children[0]->bare() : pointer;
-    const ValueType type = is_address_of ? object.type() : pointer.pointee_type();
+    ValueType type = is_address_of ? object.type() : pointer.pointee_type();
     if (type.spelling.empty())
       refuse(call, "copies bytes whose type cannot be given to a variable, such as an array's");
     if (std::cmp_not_equal(type.size, call.size.value())) {
       refuse(call, text("copies {} bytes of a {}, which has {}", call.size.value(), type.spelling,
                         type.size));
     }
+    if (const std::string macro = macro_for_type(object, *call.function, syntax_);
+        is_address_of && !macro.empty())
+      type.spelling = type.full_spelling = macro;
     std::string code = written(call, is_address_of ? *pointer.children[0] : pointer);
     if (!is_address_of || code.empty())
       code =
@@ -187,11 +216,18 @@ class Members {
     return has_name ? named->name : "";
   }
 
-  Member& add(const Call& call, const Value& value) {
+  Member& add(const Call& call, Value value) {
+    const auto opens_names = [](const Node& node) {
+      return node.is(CXCursor_UsingDirective) || node.is(CXCursor_UsingDeclaration) ||
+             node.is(CXCursor_NamespaceAlias);
+    };
+    if (!value.type.full_spelling.empty() && call.function->any(opens_names))
+      value.type.spelling = value.type.full_spelling;
     const auto can_hold = [&](const Member& member) {
       return member.offset == call.offset.value() && member.type.size == value.type.size &&
              (member.type.spelling == value.type.spelling ||
-              (member.type.kind == TypeKind::integer && value.type.kind == TypeKind::integer));
+              (member.type.size > 1 && member.type.kind == TypeKind::integer &&
+               value.type.kind == TypeKind::integer));
     };
     const auto found = std::ranges::find_if(plan_.members, can_hold);
     const std::string name = name_for(call, *value.node);
@@ -206,6 +242,43 @@ class Members {
                                              : cast_to(member.type, value.code)};
     values_.emplace_back(&member, value.node);
     return member;
+  }
+
+  /// What a call passes for this parameter; null if it is no call of the parameter's function.
+  [[nodiscard]] const Node* argument_for(const Node& parameter, const Node& call) const {
+    const Node* callee = call.is_call() ? syntax_.definition_of(call) : nullptr;
+    if (callee == nullptr) return nullptr;
+    const auto from_end = callee->children.end() - 1 -
+                          std::ranges::find(callee->children, parameter.entity, &Node::entity);
+    return from_end > 0 && from_end <= std::ssize(call.children) ? call.children.end()[-from_end]
+                                                                 : nullptr;
+  }
+
+  /// The names that a value is made from, directly or through a variable, that may have 64 bits.
+  [[nodiscard]] std::set<std::string> wide_origins(const Node& value, int depth = 2) const {
+    std::set<std::string> names;
+    value.each([&](const Node& part) {
+      if (!part.is(CXCursor_DeclRefExpr) || part.constant()) return;
+      const ValueType type = part.type();
+      if (type.size == 8) names.insert(part.entity);
+      if (type.size != 4 || depth == 0) return;
+      for (const Node* function : syntax_.functions) {
+        function->each([&](const Node& node) {
+          const Node* target = node.is(CXCursor_VarDecl) ? &node : node.written();
+          if (const Node* given = argument_for(part, node))
+            names.merge(wide_origins(*given, depth - 1));
+          if (target != nullptr && target->entity == part.entity && !node.children.empty())
+            names.merge(wide_origins(*node.children.back(), depth - 1));
+        });
+      }
+    });
+    return names;
+  }
+
+  [[nodiscard]] bool share_wide_origin(const Node& a, const Node& b) const {
+    const std::set<std::string> ours = wide_origins(a);
+    return std::ranges::any_of(wide_origins(b),
+                               [&](const std::string& name) { return ours.contains(name); });
   }
 
   /// Two values in a row may be the halves of one number, or two fields of one struct.
@@ -229,7 +302,8 @@ class Members {
             second->offset == first->offset + 4 && is_whole(first->type) &&
             is_whole(second->type) &&
             (halves_are_about || later->constant() == 0 ||
-             second->name.find("hi") != std::string::npos || later->is(CXCursor_UnaryOperator));
+             second->name.find("hi") != std::string::npos || later->is(CXCursor_UnaryOperator) ||
+             (later->is_call() && is_undeclared(*later)) || share_wide_origin(*earlier, *later));
         const bool are_fields = !whole_of(*later).empty() && whole_of(*later) != "this" &&
                                 whole_of(*later) == whole_of(*earlier);
         second->may_be_part = second->may_be_part || are_halves || are_fields;
@@ -251,7 +325,14 @@ void assign_members(Plan& plan, const Syntax& syntax) {
   std::set<std::string> taken;
   std::size_t index = 0;
   for (Member& member : plan.members) {
-    if (member.name.empty() || taken.contains(member.name)) member.name = text("arg{}", index);
+    const bool hides_type =
+        !syntax.is_c && std::ranges::any_of(plan.members, [&](const Member& other) {
+          const std::string& type = other.type.spelling;
+          return type.substr(0, type.find_first_of(" :<")) == member.name;
+        });
+    if (member.name.empty() || taken.contains(member.name) || syntax.macros.contains(member.name) ||
+        hides_type)
+      member.name = text("arg{}", index);
     while (!taken.insert(member.name).second) member.name += '_';
     ++index;
   }

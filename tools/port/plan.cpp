@@ -25,6 +25,15 @@ std::string squeezed(std::string_view code) {
   return kept;
 }
 
+/// One of the driver's, or of the system's; or one that prints.
+bool is_library_call(const Node& call) {
+  const bool is_drivers = call.name.size() > 2 && call.name.starts_with("cu") &&
+                          call.name[2] >= 'A' && call.name[2] <= 'Z';
+  return is_drivers || call.name.ends_with("printf") || call.name == "assert" ||
+         clang_Location_isInSystemHeader(
+             clang_getCursorLocation(clang_getCursorReferenced(call.cursor))) != 0;
+}
+
 class Planner {
  public:
   Planner(const Syntax& syntax, const std::list<Call>& calls, const Goal& goal)
@@ -87,9 +96,8 @@ class Planner {
           stray.function != group.plan.function && group.plan.function != nullptr &&
           squeezed(syntax_.source.text(stray.written[0])) !=
               squeezed(syntax_.source.text(first.written[0])) &&
-          (stray.handle.empty()
-               ? first.argument(0).uncast().is_local()
-               : aliases_.family_of(root_of(stray.argument(0))) != family_of(group));
+          (stray.handle.empty() ? first.argument(0).uncast().is_local()
+                                : !may_alias(group, {{}, root_of(stray.argument(0))}));
       if (!is_elsewhere)
         throw Refusal{text("the {} on line {} cannot be rewritten with it: {}", stray.name->text,
                            line_of(stray), stray.obstacle)};
@@ -98,6 +106,56 @@ class Planner {
       if (call->name->branch != first.name->branch)
         throw Refusal{text("its calls on lines {} and {} are under different #if branches",
                            line_of(first), line_of(*call))};
+    }
+  }
+
+  /// Code that cannot be seen may make legacy calls on a function that it is given.
+  void refuse_escapes(const Group& group) const {
+    const auto is_ours = [&](const Node* part) {
+      return !part->is_call() && part->uncast().is_function_handle() &&
+             part->uncast().name != "&" && !handle_key(*part).empty() &&
+             aliases_.family_of(root_of(*part)) == family_of(group) &&
+             part->uncast().pointee_type().size == 0;
+    };
+    for (const Node* function : syntax_.functions) {
+      function->each([&](const Node& node) {
+        if (!node.is_call() || is_library_call(node) ||
+            syntax_.any_definition_of(node) != nullptr ||
+            std::ranges::none_of(node.children, is_ours))
+          return;
+        throw Refusal{text("its CUfunction is passed to {} on line {}, which may make legacy calls",
+                           node.name, syntax_.source.line_of(node.range.begin))};
+      });
+    }
+  }
+
+  /// The compiler drops statements that it cannot parse, and the other branches of an #if.
+  void refuse_unseen_writes(const Group& group) const {
+    const Plan& plan = group.plan;
+    if (plan.function == nullptr) return;
+    std::set<std::size_t> seen;
+    plan.function->each([&](const Node& node) { seen.insert(node.spelled); });
+    for (const Token* token = plan.calls.front()->name; token < plan.calls.back()->name; ++token) {
+      const auto is_named = [&](const Node& part) { return part.name == token->text; };
+      const bool may_write = token[-1].text == "&" || token[1].text == "=" ||
+                             token[1].text == "++" || token[-1].text == "++" ||
+                             token[1].text == "+=" || token[1].text == "[";
+      if (may_write && !token->is_dead && !token->in_directive &&
+          !seen.contains(token->range.begin) && plan.calls.front()->argument(0).any(is_named))
+        throw Refusal{text("{} may change on line {}, which the compiler cannot see", token->text,
+                           syntax_.source.line_of(token->range.begin))};
+    }
+  }
+
+  /// The file's variables are declared before the first function that uses them.
+  void require_types(const Plan& plan) const {
+    if (plan.function != nullptr) return;
+    const Node* top = plan.calls.front()->function;
+    while (top->parent != nullptr) top = top->parent;
+    for (const Member& member : plan.members) {
+      if (member.type.declared_at > top->range.begin)
+        throw Refusal{text("the type {} is declared after line {}, where its variables must be",
+                           member.type.spelling, syntax_.source.line_of(top->range.begin))};
     }
   }
 
@@ -138,7 +196,10 @@ class Planner {
     if (plan.function != nullptr &&
         syntax_.source.token_from(plan.function->children.back()->range.begin)->text != "{")
       throw Refusal{"a macro makes its function"};
+    refuse_escapes(group);
+    refuse_unseen_writes(group);
     assign_members(plan, syntax_);
+    require_types(plan);
     for (const Call* call : plan.calls) {
       if (call->verb != Verb::launch) continue;
       if (!call->reached) throw Refusal{"no path reaches it"};

@@ -36,6 +36,14 @@ std::string parameter_type(const Member& member, const legacy::Wanted::Parameter
   return text("gantry::AnyInteger<{}>", member.type.size);
 }
 
+/// Whether it is a whole number that means the same anywhere, as a name or a `sizeof` may not.
+bool is_literal(const Node& value) {
+  return value.constant() && value.bare().type().kind == ValueType::Kind::integer &&
+         !value.any([](const Node& node) {
+           return node.is(CXCursor_DeclRefExpr) || node.is(CXCursor_UnaryExpr);
+         });
+}
+
 class PlanWriter {
  public:
   PlanWriter(const Plan& plan, const Syntax& syntax, Dialect dialect, std::set<std::string>& taken,
@@ -80,13 +88,12 @@ class PlanWriter {
     std::vector<std::string> values;
     if (std::ranges::count(plan_.calls, verb, &Call::verb) != 1) return values;
     const Call& call = **std::ranges::find(plan_.calls, verb, &Call::verb);
-    const auto is_name = [](const Node& node) { return node.is(CXCursor_DeclRefExpr); };
     const bool may_be_redefined =
         std::any_of(source_.token_from(plan_.calls.front()->range.begin),
                     source_.token_from(plan_.calls.back()->range.begin),
                     [](const Token& token) { return token.in_directive; });
     for (std::size_t i = 1; i < call.written.size(); ++i) {
-      if (!call.argument(i).constant() || call.argument(i).any(is_name) || may_be_redefined ||
+      if (!is_literal(call.argument(i)) || may_be_redefined ||
           (plan_.function == nullptr && verb == Verb::set_shared))
         return {};
       values.push_back(written(call, i));
@@ -221,9 +228,10 @@ class PlanWriter {
     }
     // Whatever the legacy call took, it converted; a Dim3 would throw for some of that.
     const auto size = [&](std::size_t index) {
-      return call.written.size() == 1              ? "1"
-             : call.argument(index).constant() > 0 ? written(call, index)
-                                                   : text("(unsigned)({})", written(call, index));
+      if (call.written.size() == 1) return std::string{"1"};
+      return is_literal(call.argument(index)) && call.argument(index).constant() > 0
+                 ? written(call, index)
+                 : text("(unsigned)({})", written(call, index));
     };
     std::vector<std::string> groups{
         text("{}, {}", written(call, 0), call.written.size() == 4 ? written(call, 3) : "nullptr"),
@@ -263,25 +271,23 @@ class PlanWriter {
       // describe.
       const auto next = std::ranges::find_if(
           syntax_.top_level, [&](const Node* top) { return top->range.end > body.range.begin; });
-      const std::size_t at =
-          source_.line_end(source_.token_from((*next)->range.begin)[-1].range.end);
+      const Token* last = source_.token_from((*next)->range.begin) - 1;
+      while (last != source_.tokens.data() && !last->in_directive && last->text != ";" &&
+             last->text != "}")
+        --last;
+      const std::size_t at = source_.break_after(last->range.end);
       return edits_.replace({at, at}, source_.newline + lines_of(declarations_, "", step, true));
     }
     const std::size_t after_brace = body.range.begin + 1;
-    const bool shares_line =
-        source_.token_from(after_brace)->range.begin < source_.line_end(after_brace) ||
-        source_.text({after_brace, source_.line_end(after_brace)}).find("/*") !=
-            std::string_view::npos;
-    const std::size_t at = shares_line ? after_brace : source_.line_end(after_brace);
+    const std::size_t at = source_.break_after(after_brace);
+    const bool shares_line = at == after_brace;
     edits_.replace({at, at}, (shares_line ? source_.newline : "") +
                                  lines_of(declarations_, indent, step, false));
     if (statements_.empty()) return;
     const auto first = std::ranges::find_if(
         body.children, [](const Node* part) { return !part->is(CXCursor_DeclStmt); });
     const std::size_t start =
-        first == body.children.begin()
-            ? at
-            : std::min(source_.line_end(first[-1]->range.end), (*first)->range.begin);
+        first == body.children.begin() ? at : source_.break_after(first[-1]->range.end);
     edits_.replace({start, start}, lines_of(statements_, indent, step, false));
   }
 
@@ -310,7 +316,10 @@ void include_header(const Syntax& syntax, Edits& edits) {
   std::size_t at = source.bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0;
   for (const Token* token = source.tokens.data(); token->in_directive || token->is_skipped;
        ++token) {
-    if (token->text == "include" && token->branch == 0) at = source.line_end(token->range.end);
+    if (token->text != "include" || token->branch != 0) continue;
+    while (!token[1].text.empty() && source.break_after(token->range.end) == token->range.end)
+      ++token;
+    at = source.break_after(token->range.end);
   }
   edits.replace({at, at}, "#include <gantry/try_launch.hpp>" + source.newline);
 }
@@ -321,7 +330,7 @@ Edits rewrite(const std::list<Plan>& plans, const std::list<Call>& calls, const 
               Dialect dialect) {
   Edits edits{syntax.source};
   if (dialect.is_typed && !plans.empty()) include_header(syntax, edits);
-  std::set<std::string> in_file;
+  std::set<std::string> in_file = syntax.global_names;
   for (const Token& token : syntax.source.tokens) in_file.emplace(token.text);
 
   // The file's own variables are named first, so that no function's can hide them.

@@ -21,6 +21,10 @@ bool continues_line(std::string_view gap) {
 
 }  // namespace
 
+bool is_in_capitals(std::string_view name) {
+  return std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+}
+
 Source::Source(std::string contents) : bytes(std::move(contents)) {
   const std::size_t first = bytes.find_first_of("\r\n");
   newline = first == std::string::npos || bytes[first] == '\n' ? "\n"
@@ -29,6 +33,7 @@ Source::Source(std::string contents) : bytes(std::move(contents)) {
 }
 
 void Source::set_tokens(const std::vector<Range>& ranges, const std::vector<Range>& skipped) {
+  tokens.clear();
   for (const Range range : ranges) tokens.push_back({text(range), range});
   tokens.insert(tokens.end(), 4, {"", {bytes.size(), bytes.size()}});
 
@@ -90,6 +95,15 @@ std::size_t Source::line_start(std::size_t offset) const {
 
 std::size_t Source::line_end(std::size_t offset) const {
   return std::min(bytes.find(newline.back(), offset), bytes.size() - 1) + 1;
+}
+
+std::size_t Source::break_after(std::size_t offset) const {
+  const std::size_t next = token_from(offset)->range.begin;
+  for (std::size_t at = offset; at < next; ++at) {
+    if (bytes[at] == newline.back() || text({at, next}).starts_with("//")) return line_end(at);
+    if (text({at, next}).starts_with("/*")) at = std::min(bytes.find("*/", at + 2), next) + 1;
+  }
+  return offset;
 }
 
 std::string Source::indent_at(std::size_t offset) const {

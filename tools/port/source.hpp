@@ -23,6 +23,9 @@ struct Token {
   bool is_dead = false;     ///< in every one, under `#if 0`
 };
 
+/// As the names of macros are.
+bool is_in_capitals(std::string_view name);
+
 /// A file's text as it is written.
 class Source {
  public:
@@ -48,6 +51,9 @@ class Source {
   [[nodiscard]] std::size_t line_start(std::size_t offset) const;
   /// Where the next line starts.
   [[nodiscard]] std::size_t line_end(std::size_t offset) const;
+  /// From the end of a token: the start of the next line that is in no comment, or else, if a token
+  /// comes first, the same place.
+  [[nodiscard]] std::size_t break_after(std::size_t offset) const;
   [[nodiscard]] std::string indent_at(std::size_t offset) const;
 
   std::string bytes;

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "detail/format.hpp"
+#include "integers.hpp"
 
 namespace gantry::port {
 namespace {
@@ -64,8 +65,13 @@ class Outcome {
                          zero_.insert(node.entity).second;
       case CXCursor_IfStmt:
         return node.children.size() == 2 && is_zero(*node.children[0]) &&
-               !node.any([](const Node& part) {
-                 return part.is(CXCursor_LabelStmt) || part.is(CXCursor_CaseStmt);
+               !node.children[1]->any([&](const Node& part) {
+                 const bool is_legacy = part.is_call() && (part.name.starts_with("cuParamSet") ||
+                                                           part.name.starts_with("cuFuncSet") ||
+                                                           part.name.starts_with("cuLaunch"));
+                 const bool repeats_it = is_made_ && std::ranges::count(call_.nodes, &part) != 0;
+                 return part.is(CXCursor_LabelStmt) || part.is(CXCursor_CaseStmt) ||
+                        part.is(CXCursor_DefaultStmt) || (is_legacy && !repeats_it);
                });
       case CXCursor_CompoundAssignOperator:
         return (node.name == "|=" || node.name == "+=") && !has_effects(*node.children[0]) &&
@@ -82,13 +88,17 @@ class Outcome {
  private:
   bool is_zero(const Node& expression) {
     const Node& node = expression.uncast();
-    if (std::ranges::count(call_.nodes, &node) != 0) return true;
+    if (std::ranges::count(call_.nodes, &node) != 0) return is_made_ = true;
     if (node.is(CXCursor_DeclRefExpr) && zero_.contains(node.entity)) return true;
     if (!node.is(CXCursor_BinaryOperator)) return node.constant() == 0;
     if (node.name == "!=") return is_zero(*node.children[0]) && is_zero(*node.children[1]);
     const Node* target = node.written();
     if (target == nullptr || !target->is(CXCursor_DeclRefExpr) || !is_zero(*node.children[1]))
       return false;
+    // `name = CUDA_SUCCESS` must be able to take its place.
+    const bool is_plain = &node.children[1]->bare() == &node.children[1]->uncast() &&
+                          syntax_.source.token_from(target->spelled)[-1].text != "::";
+    if (!is_plain && !inner_.contains(target->entity)) return false;
     zero_.insert(target->entity);
     if (!inner_.contains(target->entity)) results.push_back(target);
     return true;
@@ -104,8 +114,14 @@ class Outcome {
           return !is_setter(part) && has_effects(*part);
         }))
       return false;
-    const Node* callee = syntax_.definition_of(node);
+    const Node* callee = syntax_.any_definition_of(node);
     if (callee == nullptr) {
+      // It may be a macro that keeps the result in a variable.
+      const auto is_variable = [](const Node* part) {
+        return part->bare().is(CXCursor_DeclRefExpr) &&
+               part->bare().type().kind == ValueType::Kind::integer && !part->constant();
+      };
+      if (std::ranges::any_of(node.children, is_variable)) return false;
       std::string name = node.name;
       std::ranges::transform(name, name.begin(),
                              [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
@@ -125,6 +141,7 @@ class Outcome {
   std::set<std::string> zero_;
   std::set<std::string> inner_;
   int depth_ = 0;
+  bool is_made_ = false;  ///< the setter has run
 };
 
 /// Whether a statement's first use of a variable is to overwrite it, whatever happens.
@@ -138,30 +155,44 @@ bool overwrites(const Node& statement, const std::string& entity) {
   return runs_first_part && !node.children.empty() && overwrites(*node.children.front(), entity);
 }
 
-bool may_be_read_after(const Node& statement, const Node& variable, const Call& call) {
+bool may_be_read_after(const Node& statement, const Node& variable, const Call& call,
+                       const Syntax& syntax) {
   const auto takes_address = [&](const Node& node) {
-    return node.name == "&" && node.children.size() == 1 && mentions(node, variable.entity);
+    const bool may_keep_it =
+        (node.name == "&" && node.children.size() == 1) || node.is(CXCursor_LambdaExpr);
+    return may_keep_it && mentions(node, variable.entity);
   };
-  if (!variable.is_local() || call.function->any(takes_address)) return true;
-  const auto leaves = [](const Node& node) {
-    return node.is(CXCursor_GotoStmt) || node.is(CXCursor_BreakStmt) ||
-           node.is(CXCursor_ContinueStmt);
+  if (!variable.is_local() || variable.is_reference() || call.function->any(takes_address))
+    return true;
+  // An unknown call may be a macro that reads it, and a jump may lead to code that does.
+  const auto may_read = [](const Node& node) {
+    return (node.is_call() && is_undeclared(node)) || node.is(CXCursor_GotoStmt) ||
+           node.is(CXCursor_BreakStmt) || node.is(CXCursor_ContinueStmt);
   };
   for (const Node* next = sibling(statement, 1); next != nullptr; next = sibling(*next, 1)) {
-    if (overwrites(*next, variable.entity)) return false;
-    if (mentions(*next, variable.entity) || next->any(leaves)) return true;
+    if (overwrites(*next, variable.entity)) {
+      return std::any_of(syntax.source.token_from(statement.range.end),
+                         syntax.source.token_from(next->range.begin), [&](const Token& token) {
+                           return token.text == variable.name ||
+                                  syntax.undeclared.contains(std::string(token.text));
+                         });
+    }
+    if (mentions(*next, variable.entity) || next->any(may_read)) return true;
   }
   return true;
 }
 
 bool is_whole_text(const Node& statement, const Syntax& syntax) {
-  // A macro may make several statements, and a directive may lie inside one.
-  const auto shares_macro = [&](const Node* other) {
-    return other != nullptr && other->range.begin < statement.range.end &&
-           statement.range.begin < other->range.end;
-  };
   const Token* first = syntax.source.token_from(statement.range.begin);
-  return !shares_macro(sibling(statement, -1)) && !shares_macro(sibling(statement, 1)) &&
+  // An unknown macro with no semicolon, unless it checks a call, may be the head of an `if`.
+  const Node* before = sibling(statement, -1);
+  const auto calls_driver = [](const Node& node) {
+    return node.is_call() && node.name.starts_with("cu");
+  };
+  if (before != nullptr && first[-1].text == ")" && !first[-1].in_directive &&
+      !syntax.macro_uses.contains(before->range.begin) && !before->any(calls_driver))
+    return false;
+  return !shares_macro(statement) &&
          std::none_of(first, syntax.source.token_from(statement.range.end),
                       [](const Token& token) { return token.in_directive; });
 }
@@ -198,7 +229,11 @@ std::optional<Unit> unit_of(const Call& call, const Syntax& syntax) {
   const bool is_statement =
       is_in_block(statement) || statement.parent->is(CXCursor_IfStmt) ||
       (statement.parent->is(CXCursor_ForStmt) && &statement == statement.parent->children.back());
-  if (!is_statement || !is_whole_text(statement, syntax) || !outcome.is_idle(statement))
+  const bool gives_value = is_in_block(statement) &&
+                           statement.parent->parent->is(CXCursor_StmtExpr) &&
+                           sibling(statement, 1) == nullptr;
+  if (!is_statement || gives_value || !is_whole_text(statement, syntax) ||
+      !outcome.is_idle(statement))
     return std::nullopt;
 
   Unit unit{&statement, &statement, outcome.results};
@@ -217,6 +252,17 @@ std::optional<Unit> unit_of(const Call& call, const Syntax& syntax) {
 }
 
 }  // namespace
+
+bool shares_macro(const Node& statement) {
+  for (const Node* inner = &statement; inner->parent != nullptr; inner = inner->parent) {
+    const auto overlaps = [&](const Node* other) {
+      return other != inner && other->range.begin < statement.range.end &&
+             statement.range.begin < other->range.end;
+    };
+    if (std::ranges::any_of(inner->parent->children, overlaps)) return true;
+  }
+  return false;
+}
 
 Range range_of_statement(const Node& statement, const Source& source) {
   const Token* next = source.token_from(statement.range.end);
@@ -257,7 +303,7 @@ void replace_setter(const Call& call, const std::vector<std::string>& assignment
 
   std::vector<std::string> statements = assignments;
   for (const Node* result : unit->results) {
-    if (may_be_read_after(*unit->last, *result, call))
+    if (may_be_read_after(*unit->last, *result, call, syntax))
       statements.push_back(result->name + " = CUDA_SUCCESS");
   }
   for (std::string& statement : statements) statement += ';';

@@ -6,6 +6,9 @@
 // The statements around setters: their error handling, and the arithmetic for their offsets.
 namespace gantry::port {
 
+/// Whether a macro that makes some of a statement makes code outside it too.
+bool shares_macro(const Node& statement);
+
 /// A statement's text with its semicolon.
 Range range_of_statement(const Node& statement, const Source& source);
 

@@ -7,12 +7,7 @@
 namespace gantry::port {
 namespace {
 
-std::string taken(CXString string) {
-  const char* characters = clang_getCString(string);
-  std::string copy = characters != nullptr ? characters : "";
-  clang_disposeString(string);
-  return copy;
-}
+constexpr const char* prelude_path = "/gantry_stand_ins.h";
 
 std::vector<CXCursor> children_of(CXCursor cursor) {
   std::vector<CXCursor> children;
@@ -38,12 +33,6 @@ std::size_t written_offset(CXSourceLocation location) {
   return offset;
 }
 
-bool is_function(CXCursorKind kind) {
-  return kind == CXCursor_FunctionDecl || kind == CXCursor_CXXMethod ||
-         kind == CXCursor_Constructor || kind == CXCursor_Destructor ||
-         kind == CXCursor_FunctionTemplate;
-}
-
 std::string entity_of(CXCursor cursor) {
   const CXCursor declaration = clang_getCanonicalCursor(clang_getCursorReferenced(cursor));
   if (clang_isDeclaration(clang_getCursorKind(declaration)) == 0) return "";
@@ -51,46 +40,6 @@ std::string entity_of(CXCursor cursor) {
   const std::size_t offset = expansion_offset(clang_getCursorLocation(declaration), &file);
   return taken(clang_getCursorSpelling(declaration)) + "@" + std::to_string(offset) + "@" +
          taken(clang_getFileName(file));
-}
-
-bool is_declared_in_function(CXType type) {
-  while (type.kind == CXType_Pointer) type = clang_getPointeeType(type);
-  return is_function(
-      clang_getCursorKind(clang_getCursorSemanticParent(clang_getTypeDeclaration(type))));
-}
-
-ValueType describe(CXType written) {
-  using enum ValueType::Kind;
-  const CXType canonical = clang_getUnqualifiedType(clang_getCanonicalType(written));
-  const CXTypeKind kind = canonical.kind;
-  const bool is_integer = (kind >= CXType_Bool && kind <= CXType_Int128) || kind == CXType_Enum;
-  const long long size =
-      kind == CXType_Invalid || kind == CXType_Dependent ? -1 : clang_Type_getSizeOf(canonical);
-  if (size <= 0) return {};
-
-  ValueType type{.spelling = taken(clang_getTypeSpelling(clang_getUnqualifiedType(written))),
-                 .size = static_cast<std::size_t>(size),
-                 .align = static_cast<std::size_t>(clang_Type_getAlignOf(written)),
-                 .is_signed = kind >= CXType_Char_S && kind <= CXType_Int128};
-  type.kind = is_integer                                                 ? integer
-              : kind == CXType_Float || kind == CXType_Double            ? floating
-              : kind == CXType_Pointer                                   ? pointer
-              : kind == CXType_Record && clang_isPODType(canonical) != 0 ? record
-                                                                         : other;
-  type.is_address = type.kind == pointer;
-  for (CXType alias = written; alias.kind == CXType_Typedef || alias.kind == CXType_Elaborated;) {
-    type.is_address = type.is_address || taken(clang_getTypedefName(alias)) == "CUdeviceptr";
-    alias = alias.kind == CXType_Elaborated
-                ? clang_Type_getNamedType(alias)
-                : clang_getTypedefDeclUnderlyingType(clang_getTypeDeclaration(alias));
-  }
-  // The new declarations come before the function's own.
-  if (is_declared_in_function(written) || type.spelling.find('(') != std::string::npos)
-    type.spelling = taken(clang_getTypeSpelling(canonical));
-  if (type.kind == other || is_declared_in_function(canonical) ||
-      type.spelling.find_first_of("([") != std::string::npos)
-    type.spelling.clear();
-  return type;
 }
 
 template <class Result, class Read>
@@ -165,6 +114,11 @@ bool Node::is_local() const {
           clang_Cursor_hasVarDeclGlobalStorage(declaration) == 0);
 }
 
+bool Node::is_reference() const {
+  return clang_getCanonicalType(clang_getCursorType(clang_getCursorReferenced(cursor))).kind ==
+         CXType_LValueReference;
+}
+
 Range spelled_range(const Node& node) {
   const CXSourceRange extent = clang_getCursorExtent(node.cursor);
   return {written_offset(clang_getRangeStart(extent)), written_offset(clang_getRangeEnd(extent))};
@@ -213,6 +167,9 @@ void Syntax::read_top_level(CXCursor cursor) {
   const std::size_t start = expansion_offset(clang_getRangeStart(extent), &file);
   if (cursor.kind == CXCursor_InclusionDirective && clang_getIncludedFile(cursor) == nullptr)
     missing_headers.push_back(taken(clang_getCursorSpelling(cursor)));
+  if (cursor.kind == CXCursor_MacroDefinition || taken(clang_getFileName(file)) == prelude_path)
+    macros.insert(taken(clang_getCursorSpelling(cursor)));
+  global_names.insert(taken(clang_getCursorSpelling(cursor)));
   if (clang_File_isEqual(file, file_) != 0) {
     if (cursor.kind == CXCursor_MacroExpansion)
       macro_uses[start] = written_offset(clang_getRangeEnd(extent));
@@ -257,7 +214,39 @@ void Syntax::read_tokens(Source& text, CXFile file) {
   text.set_tokens(ranges, skipped);
 }
 
-Syntax::Syntax(const std::string& path, Source& text, const std::vector<std::string>& flags)
+void Syntax::read_diagnostics() {
+  for (unsigned i = 0; i < clang_getNumDiagnostics(unit_.get()); ++i) {
+    const std::shared_ptr<void> diagnostic{clang_getDiagnostic(unit_.get(), i),
+                                           clang_disposeDiagnostic};
+    const std::string message = taken(clang_getDiagnosticSpelling(diagnostic.get()));
+    if (!message.starts_with("use of undeclared identifier '") &&
+        !message.starts_with("unknown type name '"))
+      continue;
+    const std::size_t start = message.find('\'') + 1;
+    undeclared.insert(message.substr(start, message.find('\'', start) - start));
+  }
+}
+
+void Syntax::read_header_functions() {
+  // Converting adds nodes and functions, which are not the file's.
+  const std::size_t own_functions = functions.size();
+  for (std::size_t i = 0, own_nodes = nodes_.size(); i < own_nodes; ++i) {
+    const Node& call = nodes_[i];
+    if (!call.is(CXCursor_CallExpr) || header_functions_.contains(call.entity)) continue;
+    const CXCursor definition = clang_getCursorDefinition(clang_getCursorReferenced(call.cursor));
+    const CXSourceLocation location = clang_getCursorLocation(definition);
+    if (!is_function(definition.kind) || clang_Location_isInSystemHeader(location) != 0 ||
+        clang_Location_isFromMainFile(location) != 0)
+      continue;
+    const Node* function = convert(definition, nullptr);
+    if (!function->children.empty() && function->children.back()->is(CXCursor_CompoundStmt))
+      header_functions_[call.entity] = function;
+  }
+  functions.resize(own_functions);
+}
+
+Syntax::Syntax(const std::string& path, Source& text, const std::vector<std::string>& flags,
+               const std::string& prelude)
     : source(text),
       is_c(path.ends_with(".c")),
       index_(clang_createIndex(0, 0), clang_disposeIndex) {
@@ -268,10 +257,12 @@ Syntax::Syntax(const std::string& path, Source& text, const std::vector<std::str
     if (names_language && flag != "-x") is_c = flag == "c" || flag == "-xc";
     words.push_back(flag.c_str());
   }
-  CXUnsavedFile contents{path.c_str(), text.bytes.data(), text.bytes.size()};
+  words.insert(words.end(), {"-include", prelude_path});
+  CXUnsavedFile contents[] = {{path.c_str(), text.bytes.data(), text.bytes.size()},
+                              {prelude_path, prelude.c_str(), prelude.size()}};
   CXTranslationUnit unit = nullptr;
   clang_parseTranslationUnit2(
-      index_.get(), path.c_str(), words.data(), static_cast<int>(words.size()), &contents, 1,
+      index_.get(), path.c_str(), words.data(), static_cast<int>(words.size()), contents, 2,
       CXTranslationUnit_DetailedPreprocessingRecord | CXTranslationUnit_KeepGoing, &unit);
   if (unit == nullptr)
     throw Error(path + ": libclang cannot parse it as C or C++ with these flags");
@@ -287,6 +278,13 @@ Syntax::Syntax(const std::string& path, Source& text, const std::vector<std::str
     if (clang_isDeclaration(cursor.kind) != 0 && clang_File_isEqual(file, file_) != 0)
       top_level.push_back(convert(cursor, nullptr));
   }
+  read_header_functions();
+  read_diagnostics();
+}
+
+const Node* Syntax::any_definition_of(const Node& call) const {
+  const auto found = header_functions_.find(call.entity);
+  return found != header_functions_.end() ? found->second : definition_of(call);
 }
 
 const Node* Syntax::definition_of(const Node& call) const {

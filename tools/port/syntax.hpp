@@ -5,25 +5,15 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include <clang-c/Index.h>
 
 #include "source.hpp"
+#include "types.hpp"
 
 // What libclang makes of a file, as a tree with parents.
 namespace gantry::port {
-
-struct ValueType {
-  enum class Kind : std::uint8_t { other, integer, floating, pointer, record };
-
-  std::string spelling =
-      {};  ///< with no qualifier of its own; empty if it cannot be declared again
-  Kind kind = Kind::other;
-  std::size_t size = 0;
-  std::size_t align = 0;
-  bool is_signed = false;
-  bool is_address = false;  ///< a pointer or a CUdeviceptr
-};
 
 struct Node {
   [[nodiscard]] bool is(CXCursorKind wanted) const { return kind == wanted; }
@@ -44,6 +34,8 @@ struct Node {
   [[nodiscard]] ValueType pointee_type() const;
   [[nodiscard]] bool is_function_handle() const;
   [[nodiscard]] bool is_local() const;
+  /// Whether it names a C++ reference.
+  [[nodiscard]] bool is_reference() const;
 
   /// Whether it or anything in it satisfies the predicate.
   template <class Predicate>
@@ -76,10 +68,15 @@ Range spelled_range(const Node& node);
 class Syntax {
  public:
   /// Missing headers and errors are tolerated: what they make unknown is left unported.
-  Syntax(const std::string& path, Source& source, const std::vector<std::string>& flags);
+  /// `prelude` is read before the file.
+  Syntax(const std::string& path, Source& source, const std::vector<std::string>& flags,
+         const std::string& prelude = "");
 
   /// The declaration of a function that is defined in this file; null for any other.
   [[nodiscard]] const Node* definition_of(const Node& call) const;
+
+  /// Also one that is defined in a header of the project.
+  [[nodiscard]] const Node* any_definition_of(const Node& call) const;
 
   const Source& source;
   bool is_c = false;
@@ -88,16 +85,22 @@ class Syntax {
   std::map<std::size_t, std::size_t> macro_uses;  ///< from where each starts to where it ends
   std::vector<std::string> missing_headers;
   std::vector<std::string> calls_in_headers;  ///< of the driver, by name
+  std::set<std::string> undeclared;           ///< names that the compiler did not know
+  std::set<std::string> macros;               ///< with the names that the prelude stands in for
+  std::set<std::string> global_names;
 
  private:
   const Node* convert(CXCursor cursor, const Node* parent);
   void read_top_level(CXCursor cursor);
   void read_tokens(Source& text, CXFile file);
+  void read_diagnostics();
+  void read_header_functions();
 
   std::shared_ptr<void> index_;
   std::shared_ptr<CXTranslationUnitImpl> unit_;
   CXFile file_ = nullptr;
   std::deque<Node> nodes_;
+  std::map<std::string, const Node*> header_functions_;
 };
 
 }  // namespace gantry::port

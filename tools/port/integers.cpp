@@ -1,0 +1,85 @@
+#include "integers.hpp"
+
+#include <algorithm>
+
+namespace gantry::port {
+namespace {
+
+/// Whether a mention of a variable reads its value or is written by an operator, and nothing else.
+bool is_plain_use(const Node& mention) {
+  const Node& user = mention.user();
+  for (const Node* inner = &mention; inner->parent != nullptr; inner = inner->parent) {
+    const Node& outer = *inner->parent;
+    if (outer.is(CXCursor_LambdaExpr)) return false;
+    if (outer.is(CXCursor_UnaryExpr)) return true;
+    if (outer.is(CXCursor_ForStmt) && inner != outer.children.back() && user.written() == &mention)
+      return false;
+  }
+  if (user.written() == &mention || is_undeclared_alignment(user)) return true;
+  // What is not declared may be a macro that assigns to its argument.
+  if (user.is_call() && (user.name.starts_with("cuParamSet") || user.name.starts_with("cuFuncSet")))
+    return true;
+  if (user.is(CXCursor_UnexposedExpr) || (user.is_call() && is_undeclared(user))) return false;
+  const Node* reader = mention.parent;
+  while (reader->is(CXCursor_ParenExpr)) reader = reader->parent;
+  return reader->is_wrapper();
+}
+
+}  // namespace
+
+bool is_undeclared(const Node& call) {
+  const CXCursor callee = clang_getCursorReferenced(call.cursor);
+  // C declares such a function where it is first used.
+  return call.is(CXCursor_UnexposedExpr) || callee.kind != CXCursor_FunctionDecl
+             ? call.entity.empty()
+             : clang_getCursorType(callee).kind == CXType_FunctionNoProto;
+}
+
+bool is_undeclared_alignment(const Node& node) {
+  return node.is_call() && (node.name == "ALIGN_UP" || node.name == "ALIGN_OFFSET") &&
+         is_undeclared(node) && node.children.size() >= 2 &&
+         clang_isStatement(node.user().kind) != 0 &&
+         node.children[node.children.size() - 2]->bare().is(CXCursor_DeclRefExpr);
+}
+
+std::set<std::string> plain_integers(const Node& function, const Syntax& syntax,
+                                     const std::list<Call>& calls) {
+  const auto branch_at = [&](const Node& node) {
+    return syntax.source.token_from(node.range.begin)->branch;
+  };
+  std::map<std::string, const Node*> declared;
+  std::set<std::size_t> seen;
+  std::set<std::string> spoilt;
+  function.each([&](const Node& node) {
+    seen.insert(node.spelled);
+    if (node.is(CXCursor_VarDecl) && node.is_local() &&
+        node.type().kind == ValueType::Kind::integer && node.type().size >= 4 &&
+        clang_getCursorType(node.cursor).kind != CXType_LValueReference &&
+        !node.parent->parent->is(CXCursor_ForStmt)) {
+      declared[node.entity] = &node;
+    }
+    if (!node.is(CXCursor_DeclRefExpr) || !declared.contains(node.entity)) return;
+    const bool is_in_common_branch =
+        branch_at(node) == branch_at(*declared[node.entity]) ||
+        std::ranges::any_of(calls, [&](const Call& call) {
+          return call.function == &function && call.name->branch == branch_at(node);
+        });
+    if (!is_plain_use(node) || !is_in_common_branch) spoilt.insert(node.entity);
+  });
+
+  // The compiler drops what it cannot parse, and never sees the other branches of an #if.
+  std::set<std::string_view> unseen;
+  for (const Token* token = syntax.source.token_from(function.range.begin);
+       token->range.begin < function.range.end; ++token) {
+    if (!token->is_dead && (token->is_skipped || !token->in_directive) &&
+        !seen.contains(token->range.begin))
+      unseen.insert(token->text);
+  }
+  std::set<std::string> plain;
+  for (const auto& [entity, declaration] : declared) {
+    if (!spoilt.contains(entity) && !unseen.contains(declaration->name)) plain.insert(entity);
+  }
+  return plain;
+}
+
+}  // namespace gantry::port
