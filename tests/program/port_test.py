@@ -49,6 +49,7 @@ LEFT = {
     "cannot be given to a variable": function(f"struct P s = {{1}}; {SHAPE} cuParamSetv(f, 0, &s, 4); cuParamSetSize(f, 4); cuLaunch(f);", "struct P { const int a; };"),
     "type cannot be given": function(f"real x = 1; {SHAPE} cuParamSetv(f, 0, &x, sizeof x); cuParamSetSize(f, sizeof x); cuLaunch(f);", "typedef unknown_t real;"),
     "such as an array's": function(f"char a[4] = {{1}}; {SHAPE} cuParamSetv(f, 0, a, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "bytes 0 to 3 are not": function(f"if (n || cuParamSeti(f, 0, n)) n = 0; {SHAPE} cuParamSetSize(f, 4); cuLaunch(f);"),
     "#pragma pack": function(f"struct P s = {{1}}; {WHOLE} cuParamSetv(f, 8, &s, 8); cuParamSetSize(f, 16); cuLaunch(f);", "struct P { double a; };\n#pragma pack(1)"),
     "on line 2 cannot be rewritten": function(f"{WHOLE} cuLaunch(f);", "void more(CUfunction g) { for (cuFuncSetSharedSize(g, 64);;) break; }"),
     "is declared after": function("cuLaunch(g);", 'CUfunction g; void find(void) { cuModuleGetFunction(&g, 0, "k"); cuFuncSetBlockShape(g, 1, 1, 1); }\ntypedef float real; void set(real x) { cuParamSetv(g, 0, &x, 4); cuParamSetSize(g, 4); }'),
@@ -102,6 +103,9 @@ KEPT = {
     "a size of an inner type": kept(f"{WHOLE} {{ typedef char Three[3]; cuFuncSetSharedSize(f, sizeof(Three)); }} cuLaunch(f);"),
     "a type by a macro": kept(f"REAL w, x = 2; cuParamSetv(f, 0, &x, sizeof x); {SHAPE} cuParamSetSize(f, sizeof x); cuLaunch(f);", f"{UNSEEN}\n#ifndef REAL\n#define REAL float\n#endif", "8", "#define REAL double"),
     "a type of a class": kept(f"std::vector<float> v(2, 3); cuParamSetv(f, 0, &v[1], 4); {GO}", "#include <vector>", languages=("cpp",)),
+    "checks joined by or": kept(f"int r; if ((r = cuParamSeti(f, 0, n)) != CUDA_SUCCESS || cuParamSetSize(f, 4) || {SHAPE[:-1]}) return; cuLaunch(f);"),
+    "checks joined by and": kept(f"if (cuParamSeti(f, 0, n) == CUDA_SUCCESS && !cuParamSetSize(f, 4) && !{SHAPE[:-1]}) cuLaunch(f);"),
+    "a switch with a default": kept(f"switch (n) {{ case 1: cuParamSeti(f, 0, 1); break; default: cuParamSeti(f, 0, 2); }} {GO}"),
     "a long comment in C89": kept(f"int i = n; /* one\ntwo */\ncuParamSeti(f, 0, i); {GO}", languages=("c",), flags=("-std=gnu89",)),
 }  # fmt: skip
 

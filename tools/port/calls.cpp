@@ -63,6 +63,24 @@ std::string object_to_call(const Call& call, const Syntax& syntax) {
   return drops_effects ? "an argument that would go has a side effect" : "";
 }
 
+std::list<Call> written_calls(const Syntax& syntax) {
+  const Source& source = syntax.source;
+  std::list<Call> calls;
+  for (const Token& token : source.tokens) {
+    const LegacyFunction* known = legacy_function(token.text);
+    if (known == nullptr || token.is_dead) continue;
+    Call& call = calls.emplace_back(Call{known->verb, &token, token.range});
+    call.written = arguments_after(&token, call.range.end);
+    if (&token != source.tokens.data() && (&token)[-1].text == "::")
+      call.range.begin = (&token)[-1].range.begin;
+    for (const Node* function : syntax.functions) {
+      if (function->children.back()->range.holds(token.range.begin) && call.function == nullptr)
+        call.function = function;
+    }
+  }
+  return calls;
+}
+
 }  // namespace
 
 bool has_effects(const Node& expression) {
@@ -95,20 +113,7 @@ std::string root_of(const Node& expression) {
 
 std::list<Call> find_calls(const Syntax& syntax) {
   const Source& source = syntax.source;
-  std::list<Call> calls;
-  for (const Token& token : source.tokens) {
-    const LegacyFunction* known = legacy_function(token.text);
-    if (known == nullptr || token.is_dead) continue;
-    Call& call = calls.emplace_back(Call{known->verb, &token, token.range});
-    call.written = source.arguments_after(&token, call.range.end);
-    if (&token != source.tokens.data() && (&token)[-1].text == "::")
-      call.range.begin = (&token)[-1].range.begin;
-    for (const Node* function : syntax.functions) {
-      if (function->children.back()->range.holds(token.range.begin) && call.function == nullptr)
-        call.function = function;
-    }
-  }
-
+  std::list<Call> calls = written_calls(syntax);
   for (const Node* function : syntax.functions) {
     function->each([&](const Node& node) {
       if (!node.is_call() || legacy_function(node.name) == nullptr) return;

@@ -211,6 +211,27 @@ class Flow {
     for (const Node* child : node.children) run(*child);
   }
 
+  /// What a test of setters comes to, since they succeed.
+  std::optional<bool> truth_of(const Node& test) const {
+    const Node& node = test.bare();
+    if (const auto call = calls_.find(&node); call != calls_.end())
+      return call->second->verb != Verb::launch ? std::optional{false} : std::nullopt;
+    if (node.is(CXCursor_UnaryOperator) && node.name == "!") {
+      const auto inner = truth_of(*node.children[0]);
+      return inner ? std::optional{!*inner} : std::nullopt;
+    }
+    if (!node.is(CXCursor_BinaryOperator))
+      return node.constant() == 0 ? std::optional{false} : std::nullopt;
+    const auto left = truth_of(*node.children[0]);
+    const auto right = truth_of(*node.children[1]);
+    if (node.name == "=")
+      return node.children[0]->type().kind == ValueType::Kind::integer ? right : std::nullopt;
+    if (node.name == "&&" || node.name == "||") return left == right ? left : std::nullopt;
+    const bool compares_zeros =
+        (node.name == "==" || node.name == "!=") && left == false && right == false;
+    return compares_zeros ? std::optional{node.name == "=="} : std::nullopt;
+  }
+
   /// The first part always runs, and then at most one of the others.
   void run_choice(const Node& node, bool one_always_runs) {
     run(*node.children.front());
@@ -248,7 +269,9 @@ class Flow {
 
   void run_switch(const Node& node) {
     for (std::size_t i = 0; i + 1 < node.children.size(); ++i) run(*node.children[i]);
-    const State outer_breaks = std::exchange(breaks_, now_);
+    const bool has_default =
+        std::ranges::count(node.children.back()->children, CXCursor_DefaultStmt, &Node::kind) != 0;
+    const State outer_breaks = std::exchange(breaks_, has_default ? State{false} : now_);
     const State outer_entry = std::exchange(switch_entry_, now_);
     run(*node.children.back());
     merge(now_, std::exchange(breaks_, outer_breaks));
@@ -298,7 +321,7 @@ class Flow {
     if (const Node* target = node.written()) return run_write(node, *target);
     if (node.is(CXCursor_ConditionalOperator)) return run_choice(node, true);
     if (node.is(CXCursor_BinaryOperator) && (node.name == "&&" || node.name == "||"))
-      return run_choice(node, false);
+      return run_choice(node, truth_of(*node.children[0]) == (node.name == "&&"));
     const Number first_value = node.is(CXCursor_VarDecl) && !node.children.empty()
                                    ? value_of(*node.children.back())
                                    : std::nullopt;

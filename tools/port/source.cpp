@@ -66,7 +66,7 @@ const Token* Source::token_from(std::size_t offset) const {
                                     [](const Token& token) { return token.range.begin; });
 }
 
-std::vector<Range> Source::arguments_after(const Token* name, std::size_t& end) const {
+std::vector<Range> arguments_after(const Token* name, std::size_t& end) {
   std::vector<Range> arguments;
   if (name[1].text != "(") return arguments;
   int depth = 0;

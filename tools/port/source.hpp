@@ -23,6 +23,9 @@ struct Token {
   bool is_dead = false;     ///< in every one, under `#if 0`
 };
 
+/// The arguments in the parentheses after a name; none if there are no parentheses.
+std::vector<Range> arguments_after(const Token* name, std::size_t& end);
+
 /// As the names of macros are.
 bool is_in_capitals(std::string_view name);
 
@@ -43,9 +46,6 @@ class Source {
 
   /// The first token that starts at `offset` or later. An empty one follows the last.
   [[nodiscard]] const Token* token_from(std::size_t offset) const;
-
-  /// The arguments in the parentheses after a name; none if there are no parentheses.
-  [[nodiscard]] std::vector<Range> arguments_after(const Token* name, std::size_t& end) const;
 
   [[nodiscard]] std::size_t line_of(std::size_t offset) const;
   [[nodiscard]] std::size_t line_start(std::size_t offset) const;

@@ -31,6 +31,14 @@ std::string type_of_stated_width(std::string_view name) {
   return text("__{}INT{}_TYPE__", stem[0] == 'u' || stem[0] == 'U' ? "U" : "", bits);
 }
 
+/// Not as a statement, a type, a function or an object with parts.
+bool stands_as_number(const Token* name, const Source& source) {
+  const bool is_statement = name != source.tokens.data() && name[1].text == ";" &&
+                            is_among(name[-1].text, {";", "{", "}"});
+  return !is_statement && !is_among(name[1].text, {"(", ".", "->", "[", "::"}) &&
+         (!is_word(name[1].text) || name->in_directive);
+}
+
 /// Those of the undeclared names that are numbers, whose values and exact types do not matter.
 std::set<std::string> unknown_numbers(const Syntax& syntax) {
   const Source& source = syntax.source;
@@ -45,24 +53,20 @@ std::set<std::string> unknown_numbers(const Syntax& syntax) {
     std::size_t end = token.range.end;
     if (token.text.starts_with("cuParamSet") || token.text.starts_with("cuFuncSet") ||
         token.text.starts_with("cuLaunch")) {
-      const std::vector<Range> arguments = source.arguments_after(at, end);
+      const std::vector<Range> arguments = arguments_after(at, end);
       if (arguments.empty()) continue;
       typed = {token.range.end, token.text == "cuParamSetv" ? end : arguments[0].end};
       (token.text.starts_with("cuParamSet") ? values : shape) = {token.range.end, end};
     } else if (token.text == "sizeof" || token.text == "&" ||
                token.text.find("alignof") != std::string_view::npos) {
-      if (source.arguments_after(at, end).empty()) end = at[1].range.end;
+      if (arguments_after(at, end).empty()) end = at[1].range.end;
       typed = {token.range.end, std::max(end, typed.end)};
     }
     const std::string name{token.text};
     if (!syntax.undeclared.contains(name)) continue;
     const bool is_constant = is_in_capitals(name);
     if (is_constant || shape.holds(token.range.begin)) numbers.insert(name);
-    const bool is_statement =
-        at != source.tokens.data() && at[1].text == ";" && is_among(at[-1].text, {";", "{", "}"});
-    if (is_statement || typed.holds(token.range.begin) ||
-        is_among(at[1].text, {"(", ".", "->", "[", "::"}) ||
-        (is_word(at[1].text) && !token.in_directive) ||
+    if (!stands_as_number(at, source) || typed.holds(token.range.begin) ||
         (!is_constant && values.holds(token.range.begin)))
       others.insert(name);
   }

@@ -69,7 +69,10 @@ const Node& Node::uncast() const {
   return (is_wrapper() || is_cast) && !children.empty() ? children.back()->uncast() : *this;
 }
 
-const Node& Node::user() const { return parent->is_wrapper() ? parent->user() : *parent; }
+const Node& Node::user() const {
+  if (parent == nullptr) return *this;
+  return parent->is_wrapper() ? parent->user() : *parent;
+}
 
 bool Node::is_call() const {
   return is(CXCursor_CallExpr) || (is(CXCursor_UnexposedExpr) && !is_wrapper() && !name.empty());
@@ -230,9 +233,11 @@ void Syntax::read_diagnostics() {
 void Syntax::read_header_functions() {
   // Converting adds nodes and functions, which are not the file's.
   const std::size_t own_functions = functions.size();
-  for (std::size_t i = 0, own_nodes = nodes_.size(); i < own_nodes; ++i) {
-    const Node& call = nodes_[i];
-    if (!call.is(CXCursor_CallExpr) || header_functions_.contains(call.entity)) continue;
+  std::vector<Node> calls;
+  std::ranges::copy_if(nodes_, std::back_inserter(calls),
+                       [](const Node& node) { return node.is(CXCursor_CallExpr); });
+  for (const Node& call : calls) {
+    if (header_functions_.contains(call.entity)) continue;
     const CXCursor definition = clang_getCursorDefinition(clang_getCursorReferenced(call.cursor));
     const CXSourceLocation location = clang_getCursorLocation(definition);
     if (!is_function(definition.kind) || clang_Location_isInSystemHeader(location) != 0 ||

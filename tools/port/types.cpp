@@ -38,6 +38,13 @@ bool is_guessed(CXType type) {
           is_guessed(clang_getTypedefDeclUnderlyingType(declaration)));
 }
 
+bool is_device_pointer(CXType type) {
+  if (type.kind == CXType_Elaborated) return is_device_pointer(clang_Type_getNamedType(type));
+  return type.kind == CXType_Typedef &&
+         (taken(clang_getTypedefName(type)) == "CUdeviceptr" ||
+          is_device_pointer(clang_getTypedefDeclUnderlyingType(clang_getTypeDeclaration(type))));
+}
+
 bool has_fixed_field(CXType record) {
   bool found = false;
   clang_Type_visitFields(
@@ -98,13 +105,7 @@ ValueType describe(CXType written) {
               : kind == CXType_Pointer                                   ? pointer
               : kind == CXType_Record && clang_isPODType(canonical) != 0 ? record
                                                                          : other;
-  type.is_address = type.kind == pointer;
-  for (CXType alias = written; alias.kind == CXType_Typedef || alias.kind == CXType_Elaborated;) {
-    type.is_address = type.is_address || taken(clang_getTypedefName(alias)) == "CUdeviceptr";
-    alias = alias.kind == CXType_Elaborated
-                ? clang_Type_getNamedType(alias)
-                : clang_getTypedefDeclUnderlyingType(clang_getTypeDeclaration(alias));
-  }
+  type.is_address = type.kind == pointer || is_device_pointer(written);
   type.full_spelling = taken(clang_getTypeSpelling(canonical));
   type.declared_at = place_of_declaration(written);
   // The new declarations come before the function's own.
