@@ -13,11 +13,10 @@ gantry_nvcc(names.ptx kernels/names.cu -ptx -arch=compute_75)
 gantry_nvcc(names.cubin kernels/names.cu -cubin -arch=sm_90)
 gantry_nvcc(names.fatbin kernels/names.cu -fatbin ${with_ptx} -gencode=arch=compute_90,code=sm_90)
 gantry_nvcc(forms.fatbin kernels/forms.cu -fatbin ${with_ptx} -gencode=arch=compute_90,code=compute_90)
-add_custom_target(test_kernels DEPENDS forms.fatbin kernels.ptx kernels.fatbin names.ptx names.cubin names.fatbin)
+gantry_nvcc(fold.fatbin kernels/fold.cu -fatbin ${with_ptx} ${all_generations})
+add_custom_target(test_kernels DEPENDS fold.fatbin forms.fatbin kernels.ptx kernels.fatbin names.ptx names.cubin names.fatbin)
 
 # Catch2 tests. Each runs in a process of its own, so it may fault, reset or fork.
-
-
 
 cmake_path(GET GANTRY_NVCC PARENT_PATH cuda_bin)
 
@@ -46,12 +45,21 @@ catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
 
 add_executable(driver_tests support/rig.cpp
   driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/rows_test.cpp
-  driver/runtime_test.cpp driver/texture_test.cpp gl/gl_test.cpp launch/checked_test.cpp
+  driver/old_driver_test.cpp driver/runtime_test.cpp driver/texture_test.cpp gl/gl_test.cpp launch/checked_test.cpp
   launch/arguments_test.cpp launch/batch_test.cpp launch/equivalence_test.cpp launch/forms_test.cpp
   launch/host_binary_test.cpp launch/module_test.cpp
   launch/shape_test.cpp launch/variable_test.cpp
-  jit/launch_test.cpp dry_run/dry_run_test.cpp)
-target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  jit/launch_test.cpp dry_run/dry_run_test.cpp
+  abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/stress_test.cpp)
+target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)
+foreach(factor 2 3)
+  add_library(plug_in_${factor} MODULE abuse/plug_in.cpp)
+  target_link_libraries(plug_in_${factor} PRIVATE gantry::gantry)
+  target_compile_definitions(plug_in_${factor} PRIVATE FACTOR=${factor} KERNELS="${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx")
+  add_dependencies(driver_tests plug_in_${factor})
+  set_property(SOURCE abuse/plug_in_test.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS PLUG_IN_${factor}="$<TARGET_FILE:plug_in_${factor}>")
+endforeach()
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
 catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
   PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER=dry-run)

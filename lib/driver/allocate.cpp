@@ -86,9 +86,9 @@ CUmemoryPool pool_of(const Operation& call) {
 
 void release_block(const Api& api, const Block& block) noexcept {
   if (block.memory == Memory::pinned) {
-    api.cuMemFreeHost(DevicePtr<void>{block.start}.native());
+    api.cuMemFreeHost.insist(DevicePtr<void>{block.start}.native());
   } else {
-    api.cuMemFree(block.start);
+    api.cuMemFree.insist(block.start);
   }
 }
 

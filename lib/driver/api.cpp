@@ -63,7 +63,9 @@ void resolve_functions(const os::Library& library, Api& api, Where where) {
     }
     if (result != CUDA_SUCCESS) address = nullptr;
     if (address == nullptr && version <= oldest_driver) {
-      refuse(text("the driver {} has no {}", api.info.path, name), CUDA_ERROR_NOT_FOUND, where);
+      refuse(text("{} is no driver for CUDA {} or later: it has no {}", api.info.path,
+                  cuda_version_text(oldest_driver), name),
+             CUDA_ERROR_NOT_SUPPORTED, where);
     }
     function = {reinterpret_cast<decltype(function.pointer)>(address), name};
   };

@@ -119,12 +119,23 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
 
 namespace gantry::detail {
 
+/// Whether cuda.h says that the process must start again after this error.
+bool is_sticky(CUresult result);
+
 template <class Pointer>
 struct DriverFunction;
 
 template <class... Params>
 struct DriverFunction<CUresult(CUDAAPI*)(Params...)> {
   CUresult operator()(Params... arguments) const { return pointer(arguments...); }
+
+  /// For cleaning up, which can report to nobody: a call that fails gets a second try, unless the
+  /// error is sticky, when the first may have taken effect.
+  CUresult insist(Params... arguments) const {
+    const CUresult result = pointer(arguments...);
+    return result == CUDA_SUCCESS || is_sticky(result) ? result : pointer(arguments...);
+  }
+
   explicit operator bool() const { return pointer != nullptr; }
 
   CUresult(CUDAAPI* pointer)(Params...) = nullptr;

@@ -17,7 +17,7 @@ struct OwnedArray : ArrayShape {
     if (native == nullptr) return;
     release_in(*context, [&](const Api& api) {
       wait_without_harm(api);
-      api.cuArrayDestroy(native);
+      api.cuArrayDestroy.insist(native);
     });
   }
 

@@ -30,15 +30,15 @@ void let_go(const Api& api, Hold hold, CUcontext context, Device device) noexcep
   if (hold == Hold::borrowed) return;
   const RelaxedCapture relaxed{api};
   // A reset does not give back a retain, so this is owed even then.
-  if (hold == Hold::retained) api.cuDevicePrimaryCtxRelease(device.native());
-  if (hold == Hold::created) api.cuCtxDestroy(context);
+  if (hold == Hold::retained) api.cuDevicePrimaryCtxRelease.insist(device.native());
+  if (hold == Hold::created) api.cuCtxDestroy.insist(context);
 }
 
 Device device_of(const Call& call, CUcontext context) {
   call(call.api.cuCtxPushCurrent, context);
   CUdevice native = 0;
   const CUresult result = call.api.cuCtxGetDevice(&native);
-  call(call.api.cuCtxPopCurrent, &context);
+  call.api.cuCtxPopCurrent.insist(&context);
   if (result != CUDA_SUCCESS) call.fail(result, call.api.cuCtxGetDevice.name);
   int ordinal = 0;
   while (Device{ordinal, call.where}.native() != native) ++ordinal;
@@ -94,7 +94,7 @@ ContextState::~ContextState() {
     release_in(*this, [&](const Api&) {
       staging.release(api);
       guards.release(api);
-      if (pool != nullptr) api.cuMemPoolDestroy(pool);
+      if (pool != nullptr) api.cuMemPoolDestroy.insist(pool);
     });
   }
   let_go(api, hold, native, device);
@@ -165,7 +165,7 @@ ContextScope::ContextScope(const Context& context, detail::Where where) : contex
 
 ContextScope::~ContextScope() {
   CUcontext popped = nullptr;
-  detail::state_of(context_).api.cuCtxPopCurrent(&popped);
+  detail::state_of(context_).api.cuCtxPopCurrent.insist(&popped);
 }
 
 }  // namespace gantry

@@ -9,7 +9,8 @@ namespace {
 std::shared_ptr<const InContext<CUevent>> create_event(const Context& context, EventOptions options,
                                                        Where where) {
   const Operation call{state_of(context), "creating an event", {}, where};
-  auto event = make_owner<CUevent>(context, call.api.cuEventDestroy);
+  auto event = make_owner<CUevent>(
+      context, [&api = call.api](CUevent native) { api.cuEventDestroy.insist(native); });
   call(call.api.cuEventCreate, &event->native,
        options.timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
   return event;

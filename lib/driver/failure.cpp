@@ -8,14 +8,14 @@
 
 namespace gantry {
 namespace detail {
-namespace {
 
-/// The errors after which cuda.h says that the process must start again. They are numbers because
-/// older toolkits lack some of the names.
 bool is_sticky(CUresult result) {
+  // They are numbers because older toolkits lack some of the names.
   constexpr int sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
   return std::ranges::count(sticky, static_cast<int>(result)) != 0;
 }
+
+namespace {
 
 std::string likely_cause(const Call& call, CUresult result) {
   if (call.api.process != os::process_id()) {

@@ -100,9 +100,9 @@ bool Guards::empty_quarantine(const Api& api) noexcept {
 
 void Guards::release(const Api& api) noexcept {
   empty_quarantine(api);
-  if (table_ != nullptr) api.cuMemFreeHost(table_);
-  if (module_ != nullptr) api.cuModuleUnload(module_);
-  if (stream_ != nullptr) api.cuStreamDestroy(stream_);
+  if (table_ != nullptr) api.cuMemFreeHost.insist(table_);
+  if (module_ != nullptr) api.cuModuleUnload.insist(module_);
+  if (stream_ != nullptr) api.cuStreamDestroy.insist(stream_);
 }
 
 std::optional<Guards::Known> Guards::find(std::uint64_t address) const {

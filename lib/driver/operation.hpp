@@ -22,7 +22,7 @@ class Operation : public Call {
   Operation& operator=(const Operation&) = delete;
   ~Operation() {
     CUcontext popped = nullptr;
-    if (pushed_) api.cuCtxPopCurrent(&popped);
+    if (pushed_) api.cuCtxPopCurrent.insist(&popped);
   }
 
   /// Throws if a context was reset or destroyed. The operation's own has been checked.
@@ -120,11 +120,11 @@ class StreamOperation : public Operation {
 class RelaxedCapture {
  public:
   explicit RelaxedCapture(const Api& api)
-      : api_(api), swapped_(api.cuThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS) {}
+      : api_(api), swapped_(api.cuThreadExchangeStreamCaptureMode.insist(&mode_) == CUDA_SUCCESS) {}
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
   ~RelaxedCapture() {
-    if (swapped_) api_.cuThreadExchangeStreamCaptureMode(&mode_);
+    if (swapped_) api_.cuThreadExchangeStreamCaptureMode.insist(&mode_);
   }
 
  private:
@@ -142,8 +142,8 @@ template <class Release>
 void release_in(const ContextState& context, Release release) noexcept {
   const Api& api = context.api;
   unsigned long long id = 0;
-  if (api.cuCtxGetId(context.native, &id) != CUDA_SUCCESS || id != context.id ||
-      api.cuCtxPushCurrent(context.native) != CUDA_SUCCESS) {
+  if (api.cuCtxGetId.insist(context.native, &id) != CUDA_SUCCESS || id != context.id ||
+      api.cuCtxPushCurrent.insist(context.native) != CUDA_SUCCESS) {
     return;
   }
   {
@@ -151,12 +151,13 @@ void release_in(const ContextState& context, Release release) noexcept {
     release(api);
   }
   CUcontext popped = nullptr;
-  api.cuCtxPopCurrent(&popped);
+  api.cuCtxPopCurrent.insist(&popped);
 }
 
 /// Waits for the context's queued work as freeing memory does, which invalidates no capture.
 inline void wait_without_harm(const Api& api) noexcept {
-  if (CUdeviceptr address = 0; api.cuMemAlloc(&address, 1) == CUDA_SUCCESS) api.cuMemFree(address);
+  if (CUdeviceptr address = 0; api.cuMemAlloc.insist(&address, 1) == CUDA_SUCCESS)
+    api.cuMemFree.insist(address);
 }
 
 /// An empty holder for a stream, an event or a module. Once filled, it destroys what it holds.

@@ -68,8 +68,8 @@ void Staging::leave(const Api& api, CUstream stream) noexcept {
 
 void Staging::release(const Api& api) noexcept {
   for (const Chunk& chunk : chunks_) {
-    if (chunk.memory != nullptr) api.cuMemFreeHost(chunk.memory);
-    if (chunk.copied != nullptr) api.cuEventDestroy(chunk.copied);
+    if (chunk.memory != nullptr) api.cuMemFreeHost.insist(chunk.memory);
+    if (chunk.copied != nullptr) api.cuEventDestroy.insist(chunk.copied);
   }
 }
 

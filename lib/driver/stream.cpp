@@ -11,7 +11,7 @@ std::shared_ptr<const InContext<CUstream>> create_stream(const Context& context,
   const Operation call{state_of(context), "creating a stream", {}, where};
   auto stream = make_owner<CUstream>(context, [&state = call.context](CUstream native) {
     state.staging.leave(state.api, native);
-    state.api.cuStreamDestroy(native);
+    state.api.cuStreamDestroy.insist(native);
   });
   call(call.api.cuStreamCreateWithPriority, &stream->native,
        options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options.priority);

@@ -141,8 +141,8 @@ TextureState::~TextureState() {
   if (texture == 0 && surface == 0) return;
   release_in(state_of(context), [&](const Api& api) {
     wait_without_harm(api);  // the next object may get its handle
-    if (texture != 0) api.cuTexObjectDestroy(texture);
-    if (surface != 0) api.cuSurfObjectDestroy(surface);
+    if (texture != 0) api.cuTexObjectDestroy.insist(texture);
+    if (surface != 0) api.cuSurfObjectDestroy.insist(surface);
   });
 }
 

@@ -75,7 +75,7 @@ const void* give_to_graph(const Operation& call, CUgraph graph, const void* byte
   }
   result = api.cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
   if (result != CUDA_SUCCESS) {
-    api.cuUserObjectRelease(object, 1);
+    api.cuUserObjectRelease.insist(object, 1);
     call.fail(result, api.cuGraphRetainUserObject.name);
   }
   return copy;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <climits>
 #include <cstdio>
 
@@ -31,7 +32,6 @@ int attribute_value(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return multiprocessors;
     case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return world().arch.number >= 90 ? 1 : 0;
-    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return 512;
     case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH:
     case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH:
@@ -45,6 +45,7 @@ int attribute_value(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH: return 32768;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
     case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY: return 1;
@@ -64,8 +65,16 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
+  const std::string chosen = gantry::detail::os::environment("GANTRY_DRY_RUN_VERSION");
   *version = std::max(CUDA_VERSION, 13000);
-  return CUDA_SUCCESS;
+  if (chosen.empty()) return CUDA_SUCCESS;
+  const char* end = chosen.data() + chosen.size();
+  if (std::from_chars(chosen.data(), end, *version).ptr == end && *version >= 1000)
+    return CUDA_SUCCESS;
+  static_cast<void>(std::fprintf(
+      stderr, "gantry dry run: GANTRY_DRY_RUN_VERSION is %s; write 12040 for CUDA 12.4\n",
+      chosen.c_str()));
+  return CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuDeviceGetCount(int* count) {

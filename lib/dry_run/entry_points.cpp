@@ -99,8 +99,9 @@ const char* error_name(CUresult error) {
 CUresult cuGetProcAddress(const char* symbol, void** address, int version, cuuint64_t /*flags*/,
                           CUdriverProcAddressQueryResult* status) {
   int newest = 0;
-  cuDriverGetVersion(&newest);
-  if (symbol == nullptr || address == nullptr || version > newest) return CUDA_ERROR_INVALID_VALUE;
+  if (cuDriverGetVersion(&newest) != CUDA_SUCCESS || symbol == nullptr || address == nullptr ||
+      version > newest)
+    return CUDA_ERROR_INVALID_VALUE;
   CUdriverProcAddressQueryResult outcome = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   *address = nullptr;
   for (const EntryPoint& entry : entry_points) {

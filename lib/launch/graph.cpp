@@ -96,8 +96,8 @@ CUDA_MEMSET_NODE_PARAMS fill_node(const Step& step) {
 Graph::~Graph() {
   // The driver frees one that is running when it has finished.
   release_in(context_, [&](const Api& api) {
-    if (executable_ != nullptr) api.cuGraphExecDestroy(executable_);
-    if (graph_ != nullptr) api.cuGraphDestroy(graph_);
+    if (executable_ != nullptr) api.cuGraphExecDestroy.insist(executable_);
+    if (graph_ != nullptr) api.cuGraphDestroy.insist(graph_);
   });
 }
 

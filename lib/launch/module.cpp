@@ -74,7 +74,8 @@ class ModuleState {
 
   void load(Part& part, Where where) const {
     const Operation call{state_of(context), "loading", image.name(), where};
-    const auto owner = make_owner<CUmodule>(context, call.api.cuModuleUnload);
+    const auto owner = make_owner<CUmodule>(
+        context, [&api = call.api](CUmodule native) { api.cuModuleUnload.insist(native); });
     part = {
         load_best_entry(call, contents(), contents().payloads()[part.entry].fatbin, owner->native),
         owner};

@@ -60,7 +60,10 @@ class Legacy(Case):
     def behaviour(self, *command):
         result = self.execute(*command, "kernels.ptx")
         launches = re.sub(r"0x\w+|bytes \w+ \w+(?= 0)", "", result.err)
-        self.assertTrue(" 0 0 0 0\n" not in result.out if ON_GPU else "not run: " in launches)
+        if ON_GPU:
+            self.assertNotIn(" 0 0 0 0\n", result.out)
+        else:
+            self.assertIn("not run: ", launches)
         return result.out + launches
 
 
