@@ -4,6 +4,7 @@ project(gantry VERSION 0.1.0 DESCRIPTION "Checked CUDA kernel launches through t
 
 option(GANTRY_PROGRAM "Build the gantry program" ${PROJECT_IS_TOP_LEVEL})
 option(GANTRY_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(GANTRY_INSTALL "Install Gantry with the project" ${PROJECT_IS_TOP_LEVEL})
 option(GANTRY_FETCH_CATCH2 "Download Catch2 if version 3 is not installed" OFF)
 
 include(GNUInstallDirs)
@@ -21,15 +22,21 @@ if(PROJECT_IS_TOP_LEVEL)
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion)
 endif()
 
-add_subdirectory(lib)
+# Inside another project, only what that asks for is built.
+if(GANTRY_INSTALL)
+  add_subdirectory(lib)
+else()
+  add_subdirectory(lib EXCLUDE_FROM_ALL)
+endif()
 if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
   add_subdirectory(tools/gantry)
 elseif(GANTRY_CLI11_INCLUDE AND GANTRY_JSON_INCLUDE)
-  # Built only if gantry_add_kernels asks for it.
   add_subdirectory(tools/gantry EXCLUDE_FROM_ALL)
 endif()
 include(AddKernels)
-include(Install)
+if(GANTRY_INSTALL)
+  include(Install)
+endif()
 
 if(GANTRY_DEVELOP)
   enable_language(C)

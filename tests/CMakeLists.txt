@@ -44,7 +44,7 @@ target_link_libraries(host_tests PRIVATE test_support)
 catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
 
 add_executable(driver_tests support/rig.cpp
-  driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/rows_test.cpp
+  driver/borrowing_test.cpp driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/rows_test.cpp
   driver/old_driver_test.cpp driver/runtime_test.cpp driver/texture_test.cpp gl/gl_test.cpp launch/checked_test.cpp
   launch/arguments_test.cpp launch/batch_test.cpp launch/equivalence_test.cpp launch/forms_test.cpp
   launch/host_binary_test.cpp launch/module_test.cpp
@@ -89,6 +89,14 @@ set(name "gantry.hpp includes no heavy standard header")
 add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/gantry.hpp)
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
 
+add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp)
+target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)
+target_compile_options(frozen_api PRIVATE -O0)
+target_compile_definitions(frozen_api PRIVATE PTX_FILE="${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx")
+add_test(NAME "A program with every public name of release 0.1 still works" COMMAND frozen_api)
+set_tests_properties("A program with every public name of release 0.1 still works" PROPERTIES
+  ENVIRONMENT GANTRY_CACHE_SIZE=0)
+
 # Generated kernels, against the compilers themselves
 
 function(add_script_test name script)
@@ -110,8 +118,8 @@ add_script_test("Right signatures pass, and contradicted ones are refused" oracl
 
 set(environment GANTRY=$<TARGET_FILE:gantry_program> NVCC=${GANTRY_NVCC} CUOBJDUMP=${GANTRY_CUOBJDUMP}
   "COMPILE=${command_line}" "LINK=${link_line}" STUB=${GANTRY_STUB} NVRTC=${GANTRY_NVRTC_LIBRARY}
-  OLD_NVRTC=${GANTRY_OLD_NVRTC} DRY_RUN=$<TARGET_FILE:gantry_dry_run>)
-foreach(command usage inspect check diff bind cache legacy port)
+  OLD_NVRTC=${GANTRY_OLD_NVRTC} DRY_RUN=$<TARGET_FILE:gantry_dry_run> CLANG=${GANTRY_CLANG})
+foreach(command api docs usage inspect check diff bind cache legacy port)
   add_script_test("The program: ${command}" program/${command}_test.py)
   set_tests_properties("The program: ${command}" PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
@@ -160,9 +168,9 @@ endforeach()
 add_example_test(splat --no-edge-test)
 add_example_test(with_cublas --runtime-first)
 
-add_test(NAME "An installed Gantry builds a program, through CMake and through pkg-config"
-  COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
-          -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}" -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+set(name "An installed Gantry builds a program, through CMake and through pkg-config")
+add_script_test(${name} package/package_test.py Installed)
+set_tests_properties(${name} PROPERTIES
+  ENVIRONMENT "GANTRY_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}")
 
 add_test(NAME "A launch allocates nothing, and nor does a batch" COMMAND launch_cost 1000)

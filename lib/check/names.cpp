@@ -152,7 +152,10 @@ std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,
 std::vector<std::string> suggest_names(std::span<const std::string_view> symbols,
                                        std::string_view wanted, std::string_view noun) {
   constexpr std::size_t most = 5;
-  if (symbols.empty()) return {text("it has no {}s", noun)};
+  if (symbols.empty()) {
+    return {text("it has no {}s{}", noun,
+                 wanted.ends_with('>') ? "; a template is there only if it was instantiated" : "")};
+  }
   const std::string request = parse_declaration(wanted, false).name;
   std::vector<std::pair<std::size_t, std::string>> ranked;
   for (const std::string_view symbol : symbols) {

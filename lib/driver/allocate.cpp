@@ -19,11 +19,12 @@ class Allocation : public Region {
     if (block_.start == 0) return;
     release_in(*context, [&](const Api& api) {
       if (is_checking() && context->guards.quarantine(api, address)) return;
-      if (stream_ == nullptr) return release_block(api, block_);
+      if (stream_owner_.get() == nullptr) return release_block(api, block_);
       // A capture cannot free what it did not allocate, and freeing a pool's memory does not wait.
       CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
       api.cuStreamGetCaptureInfo(stream_, &status, nullptr, nullptr, nullptr, nullptr);
       if (status == CU_STREAM_CAPTURE_STATUS_NONE &&
+          stream_ != CU_STREAM_PER_THREAD &&  // this may be another thread
           api.cuMemFreeAsync(block_.start, stream_) == CUDA_SUCCESS)
         return;
       wait_without_harm(api);

@@ -143,6 +143,7 @@ Device Context::device() const noexcept { return state_->device; }
 
 void Context::synchronize(Where where) const {
   const detail::Operation call{*state_, "waiting for a context", {}, where};
+  detail::Recorder::refuse_if_pending(call, *state_, std::nullopt);
   call(call.api.cuCtxSynchronize);
 }
 

@@ -9,8 +9,8 @@ namespace {
 std::shared_ptr<const InContext<CUevent>> create_event(const Context& context, EventOptions options,
                                                        Where where) {
   const Operation call{state_of(context), "creating an event", {}, where};
-  auto event = make_owner<CUevent>(
-      context, [&api = call.api](CUevent native) { api.cuEventDestroy.insist(native); });
+  auto event = make_owner(InContext<CUevent>{context, nullptr},
+                          [&api = call.api](CUevent native) { api.cuEventDestroy.insist(native); });
   call(call.api.cuEventCreate, &event->native,
        options.timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
   return event;
@@ -21,6 +21,11 @@ std::shared_ptr<const InContext<CUevent>> create_event(const Context& context, E
 
 Event::Event(const Context& context, EventOptions options, Where where)
     : state_(detail::create_event(context, options, where)) {}
+
+Event Event::borrow(const Context& context, CUevent event, Where where) {
+  if (event == nullptr) throw ArgumentError("cannot borrow a null event", where);
+  return Event{std::make_shared<State>(State{context, event})};
+}
 
 void Event::record(StreamRef stream, Where where) {
   const detail::StreamOperation call{

@@ -160,10 +160,11 @@ inline void wait_without_harm(const Api& api) noexcept {
     api.cuMemFree.insist(address);
 }
 
-/// An empty holder for a stream, an event or a module. Once filled, it destroys what it holds.
-template <class Native, class Destroy>
-std::shared_ptr<InContext<Native>> make_owner(const Context& context, Destroy destroy) {
-  return {new InContext<Native>{context, nullptr}, [destroy](InContext<Native>* owner) {
+/// Copies an empty holder for a stream, an event or a module. Once filled, it destroys what it
+/// holds.
+template <class Holder, class Destroy>
+std::shared_ptr<Holder> make_owner(const Holder& empty, Destroy destroy) {
+  return {new Holder{empty}, [destroy](Holder* owner) {
             if (owner->native != nullptr) {
               release_in(state_of(owner->context), [&](const Api&) { destroy(owner->native); });
             }

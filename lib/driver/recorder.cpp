@@ -40,18 +40,20 @@ void Recorder::refuse_context(const ContextState& other, std::string_view subjec
                       where);
 }
 
-void Recorder::refuse_if_pending(const Call& call, const ContextState& context, CUstream stream) {
+void Recorder::refuse_if_pending(const Call& call, const ContextState& context,
+                                 std::optional<CUstream> stream) {
   const std::scoped_lock lock{recorders().mutex};
   for (const Recorder* batch : recorders().all) {
-    if (&batch->context != &context || by_one_name(batch->stream) != by_one_name(stream) ||
-        batch->phase_ != Phase::recording)
-      continue;
-    if (stream == CU_STREAM_PER_THREAD && batch->opened_by_.load() != std::this_thread::get_id())
+    if (&batch->context != &context || batch->phase_ != Phase::recording) continue;
+    if (stream && by_one_name(batch->stream) != by_one_name(*stream)) continue;
+    if ((!stream || *stream == CU_STREAM_PER_THREAD) &&
+        batch->opened_by_.load() != std::this_thread::get_id())
       continue;
     const Where first = batch->opened_at_;
-    throw ArgumentError(text("{}: a batch has calls pending for this stream, the first from {}:{}, "
+    throw ArgumentError(text("{}: a batch has calls pending for {}, the first from {}:{}, "
                              "and this would overtake them; submit the batch first",
-                             call.purpose(), first.file_name(), first.line()),
+                             call.purpose(), stream ? "this stream" : "a stream of it",
+                             first.file_name(), first.line()),
                         call.where);
   }
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -41,8 +43,10 @@ class Recorder {
       refuse_context(other, subject, where);
   }
 
-  /// Throws if a batch has calls pending for the stream.
-  static void refuse_if_pending(const Call& call, const ContextState& context, CUstream stream);
+  /// Throws if a batch has calls pending for the stream; with no stream, if this thread has some
+  /// pending in the context.
+  static void refuse_if_pending(const Call& call, const ContextState& context,
+                                std::optional<CUstream> stream);
 
   /// Destroys the object when no batch can have a call pending that uses it.
   static void retire(std::shared_ptr<const void> object) noexcept;

@@ -6,13 +6,14 @@ namespace gantry {
 namespace detail {
 namespace {
 
-std::shared_ptr<const InContext<CUstream>> create_stream(const Context& context,
-                                                         StreamOptions options, Where where) {
+std::shared_ptr<const StreamState> create_stream(const Context& context, StreamOptions options,
+                                                 Where where) {
   const Operation call{state_of(context), "creating a stream", {}, where};
-  auto stream = make_owner<CUstream>(context, [&state = call.context](CUstream native) {
-    state.staging.leave(state.api, native);
-    state.api.cuStreamDestroy.insist(native);
-  });
+  auto stream = make_owner(StreamState{{context, nullptr}, &call.context},
+                           [&state = call.context](CUstream native) {
+                             state.staging.leave(state.api, native);
+                             state.api.cuStreamDestroy.insist(native);
+                           });
   call(call.api.cuStreamCreateWithPriority, &stream->native,
        options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options.priority);
   return stream;
@@ -23,6 +24,13 @@ std::shared_ptr<const InContext<CUstream>> create_stream(const Context& context,
 
 Stream::Stream(const Context& context, StreamOptions options, Where where)
     : state_(detail::create_stream(context, options, where)) {}
+
+Stream Stream::borrow(const Context& context, StreamRef stream, Where where) {
+  const detail::Operation call{detail::state_of(context), "borrowing a stream", {}, where};
+  if (!call.owns(stream))
+    throw ArgumentError("borrowing a stream: it belongs to another context", where);
+  return Stream{std::make_shared<State>(State{{context, stream.native()}})};
+}
 
 void Stream::synchronize(Where where) const {
   const detail::StreamOperation call{

@@ -132,7 +132,7 @@ Artifact build(const Request& request, bool precompile_headers, Where where) {
 Compiled compile_request(const Request& request, const CompileOptions& options, Where where) {
   const auto finish = [&](Artifact artifact, bool was_cached) {
     // The image's lines are not the source's, so it must not go by the source's name.
-    const std::string name = text("<compiled {}>", request.invocation.source.name);
+    const std::string name = text("{} (compiled)", request.invocation.source.name);
     return Compiled{Access::make<Image>(std::make_shared<const ImageState>(
                         name, std::move(artifact.code), where, std::move(artifact.log))),
                     std::move(artifact.dependencies), was_cached};

@@ -37,7 +37,21 @@ Module compile_module(const Context& context, const Source& source, std::string_
   return {context, compile_request(request, all, where).image, where};
 }
 
-std::string device_spelling(const Type& type) { return spelling(type); }
+std::string device_spelling(const Type& type) {
+  if (type.kind == Kind::pointer) {
+    Type pointee = *type.element;
+    const std::string name = device_spelling(pointee);
+    pointee.name = name;
+    Type pointer = type;
+    pointer.element = &pointee;
+    return spelling(pointer);
+  }
+  if (type.width == Width::address) return "size_t";
+  if (type.width == Width::device_long) return "long";
+  const bool is_handle =
+      type.name == outline_of<TextureHandle>.name || type.name == outline_of<SurfaceHandle>.name;
+  return is_handle ? "unsigned long long" : spelling(type);
+}
 
 std::string with_arguments(std::string_view name, std::initializer_list<std::string> arguments) {
   return text("{}<{}>", name, join(arguments, ", "));

@@ -25,6 +25,15 @@ std::string buffer_text(const Guards::Known& buffer) {
               place_text(buffer.made_at));
 }
 
+/// Once for each line and subject.
+void warn_once(Where where, std::string_view subject, std::string_view remark) {
+  static auto& mutex = *new std::mutex;
+  static auto& warned = *new std::set<std::string>;
+  const std::string start = text("{}: warning: {}", place_text(where), subject);
+  if (const std::scoped_lock lock{mutex}; !warned.insert(start).second) return;
+  static_cast<void>(std::fputs(text("{} {}\n", start, remark).c_str(), stderr));
+}
+
 bool holds_pointers(const Type& type) {
   if (type.kind == Kind::array) return holds_pointers(*type.element);
   return type.kind == Kind::pointer || std::ranges::any_of(fields(type), [](const Field& field) {
@@ -102,16 +111,11 @@ class CheckedLaunch {
               : device_knows(address) || device_knows(address - 1))
       return;
 
-    static auto& mutex = *new std::mutex;
-    static auto& warned = *new std::set<std::string>;
-    const std::string subject =
-        text("{}: warning: {}: argument {}", place_text(call_.where), function_.name, path);
-    if (const std::scoped_lock lock{mutex}; !warned.insert(subject).second) return;
     const std::string reason = known ? text("just outside {}", buffer_text(*known))
                                      : "which the device does not know: it is host memory, freed "
                                        "memory, or biased for a halo";
-    static_cast<void>(
-        std::fputs(text("{} is {:#x}, {}\n", subject, address, reason).c_str(), stderr));
+    warn_once(call_.where, text("{}: argument {}", function_.name, path),
+              text("is {:#x}, {}", address, reason));
   }
 
   [[nodiscard]] std::string owner_of(const Guards::Known& buffer) const {
@@ -182,8 +186,21 @@ class CheckedLaunch {
 
 }  // namespace
 
+bool uses_dynamic_shared(std::string_view ptx, std::string_view body) {
+  constexpr auto none = std::string_view::npos;
+  for (std::size_t at = 0; !body.empty() && (at = ptx.find(".extern .shared", at)) != none; ++at) {
+    const std::string_view declaration = ptx.substr(at, ptx.find_first_of("[;", at) - at);
+    const std::string_view name = declaration.substr(declaration.find_last_of(" \t") + 1);
+    if (!name.empty() && body.find(name) != none) return true;
+  }
+  return false;
+}
+
 void launch_checked(const StreamOperation& call, const FunctionState& function, Signature signature,
-                    const void* const* arguments, const std::function<void()>& launch) {
+                    const void* const* arguments, std::size_t shared_bytes,
+                    const std::function<void()>& launch) {
+  if (function.uses_dynamic_shared && shared_bytes == 0)
+    warn_once(call.where, function.name, "uses dynamic shared memory, but shared_bytes is 0");
   CheckedLaunch{call, function, signature, arguments}.run(launch);
 }
 

@@ -62,9 +62,10 @@ class FunctionState {
   std::size_t local_bytes = 0;
   std::uint64_t id;  ///< unlike any address, never used again
   ArgumentBlock block;
-  // These two are set as it is bound, before any other thread has it.
+  // These three are set as it is bound, before any other thread has it.
   mutable Signature bound = {};  ///< of the `Kernel` that it was made for
   mutable bool may_use_references = false;
+  mutable bool uses_dynamic_shared = false;  ///< only the checked mode finds out
   std::shared_ptr<const void> owner;
   QuickPath quick;
   /// Never above what the driver allows this function now.

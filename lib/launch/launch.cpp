@@ -26,7 +26,7 @@ void launch_with_care(const FunctionState& function, Signature signature, Stream
     function.context.launches.record(function.logged_name, where);
   };
   if (!is_checking() || call.capture() != nullptr) return make_it();
-  launch_checked(call, function, signature, arguments, make_it);
+  launch_checked(call, function, signature, arguments, config.shared_bytes, make_it);
 }
 
 [[gnu::noinline]] void launch_with_care(const FunctionState& function, const PlainLaunch& request,

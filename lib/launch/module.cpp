@@ -7,6 +7,7 @@
 #include "check/lookup.hpp"
 #include "detail/format.hpp"
 #include "driver/texture_state.hpp"
+#include "launch/checked.hpp"
 #include "launch/function_state.hpp"
 #include "launch/loader.hpp"
 
@@ -74,8 +75,9 @@ class ModuleState {
 
   void load(Part& part, Where where) const {
     const Operation call{state_of(context), "loading", image.name(), where};
-    const auto owner = make_owner<CUmodule>(
-        context, [&api = call.api](CUmodule native) { api.cuModuleUnload.insist(native); });
+    const auto owner =
+        make_owner(InContext<CUmodule>{context, nullptr},
+                   [&api = call.api](CUmodule native) { api.cuModuleUnload.insist(native); });
     part = {
         load_best_entry(call, contents(), contents().payloads()[part.entry].fatbin, owner->native),
         owner};
@@ -113,9 +115,13 @@ Function load_function(const Module& module, std::string_view name, Choose choos
   call(call.api.cuModuleGetFunction, &native, loaded, symbol.c_str());
   const auto function = std::make_shared<const FunctionState>(
       call.context, native, evidence, std::make_shared<Module>(module), where);
+  const auto& variables = image.entry(evidence.entry, where).variables;
   // A graph would keep what a texture reference was bound to when it was built.
-  function->may_use_references = std::ranges::count(image.entry(evidence.entry, where).variables,
-                                                    Space::reference, &VariableInfo::space) != 0;
+  function->may_use_references =
+      std::ranges::count(variables, Space::reference, &VariableInfo::space) != 0;
+  function->uses_dynamic_shared =
+      is_checking() &&
+      uses_dynamic_shared(image.code(evidence.entry, where), evidence.kernel->body);
   return Access::make<Function>(outliving_batches(function));
 }
 

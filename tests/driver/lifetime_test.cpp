@@ -70,6 +70,7 @@ TEST_CASE_METHOD(Rig, "Using what was moved from is an error") {
   CHECK(buffer.empty());
   CHECK(MESSAGE(ArgumentError, store(stream, one_thread, buffer, 1)) ==
         "this buffer was moved from, and holds nothing");
+  CHECK(THROWN(ArgumentError, store(stream, one_thread, buffer, 1)).where().line() == __LINE__);
   const Stream new_stream = std::move(stream);
   CHECK(MESSAGE(ArgumentError, store(stream, one_thread, nullptr, 1)) ==
         "this stream was moved from, and holds nothing");

@@ -155,6 +155,8 @@ TEST_CASE_METHOD(Rig, "A pitched buffer pads its rows on the device only") {
 TEST_CASE_METHOD(Rig, "A size that cannot be had is an error, and the context lives on") {
   CHECK(MESSAGE(ArgumentError, Buffer<int>{context, SIZE_MAX}) ==
         "18446744073709551615 times 4 overflows a size; was a count negative?");
+  CHECK_THROWS_AS((Buffer<int>{context, -1}), ArgumentError);
+  CHECK_THROWS_AS((Buffer<char>{context, -1}), Error);
   const auto error = THROWN(DriverError, Buffer<char>{context, std::size_t{1} << 42U});
   CHECK(error.result() == CUDA_ERROR_OUT_OF_MEMORY);
   CHECK_FALSE(error.sticky());

@@ -157,3 +157,10 @@ TEST_CASE("Mistake 33: precompiled headers are private to a process, and never s
   for (const int extra : {1, 2, 3}) CHECK(std::cmp_equal(variant(extra), 30 + extra));
   unsetenv("TMPDIR");
 }
+
+TEST_CASE("Gantry's own types are spelled as the device knows them") {
+  const std::string name = instantiation<DeviceSize, const DeviceLong*, TextureHandle>("k");
+  const Image image = compile("template <class... T> __global__ void k(T...) {}",
+                              {.arch = {80}, .instantiations = {name}});
+  CHECK(verify<void(std::size_t, const long*, unsigned long long)>(image, name).clean());
+}

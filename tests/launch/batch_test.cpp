@@ -1,3 +1,4 @@
+#include <future>
 #include <thread>
 
 #include <gantry/dry_run/dry_run.hpp>
@@ -259,4 +260,29 @@ TEST_CASE("If the driver refuses a graph or an update, the calls are made direct
     CHECK(dry_run::launches().size() == 48);
     dry_run::reset();
   }
+}
+
+TEST_CASE_METHOD(support::Rig,
+                 "Waiting for a context is refused while this thread has calls pending") {
+  Buffer<int> cell{context, 1};
+  Batch batch{stream};
+  cell.fill(batch, 7);
+  CHECK(support::contains(MESSAGE(ArgumentError, context.synchronize()), "submit the batch first"));
+  CHECK_NOTHROW(std::async(std::launch::async, [&] { context.synchronize(); }).get());
+  batch.submit();
+  CHECK_NOTHROW(context.synchronize());
+}
+
+TEST_CASE_METHOD(support::Rig, "One function serves a stream and a batch") {
+  const auto store = module.kernel<void(int*, int)>("store");
+  Buffer<int> cells{context, 2};
+  const auto step = [&](QueueRef queue, std::size_t at) {
+    store(queue, one_thread, cells.view(at, 1), at + 5);
+  };
+  Batch batch{stream};
+  step(stream, 0);
+  step(batch, 1);
+  CHECK_FALSE(batch.empty());
+  batch.submit();
+  CHECK(cells.to_vector(stream) == std::vector{5, 6});
 }

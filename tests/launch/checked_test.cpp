@@ -120,6 +120,19 @@ TEST_CASE("Without the checked mode, a binding prints nothing") {
   CHECK(warnings_of([&] { return rig.module.kernel<void(long, int)>("store"); }).empty());
 }
 
+TEST_CASE("Dynamic shared memory that was forgotten is a warning") {
+  const CheckedRig rig;
+  const Module module{rig.context, support::ptx(R"(.extern .shared .align 4 .b8 tile[];
+      .entry needs() { .reg .b32 r; mov.u32 r, tile; ret; }
+      .entry does_without() { ret; })")};
+  const auto launch = [&](const char* name, std::size_t bytes) {
+    return warnings_of([&] { module.kernel<void()>(name)(rig.stream, {1, 1, bytes}); });
+  };
+  CHECK(launch("needs", 4).empty());
+  CHECK(launch("does_without", 0).empty());
+  CHECK(contains(launch("needs", 0), "needs uses dynamic shared memory, but shared_bytes is 0"));
+}
+
 TEST_CASE("A fault is thrown by its own launch, with its arguments") {
   const CheckedRig rig;
   const auto error = THROWN(DriverError, rig.store(rig.stream, one_thread, nullptr, 5));

@@ -153,3 +153,12 @@ TEST_CASE_METHOD(Rig, "A static variable of relocatable code goes by its own nam
   const Image image = support::ptx(".global .u32 __nv_static_18__d06b8fc5_4_b_cu_k_total = 5;");
   CHECK(Module{context, image}.global<int>("total").download(stream) == 5);
 }
+
+TEST_CASE_METHOD(Rig, "A constant is copied from device memory") {
+  const auto weights = module.constant<float[4]>("weights");
+  Buffer<float> computed{context, 4};
+  computed.upload(stream, {1, 2, 3, 4});
+  weights.copy_from(stream, computed);
+  CHECK(weights.to_vector(stream) == std::vector<float>{1, 2, 3, 4});
+  CHECK_THROWS_AS(weights.copy_from(stream, computed.view(0, 3)), ArgumentError);
+}

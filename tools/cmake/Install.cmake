@@ -44,7 +44,9 @@ else()
     endif()
     string(APPEND pc_libs " ${library}")
   endforeach()
-  string(APPEND pc_libs " -ldl")
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    string(APPEND pc_libs " -ldl -Wl,--exclude-libs=libzstd.a:liblz4.a")
+  endif()
 endif()
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
@@ -56,3 +58,9 @@ write_basic_package_version_file(gantry-config-version.cmake COMPATIBILITY AnyNe
 install(FILES ${PROJECT_BINARY_DIR}/gantry.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES ${PROJECT_BINARY_DIR}/gantry-config.cmake ${PROJECT_BINARY_DIR}/gantry-config-version.cmake
         DESTINATION ${package_folder})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR "")
+  include(CPack)
+endif()

@@ -157,7 +157,7 @@ std::string embedding_text(const Input& input, const BindOptions& options) {
       ";\n  static const auto whole = gantry::Image::from_memory(std::string_view{{bytes, sizeof "
       "bytes - 1}}, {});\n  return whole;\n}}\n\n",
       string_literal(input.source.empty() ? file_name(options.file)
-                                          : text("<compiled {}>", file_name(options.file))));
+                                          : text("{} (compiled)", file_name(options.file))));
   return out + text("}}  // namespace {}\n", namespace_of(options));
 }
 

@@ -29,6 +29,17 @@ concept HasDeviceForm = requires(A&& argument) {
   ToDevice<std::remove_cvref_t<A>>::convert(std::forward<A>(argument));
 };
 
+/// Gantry's own types take the caller's line too, for when they were moved from.
+template <class A>
+decltype(auto) device_form(A&& argument, Where where) {
+  using Trait = ToDevice<std::remove_cvref_t<A>>;
+  if constexpr (requires { Trait::takes_caller; }) {
+    return Trait::convert(std::forward<A>(argument), where);
+  } else {
+    return Trait::convert(std::forward<A>(argument));
+  }
+}
+
 /// An integer, or an unscoped enumerator, which C++ itself treats as one.
 template <class A>
 concept Integer = std::is_integral_v<A> || (std::is_enum_v<A> && std::is_convertible_v<A, int>);
@@ -110,7 +121,7 @@ decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
     // By value: the device form is a temporary of this call.
     return [](auto value) {
       return value;
-    }(convert<P>(ToDevice<Given>::convert(std::forward<A>(argument)), site));
+    }(convert<P>(device_form(std::forward<A>(argument), site.where), site));
   } else if constexpr (IsWildcard<P>) {
     return Wildcard<P>::from(argument, site);
   } else if constexpr (Pointer<P>) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// GANTRY_SHARED comes from the CMake target or gantry.pc. A static Gantry exports nothing, so that
-// two plug-ins may each carry their own.
+// GANTRY_SHARED comes from the CMake target or gantry.pc. A static Gantry exports no compiled
+// function, so that two plug-ins may each carry their own.
 #if defined(GANTRY_SHARED) && defined(_WIN32) && defined(GANTRY_BUILDING)
 #define GANTRY_API __declspec(dllexport)
 #elif defined(GANTRY_SHARED) && defined(_WIN32)

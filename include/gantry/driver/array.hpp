@@ -34,10 +34,10 @@ class Array {
 
  public:
   /// A height of 0 makes it one-dimensional, and a depth of 0 two-dimensional.
-  Array(const Context& context, std::size_t width, std::size_t height = 0, std::size_t depth = 0,
-        Where where = Where::current())
-      : state_(detail::allocate_array(context, detail::type_of<T>(), width, height, depth, where)) {
-  }
+  Array(const Context& context, detail::Count width, detail::Count height = 0,
+        detail::Count depth = 0, Where where = Where::current())
+      : state_(detail::allocate_array(context, detail::type_of<T>(), width.value, height.value,
+                                      depth.value, where)) {}
 
   // Each is at least 1.
   [[nodiscard]] std::size_t width(Where where = Where::current()) const { return get(where).width; }

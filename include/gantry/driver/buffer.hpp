@@ -30,15 +30,14 @@ class Buffer {
   using Where = detail::Where;
 
  public:
-  Buffer(const Context& context, std::size_t count, Where where = Where::current())
-      : state_(detail::allocate(context, M, detail::element_size<T>(), count, where)) {}
+  Buffer(const Context& context, detail::Count count, Where where = Where::current())
+      : state_(detail::allocate(context, M, detail::element_size<T>(), count.value, where)) {}
 
   /// From a pool, in the stream's order. Destroying it does not wait: it is freed in that order
-  /// too,
-  /// so make the stream wait for any other that has used it.
-  Buffer(const Stream& stream, std::size_t count, Where where = Where::current())
+  /// too, so make the stream wait for any other that has used it.
+  Buffer(const Stream& stream, detail::Count count, Where where = Where::current())
     requires(M == Memory::device)
-      : state_(detail::allocate_on(stream, detail::element_size<T>(), count, where)) {}
+      : state_(detail::allocate_on(stream, detail::element_size<T>(), count.value, where)) {}
 
   /// 0 once moved from.
   [[nodiscard]] std::size_t size() const noexcept {
@@ -132,10 +131,16 @@ using ManagedBuffer = Buffer<T, Memory::managed>;
 
 template <class T, Memory M>
 struct ToDevice<Buffer<T, M>> {
-  // The line of this header would tell the caller nothing.
-  static DevicePtr<T> convert(Buffer<T, M>& buffer) { return buffer.ptr({}); }
-  static DevicePtr<T> convert(Buffer<T, M>&& buffer) { return buffer.ptr({}); }
-  static DevicePtr<const T> convert(const Buffer<T, M>& buffer) { return buffer.ptr({}); }
+  static constexpr bool takes_caller = true;
+  static DevicePtr<T> convert(Buffer<T, M>& buffer, detail::Where where = {}) {
+    return buffer.ptr(where);
+  }
+  static DevicePtr<T> convert(Buffer<T, M>&& buffer, detail::Where where = {}) {
+    return buffer.ptr(where);
+  }
+  static DevicePtr<const T> convert(const Buffer<T, M>& buffer, detail::Where where = {}) {
+    return buffer.ptr(where);
+  }
 };
 
 }  // namespace gantry

@@ -8,12 +8,15 @@ struct EventOptions {
   bool timing = true;  ///< an event without is cheaper to record
 };
 
-/// An owned event: a point in a stream.
+/// A point in a stream.
 class GANTRY_API Event {
   using Where = detail::Where;
 
  public:
   explicit Event(const Context& context, EventOptions options = {}, Where where = Where::current());
+
+  /// Another's event of that context, which must outlive it.
+  static Event borrow(const Context& context, CUevent event, Where where = Where::current());
 
   [[nodiscard]] CUevent native(Where where = Where::current()) const { return get(where).native; }
 
@@ -31,6 +34,7 @@ class GANTRY_API Event {
  private:
   friend detail::Access;
   using State = const detail::InContext<CUevent>;
+  explicit Event(detail::Unique<State> state) : state_(std::move(state)) {}
   State& get(Where where) const { return state_.require("event", where); }
 
   detail::Unique<State> state_;

@@ -107,10 +107,10 @@ class PitchedBuffer {
   using Where = detail::Where;
 
  public:
-  PitchedBuffer(const Context& context, std::size_t width, std::size_t height,
-                std::size_t depth = 1, Where where = Where::current())
-      : state_(detail::allocate_pitched(context, detail::element_size<T>(), width, height, depth,
-                                        where)) {}
+  PitchedBuffer(const Context& context, detail::Count width, detail::Count height,
+                detail::Count depth = 1, Where where = Where::current())
+      : state_(detail::allocate_pitched(context, detail::element_size<T>(), width.value,
+                                        height.value, depth.value, where)) {}
 
   [[nodiscard]] std::size_t width(Where where = Where::current()) const { return get(where).width; }
   [[nodiscard]] std::size_t height(Where where = Where::current()) const { return get(where).rows; }
@@ -175,9 +175,16 @@ class PitchedBuffer {
 
 template <class T>
 struct ToDevice<PitchedBuffer<T>> {
-  static DevicePtr<T> convert(PitchedBuffer<T>& buffer) { return buffer.ptr({}); }
-  static DevicePtr<T> convert(PitchedBuffer<T>&& buffer) { return buffer.ptr({}); }
-  static DevicePtr<const T> convert(const PitchedBuffer<T>& buffer) { return buffer.ptr({}); }
+  static constexpr bool takes_caller = true;
+  static DevicePtr<T> convert(PitchedBuffer<T>& buffer, detail::Where where = {}) {
+    return buffer.ptr(where);
+  }
+  static DevicePtr<T> convert(PitchedBuffer<T>&& buffer, detail::Where where = {}) {
+    return buffer.ptr(where);
+  }
+  static DevicePtr<const T> convert(const PitchedBuffer<T>& buffer, detail::Where where = {}) {
+    return buffer.ptr(where);
+  }
 };
 
 }  // namespace gantry

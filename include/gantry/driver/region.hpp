@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include <gantry/driver/stream.hpp>
 
@@ -15,6 +16,15 @@ enum class Memory : std::uint8_t {
 };
 
 namespace detail {
+
+/// A size, from any integer. A negative one becomes too large for any memory, and is refused so.
+struct Count {
+  template <class I>
+    requires(std::is_convertible_v<I, std::size_t> && !std::is_floating_point_v<I>)
+  constexpr Count(I count) noexcept : value(static_cast<std::size_t>(count)) {}
+
+  std::size_t value;
+};
 
 /// Untyped memory that the device can reach: what every buffer, view and variable copies through.
 struct Region {

@@ -19,6 +19,10 @@ struct InContext {
   Native native;
 };
 
+struct StreamState : InContext<CUstream> {
+  const ContextState* owner = nullptr;  ///< null if the stream is borrowed
+};
+
 class Operation;
 class Recorder;
 
@@ -73,13 +77,16 @@ struct StreamOptions {
   int priority = 0;       ///< lower runs sooner; the driver clamps it
 };
 
-/// An owned stream. Destroying it does not wait, and its queued work still runs.
+/// A stream. Destroying it does not wait, and its queued work still runs.
 class GANTRY_API Stream {
   using Where = detail::Where;
 
  public:
   explicit Stream(const Context& context, StreamOptions options = {},
                   Where where = Where::current());
+
+  /// Another's stream of that context, which must outlive it and whatever is made from it.
+  static Stream borrow(const Context& context, StreamRef stream, Where where = Where::current());
 
   [[nodiscard]] CUstream native(Where where = Where::current()) const { return get(where).native; }
   [[nodiscard]] const Context& context(Where where = Where::current()) const {
@@ -98,14 +105,14 @@ class GANTRY_API Stream {
  private:
   friend StreamRef;
   friend detail::Access;
-  using State = const detail::InContext<CUstream>;
+  using State = const detail::StreamState;
+  explicit Stream(detail::Unique<State> state) : state_(std::move(state)) {}
   State& get(Where where) const { return state_.require("stream", where); }
 
   detail::Unique<State> state_;
 };
 
 inline StreamRef::StreamRef(const Stream& stream, detail::Where where)
-    : native_(stream.get(where).native),
-      context_(&*detail::Access::state(stream.get(where).context)) {}
+    : native_(stream.get(where).native), context_(stream.get(where).owner) {}
 
 }  // namespace gantry

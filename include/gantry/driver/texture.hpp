@@ -105,12 +105,18 @@ class GANTRY_API Surface {
 
 template <>
 struct ToDevice<Texture> {
-  static TextureHandle convert(const Texture& texture) { return texture.handle({}); }
+  static constexpr bool takes_caller = true;
+  static TextureHandle convert(const Texture& texture, detail::Where where = {}) {
+    return texture.handle(where);
+  }
 };
 
 template <>
 struct ToDevice<Surface> {
-  static SurfaceHandle convert(const Surface& surface) { return surface.handle({}); }
+  static constexpr bool takes_caller = true;
+  static SurfaceHandle convert(const Surface& surface, detail::Where where = {}) {
+    return surface.handle(where);
+  }
 };
 
 }  // namespace gantry

@@ -100,7 +100,10 @@ class Texture {
 
 template <class T>
 struct ToDevice<gl::Mapping<T>> {
-  static DevicePtr<T> convert(const gl::Mapping<T>& mapping) { return mapping.view({}).ptr(); }
+  static constexpr bool takes_caller = true;
+  static DevicePtr<T> convert(const gl::Mapping<T>& mapping, detail::Where where = {}) {
+    return mapping.view(where).ptr();
+  }
 };
 
 }  // namespace gantry

@@ -60,6 +60,13 @@ class GANTRY_API Image {
                            detail::Where where = detail::Where::current());
   static Image from_memory(std::span<const unsigned char> bytes, std::string_view name = "<memory>",
                            detail::Where where = detail::Where::current());
+  template <class Chars>
+    requires(std::is_convertible_v<const Chars&, std::span<const char>> &&
+             !std::is_convertible_v<const Chars&, std::string_view>)
+  static Image from_memory(const Chars& bytes, std::string_view name = "<memory>",
+                           detail::Where where = detail::Where::current()) {
+    return from_memory(std::as_bytes(std::span<const char>{bytes}), name, where);
+  }
 
   [[nodiscard]] std::string_view name() const noexcept;
 

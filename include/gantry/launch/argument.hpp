@@ -12,7 +12,7 @@
 namespace gantry {
 
 /// A copy of a value, with its type, for a `Function`. With no declared signature there is nothing
-/// to convert to: `2.0` is a `double`, and is refused for a `float`.
+/// to convert to: `2.0` is a `double`, and is refused for a `float`. It keeps no buffer alive.
 class GANTRY_API Argument {
  public:
   /// From anything that a parameter accepts. `nullptr` is a `void*`.

@@ -46,7 +46,7 @@ struct Dim3 {
 };
 
 struct LaunchConfig {
-  /// In blocks. With a 0 in it, as empty input gives, nothing is launched and nothing is wrong.
+  /// In blocks; 1 if omitted. With a 0 in it, as empty input gives, nothing is launched.
   Dim3 grid = {};
   /// In threads. If omitted, it is the kernel's `.reqntid`.
   Dim3 block = {0U, 0U, 0U};
@@ -81,7 +81,7 @@ constexpr unsigned blocks_for(char axis, I given, unsigned block, Where where) {
 
 }  // namespace detail
 
-/// The smallest grid of such blocks with a thread for each element.
+/// The smallest grid of such blocks with a thread for each element. A count lies along x.
 template <detail::Integer I>
 constexpr LaunchConfig cover(I count, const Dim3& block,
                              detail::Where where = detail::Where::current()) {

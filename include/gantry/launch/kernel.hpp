@@ -15,11 +15,15 @@ struct LocatedStream : Located<StreamRef> {
   LocatedStream(std::nullptr_t, Where caller = Where::current()) : Located(CUstream{}, caller) {}
 };
 
-struct LocatedBatch {
+struct LocatedQueue {
   template <class Same>
     requires std::is_same_v<Same, Batch>
-  LocatedBatch(Same& batch, Where caller = Where::current())
+  LocatedQueue(Same& batch, Where caller = Where::current())
       : queue(batch, caller), where(caller) {}
+  template <class Same>
+    requires std::is_same_v<Same, QueueRef>
+  LocatedQueue(const Same& either, Where caller = Where::current())
+      : queue(either), where(caller) {}
 
   QueueRef queue;
   Where where;
@@ -67,15 +71,15 @@ class Kernel {
         std::forward<Args>(arguments)...);
   }
 
-  /// The same, checked now and queued when the batch is submitted.
+  /// The same for a `Batch`, which queues it when it is submitted, or for a `QueueRef`.
   template <class... Args>
-  void operator()(detail::LocatedBatch batch, const LaunchConfig& config,
+  void operator()(detail::LocatedQueue queue, const LaunchConfig& config,
                   Args&&... arguments) const {
     detail::with_converted(
-        typename detail::SignatureOf<Sig>::List{}, name_, batch.where,
+        typename detail::SignatureOf<Sig>::List{}, name_, queue.where,
         [&](const void** values) {
-          detail::launch(*detail::Access::state(binding_.function), batch.queue, config, values,
-                         batch.where);
+          detail::launch(*detail::Access::state(binding_.function), queue.queue, config, values,
+                         queue.where);
         },
         std::forward<Args>(arguments)...);
   }

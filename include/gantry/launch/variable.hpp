@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include <gantry/abi/describe.hpp>
+#include <gantry/abi/convert.hpp>
 #include <gantry/driver/buffer.hpp>
 
 namespace gantry {
@@ -100,6 +100,11 @@ class Variable {
     part.width = N;
     part.name = "the field";
     detail::upload(part, stream, values.data(), values.size(), where);
+  }
+
+  /// From device memory of exactly its size. Does not wait.
+  void copy_from(QueueRef stream, View<const Element> from, Where where = Where::current()) const {
+    elements().copy_from(stream, from, where);
   }
 
   /// Waits for the stream.

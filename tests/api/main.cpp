@@ -1,0 +1,14 @@
+#include <gantry/gantry.hpp>
+
+#include "expect.hpp"
+
+int main() try {
+  use_host_side();
+  gantry::select_driver("dry-run");
+  use_memory();
+  use_launches();
+  expect(use_legacy(PTX_FILE) == 0);
+} catch (const gantry::Error& error) {
+  std::puts(error.what());
+  return 1;
+}

@@ -1,0 +1,151 @@
+"""Builds and runs a user's project outside the checkout, in each way that Gantry is offered.
+
+Installed tests the build in GANTRY_BUILD. FromSource builds Gantry again, several times.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+
+
+class Project(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        os.chdir(self.folder)
+        self.environment = {**os.environ, "GANTRY_CACHE_SIZE": "0", "CCACHE_BASEDIR": scratch.name}
+        shutil.copytree(HERE, "user")
+        for name in ("row_filter.ptx", "row_filter.cu"):
+            shutil.copy(ROOT / "ptx" / name, "user")
+        Path("user/headers").mkdir()
+        Path("user/headers/element.h").write_text("using Element = float;")
+
+    def execute(self, *command, fails=False, cwd=None):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        result = subprocess.run(command, env=self.environment, cwd=cwd, **options)
+        self.assertEqual(result.returncode != 0, fails, f"{command}\n{result.stdout}")
+        return result.stdout
+
+    def build(self, folder, *targets, fails=False):
+        parallel = f"-j{os.cpu_count()}"
+        return self.execute("cmake", "--build", folder, parallel, "-t", *targets, fails=fails)
+
+    def use_with_cmake(self, *definitions):
+        shutil.rmtree("build", ignore_errors=True)
+        self.execute("cmake", "user", "-Bbuild", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *definitions)
+        self.build("build", "all")
+        self.execute(self.folder / "build/consumer", cwd="user")
+
+        commands = json.loads(Path("build/compile_commands.json").read_text())
+        (theirs,) = (c["command"] for c in commands if c["file"].endswith("consumer.cpp"))
+        self.assertNotIn(" -W", theirs)
+        self.assertIn("Total Tests: 0", self.execute("ctest", "--test-dir", "build", "-N"))
+        self.assertNotRegex(Path("build/CMakeCache.txt").read_text(), "Catch2|Python3")
+
+    def bind_kernels(self):
+        self.build("build", "bound")
+        self.execute("build/bound")
+
+    def use_package(self, prefix):
+        self.use_with_cmake(f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.bind_kernels()
+        self.build("build", "unlinked")
+        self.execute("build/unlinked")
+        self.assertIn("row_filter", self.execute(prefix / "bin/gantry", "inspect", "user/row_filter.ptx"))
+
+        (description,) = prefix.glob("lib*/**/gantry.pc")
+        flags = self.execute("pkg-config", "--cflags", "--libs", description)
+        self.execute(
+            os.environ.get("CXX", "c++"),
+            "-std=c++20",
+            "user/consumer.cpp",
+            *shlex.split(f"{os.environ.get('CXXFLAGS', '')} {flags}"),
+            "-lgantry_dry_run",
+            f"-Wl,-rpath,{description.parent.parent}",
+        )
+        self.execute(self.folder / "a.out", cwd="user")
+
+    def install_and_move(self, build):
+        self.execute("cmake", "--install", build, "--prefix", self.folder / "first")
+        return Path("first").rename(self.folder / "moved")
+
+    def pack_and_unpack(self, build):
+        self.execute("cpack", "--config", Path(build) / "CPackConfig.cmake", "-B", self.folder / "packed")
+        (archive,) = Path("packed").glob("gantry-*.tar.gz")
+        self.execute("tar", "xzf", archive, "--one-top-level=unpacked", "--strip-components=1")
+        shutil.rmtree("packed")
+        return self.folder / "unpacked"
+
+
+class Installed(Project):
+    def test_a_moved_prefix_and_an_archive(self):
+        prefix = self.install_and_move(os.environ["GANTRY_BUILD"])
+        self.use_package(prefix)
+
+        # An edit to a header of the kernel's breaks the host's build, at the call.
+        Path("user/headers/element.h").write_text("using Element = double;")
+        log = self.build("build", "bound", fails=True)
+        self.assertIn("bound.cpp:11", log)
+        self.assertIn("element type is not what the parameter points to", log)
+
+        # The manual's own project.
+        (snippet,) = re.findall("```cmake\n(.*?)```", (ROOT / "docs/program.md").read_text(), re.S)
+        shutil.copytree(ROOT / "examples/embedded", "manual")
+        shutil.copy("user/row_filter.ptx", "manual/filter.ptx")
+        Path("manual/CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n{snippet}")
+        self.execute("cmake", "manual", "-Bmanual/build", f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.build("manual/build", "app")
+
+        self.execute("diff", "-r", prefix, self.pack_and_unpack(os.environ["GANTRY_BUILD"]))
+
+
+class FromSource(Project):
+    def setUp(self):
+        super().setUp()
+        # A repository of the files as they are now, without what tools/dev fetched beside them.
+        listed = self.execute("git", "-C", ROOT, "ls-files", "-co", "--exclude-standard")
+        for name in filter(lambda name: (ROOT / name).is_file(), listed.splitlines()):
+            Path("source", name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, Path("source", name))
+        git = ("git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@localhost")
+        for command in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "Gantry")):
+            self.execute(*git, *command)
+        self.environment["CMAKE_PREFIX_PATH"] = f"{ROOT}/.deps/libs:{ROOT}/.deps/apt/usr"
+
+    def test_packages(self):
+        for shared in ("OFF", "ON"):
+            options = (f"-DBUILD_SHARED_LIBS={shared}", "-DGANTRY_DEVELOP=OFF", "-DCMAKE_BUILD_TYPE=None")
+            self.execute("cmake", "source", "-Bgantry", *options)
+            self.build("gantry", "all")
+            prefixes = (self.install_and_move("gantry"), self.pack_and_unpack("gantry"))
+            shutil.rmtree("gantry")
+            for prefix in prefixes:
+                self.assertEqual(bool(list(prefix.glob("**/libgantry.so"))), shared == "ON")
+                self.use_package(prefix)
+                shutil.rmtree(prefix)
+
+    def test_inside_another_project(self):
+        source = self.folder / "source"
+        for way in (f"-DFROM_FOLDER={source}", f"-DFROM_GIT={source.as_uri()}"):
+            for shared in ("OFF", "ON"):
+                self.use_with_cmake(way, f"-DBUILD_SHARED_LIBS={shared}")
+                made = {path.name for path in Path("build").glob("**/libgantry*")}
+                self.assertEqual(made & {"libgantry_run.so", "libgantry_legacy.so"}, set())
+                self.assertEqual("libgantry.so" in made, shared == "ON")
+                installed = self.execute("cmake", "--install", "build", "--prefix", "theirs")
+                self.assertNotIn("gantry", installed.replace(str(self.folder), ""))
+        self.bind_kernels()
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,3 @@
+#include <element.h>
+
+__global__ void scale(Element*, FACTOR) {}

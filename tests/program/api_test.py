@@ -1,0 +1,98 @@
+"""The public headers under each compiler, and whether tests/api has all that they declare."""
+
+import json
+import os
+import re
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import NVCC, ROOT, STORED, Case, tool
+
+COMPILER, *FLAGS = os.environ["COMPILE"].split("|")
+PATHS = [flag.replace("-isystem", "-I") for flag in FLAGS if flag.startswith(("-I", "-isystem"))]
+HEADERS = sorted((ROOT / "include").glob("**/*.h*"))
+FROZEN = sorted((ROOT / "tests/api").glob("*.c*"))
+EVERYTHING = "".join(f'#include "{header}"\n' for header in HEADERS)
+PROGRAM = "".join(f'#include "{file}"\n' for file in FROZEN if file.suffix == ".cpp")
+NAMED = re.compile("(CXXRecord|Enum|EnumConstant|Field|Var|Function|CXXMethod|TypeAlias)Decl")
+
+
+def public_names(node):
+    """In a part of clang's syntax tree."""
+    kind, name = node.get("kind", ""), node.get("name", "")
+    if name == "detail":
+        # Constant and Global have their members from this.
+        inherited = (inner for inner in node.get("inner", []) if inner.get("name") == "Variable")
+        yield from (n for inner in inherited for n in public_names(inner) if n != "Variable")
+        return
+    if node.get("isImplicit") or "Specialization" in kind:
+        return
+    if NAMED.fullmatch(kind) and name.isidentifier():
+        yield name
+    if re.search("Namespace|Record|Enum|Template", kind):
+        is_public = node.get("tagUsed") != "class"
+        for inner in node.get("inner", []):
+            if inner.get("kind") == "AccessSpecDecl":
+                is_public = inner["access"] == "public"
+            elif is_public:
+                yield from public_names(inner)
+
+
+class Headers(Case):
+    def test_each_compiles_alone(self):
+        def compile_alone(header):
+            source = f'#include "{header}"'.encode()
+            self.execute(COMPILER, *FLAGS, "-fsyntax-only", "-xc++", "-", stdin=source)
+
+        with ThreadPoolExecutor(2) as pool:
+            self.assertGreater(len(list(pool.map(compile_alone, HEADERS))), 30)
+
+    def test_under_clang(self):
+        strict = ("-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror")
+        source = self.write("all.cpp", PROGRAM)
+        self.execute(tool("CLANG"), *FLAGS, *strict, '-DPTX_FILE=""', "-fsyntax-only", source)
+
+    def test_inside_a_cu_file(self):
+        source = self.write("all.cu", PROGRAM + "__global__ void beside(float* x) { *x = 1; }")
+        paths = (path for path in PATHS if "/cuda" not in path)
+        # 3189 is for a line that starts with a variable named module.
+        strict = ("-Werror", "all-warnings", "-diag-suppress=3189")
+        self.execute(NVCC, "-std=c++20", *paths, *strict, '-DPTX_FILE=""', "-c", source)
+
+
+class Frozen(Case):
+    def test_every_public_name_is_used(self):
+        dump = ("-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=gantry")
+        source = self.write("all.cpp", EVERYTHING)
+        text = self.execute(tool("CLANG"), *FLAGS, "-fsyntax-only", *dump, source).out
+        trees = json.loads("[" + text.replace("}\n{", "},{") + "]")
+        declared = {n for tree in trees if tree.get("name") == "gantry" for n in public_names(tree)}
+        declared |= set(re.findall(r"#define (cu\w+)", (ROOT / "include/gantry/legacy.h").read_text()))
+        self.assertLessEqual({"Kernel", "upload_at", "ilp32", "shared_bytes", "cuLaunch"}, declared)
+        used = {word for file in FROZEN for word in re.findall(r"\w+", file.read_text())}
+        self.assertEqual(declared - used, set())
+
+    def test_every_flag_still_works(self):
+        lines = (STORED / "commands.txt").read_text().splitlines()[1:]
+        for name in ("kernels.cu", "kernels.ptx", "kernels.sig"):
+            self.write(name, (STORED / name).read_bytes())
+        self.write("empty.c", "")
+        self.write("compile_commands.json", json.dumps([{"directory": str(self.folder), "file": "empty.c", "command": "cc empty.c"}]))
+        self.environment["PATH"] = f"{os.path.dirname(os.environ['GANTRY'])}:{os.environ['PATH']}"
+        can_port = self.gantry("port", "empty.c", status=None).returncode == 0
+        for line in lines:
+            if can_port or not line.startswith("gantry port"):
+                self.execute("sh", "-c", line)
+
+        commands = re.findall(r"^  (\w+) {2,}[A-Z]", self.gantry("--help").out, re.M)
+        self.assertIn("doctor", commands)
+        for command in commands:
+            listed = self.gantry(command, "--help").out.split("Examples")[0]
+            flags = set(re.findall(r"(?:^ +|, *)(--?[a-zA-Z][\w-]*)", listed, re.M)) - {"-h", "--help"}
+            mine = " ".join(line for line in lines if f"gantry {command}" in line)
+            self.assertTrue(mine, command)
+            self.assertEqual(flags - set(re.split("[ =]", mine)), set(), command)
+
+
+if __name__ == "__main__":
+    unittest.main()
