@@ -40,7 +40,7 @@ std::vector<std::byte> packed_buffer(void** extra, std::size_t full_size) {
     if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *static_cast<const std::size_t*>(extra[1]);
   }
   require(bytes != nullptr || size == 0);
-  require(size <= (full_size + 7) / 8 * 8, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+  require(size <= full_size, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
   std::vector<std::byte> buffer(bytes, bytes + size);
   buffer.resize(full_size);
   return buffer;

@@ -78,6 +78,11 @@ void ImageState::read_alone() {
   entry = is_elf(copy_) ? read_cubin(copy_) : read_ptx(copy_);
   bytes_ = copy_;
   source_ = SourceNotes::read(bytes_);
+  // These held the answers from which the notes were made.
+  if (source_)
+    std::erase_if(entry.variables, [](const VariableInfo& variable) {
+      return variable.name.starts_with("_ZN14__gantry_probe");
+    });
   payloads_.push_back(
       {.format = entry.format, .arch = entry.arch, .is_64_bit = entry.address_size != 32});
 }

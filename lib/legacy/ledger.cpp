@@ -79,12 +79,14 @@ std::vector<std::string> object_to_call(const Wanted& wanted, std::span<const Se
   if (!size && wanted.size != 0)
     faults.push_back(
         text("cuParamSetSize was never called, and the parameters take {} bytes", wanted.size));
-  if (size && (*size < wanted.size || *size > wanted.padded_size)) {
+  if (size && *size != wanted.size) {
     const bool suggests_32_bits = *size < wanted.size && (wanted.size - *size) % 4 == 0 &&
                                   std::ranges::count(wanted.parameters, 8U, &Parameter::size) != 0;
-    faults.push_back(
-        text("{} is {}, but the parameters take {} bytes{}", sizer, *size, wanted.size,
-             suggests_32_bits ? "; on this GPU a pointer takes 8, at a multiple of 8" : ""));
+    faults.push_back(text("{} is {}, but the parameters take {} bytes{}", sizer, *size, wanted.size,
+                          suggests_32_bits ? "; on this GPU a pointer takes 8, at a multiple of 8"
+                          : *size > wanted.size
+                              ? "; the driver refuses more, even a struct's tail padding"
+                              : ""));
   }
   return faults;
 }
@@ -95,7 +97,7 @@ Wanted::Wanted(const KernelInfo& kernel, const KernelInfo* ptx, int sm) {
   const detail::SourceName source = detail::source_name(kernel.name);
   const detail::Placement placement = detail::placement_of(kernel, sm);
   name = source.name;
-  size = padded_size = placement.size;
+  size = placement.size;
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
     const ParameterInfo& declared = (ptx != nullptr ? *ptx : kernel).parameters[i];
     if (declared.size == 0) continue;
@@ -108,7 +110,6 @@ Wanted::Wanted(const KernelInfo& kernel, const KernelInfo* ptx, int sm) {
         declared.elements != 0 ? "a struct" : std::string(declared.type)});
     if (source.parameters && source.parameters->size() == kernel.parameters.size())
       add_spelling(parameter, (*source.parameters)[i]);
-    padded_size = std::max(padded_size, detail::align_up(size, align));
   }
 }
 
@@ -171,7 +172,7 @@ const std::vector<std::string>& Ledger::faults() {
 }
 
 std::vector<std::string> Ledger::faults_of_buffer(std::size_t buffer_size) const {
-  if (!wanted || (buffer_size >= wanted->size && buffer_size <= wanted->padded_size)) return {};
+  if (!wanted || buffer_size == wanted->size) return {};
   std::vector<Setter> setters(std::min(buffer_size, wanted->size), Setter::bytes);
   setters.resize(wanted->size);
   return object_to_call(*wanted, setters, buffer_size, "the size of the packed buffer");

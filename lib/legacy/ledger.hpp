@@ -31,7 +31,6 @@ struct Wanted {
   std::string name;
   std::vector<Parameter> parameters;
   std::size_t size = 0;
-  std::size_t padded_size = 0;  ///< as a struct of them has, which the driver takes too
 };
 
 /// What the legacy calls have set for one function. It lasts between launches.

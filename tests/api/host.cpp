@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 
 #include <gantry/abi/untyped.hpp>
@@ -78,7 +79,7 @@ void use_contents(const Image& image) {
   expect(entry.arch == Arch{.number = 80, .suffix = '\0'} && entry.arch.name() == "sm_80");
   expect(entry.address_size == 64 && entry.ptx_version >= 80 && entry.variables.size() == 3);
 
-  const KernelInfo& kernel = entry.kernels.at(0);
+  const KernelInfo& kernel = *std::ranges::find(entry.kernels, "scale", &KernelInfo::name);
   expect(kernel.name == "scale" && kernel.line > 0 && !kernel.body.empty());
   expect(kernel.max_block == KernelInfo::Dimensions{{128, 1, 1}});
   expect(!kernel.required_block && !kernel.cluster && !kernel.grid_counts_clusters);
@@ -90,7 +91,7 @@ void use_contents(const Image& image) {
         DeclaredKind::reference})
     expect((factor.kind == kind) == (kind == DeclaredKind::floating));
 
-  const VariableInfo& counter = entry.variables.at(2);
+  const VariableInfo& counter = *std::ranges::find(entry.variables, "counter", &VariableInfo::name);
   expect(counter.name == "counter" && counter.size == 4 && counter.type == ".u32" &&
          counter.line > 0);
   expect(counter.kind == DeclaredKind::integer && !counter.initialiser.empty());

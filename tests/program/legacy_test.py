@@ -123,6 +123,7 @@ class Findings(Legacy):
         "unset": "parameter 1 was never set",
         "float": "parameter 1 is an integer or a pointer, but was set to a float",
         "size": "cuParamSetSize is 12, but the parameters take 16 bytes",
+        "tail": "is 16, but the parameters take 12 bytes; the driver refuses more",
         "block": "it has no block shape",
         "4 bytes early": "parameter 3 is partly set, with nothing in bytes 28 to 31",
         "packed": "again after any cuLaunchKernel",
@@ -147,6 +148,10 @@ class Findings(Legacy):
         self.assertEqual(
             self.gantry("run", "./program", "right", "kernels.ptx", status=7).out, "0\n"
         )
+
+    def test_the_driver_refuses_tail_padding(self):
+        result = self.execute(self.build("wrong.c"), "tail", "kernels.ptx", status=7)
+        self.assertEqual(result.out, "701\n")
 
     def test_the_header_refuses_each_fault(self):
         self.build("wrong.c", *STEP_2)

@@ -81,7 +81,13 @@ std::string object_to_gaps(const PlannedLaunch& launch) {
     end = offset + member->type.size;
     align = std::max(align, member->type.align);
   }
-  if (std::cmp_less(launch.size, end))
+  // A blob's tail padding must be left out of the size. It is launched packed, with that same size.
+  const Member* last = launch.members.empty() ? nullptr : launch.members.back();
+  const std::size_t tail =
+      last != nullptr && last->may_be_part && last->type.size > last->type.align
+          ? last->type.align - 1
+          : 0;
+  if (std::cmp_less(launch.size, end - tail))
     return text("its size is {}, but its values take {} bytes", launch.size, end);
   if (std::cmp_greater(launch.size, detail::align_up(end, align)))
     return text("bytes {} to {} are not set on every path to it", end, launch.size - 1);

@@ -12,7 +12,7 @@ static int one_blob_with_padding(void) {
   blob.n = 9;
   cuModuleGetFunction(&f, module, "_Z7mangledPjj");
   cuParamSetv(f, 0, &blob, sizeof blob);
-  cuParamSetSize(f, sizeof blob);
+  cuParamSetSize(f, 12);
   cuFuncSetBlockShape(f, 1, 1, 1);
   return cuLaunch(f);
 }

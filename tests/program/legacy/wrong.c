@@ -31,6 +31,12 @@ int main(int argc, char** argv) {
     cuParamSetSize(f, 28);
     cuFuncSetBlockShape(f, 1, 1, 1);
   }
+  if (fault == 't') {
+    cuModuleGetFunction(&f, module, "_Z7mangledPjj");
+    cuParamSetv(f, 0, buffer, sizeof buffer);
+    cuParamSetSize(f, sizeof buffer);
+    cuFuncSetBlockShape(f, 1, 1, 1);
+  }
   for (i = 0; i < 2; ++i) result = cuLaunchGrid(f, 1, 1); /* the launch */
   printf("%d\n", (int)result);
   return 7;
