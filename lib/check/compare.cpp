@@ -145,9 +145,10 @@ class Comparison {
 
   [[nodiscard]] std::string size_reason(std::size_t i) const {
     const Type& host = *host_[i];
+    // size_t is a long, except on Windows.
     const bool host_width = is_integer(host) && host.width == Width::fixed && abi_ != host_abi &&
                             spelling(host).ends_with("long") &&
-                            !spelling(host).ends_with("long long");
+                            (host_abi == Abi::llp64 || !spelling(host).ends_with("long long"));
     return text("is {} on the host and {} on the device{}", counted(layouts_[i].size, "byte"),
                 kernel_size(i),
                 host_width ? "; gantry::DeviceSize and gantry::DeviceLong follow the ABI" : "");

@@ -77,7 +77,10 @@ std::string HostTypes::from_source(const Type& type) {
   const std::string name = detail::canonical(type.name);
   if (!is_compound(type) && (!type.is_enum || is_unnamed(type))) {
     const std::string own = builtin(name, type.kind);
-    return own.empty() ? number_like(type) : own;
+    // Code that was compiled on another system may have another long.
+    const bool is_other_long =
+        (own == "long" || own == "unsigned long") && type.size != sizeof(long);
+    return own.empty() || is_other_long ? number_like(type) : own;
   }
   std::string declared = declared_elsewhere(name);
   if (!declared.empty() || type.size == 0) return declared;
