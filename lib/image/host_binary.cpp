@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::string_view archive_mark = "!<arch>\n";
 constexpr std::string_view thin_archive_mark = "!<thin>\n";
+constexpr std::string_view windows_mark = "MZ";
 
 bool is_host_elf(std::string_view bytes) { return is_elf(bytes) && !is_cubin(bytes); }
 
@@ -106,12 +107,17 @@ void list_archive(std::string_view bytes, std::vector<Payload>& payloads) {
 
 bool is_host_binary(std::string_view bytes) {
   return is_host_elf(bytes) || bytes.starts_with(archive_mark) ||
-         bytes.starts_with(thin_archive_mark);
+         bytes.starts_with(thin_archive_mark) || bytes.starts_with(windows_mark);
 }
 
 std::vector<Payload> list_host_binary(std::string_view bytes) {
   if (bytes.starts_with(thin_archive_mark)) {
     throw Malformed{"it is a thin archive, which only names its members; give those instead"};
+  }
+  if (bytes.starts_with(windows_mark)) {
+    throw Malformed{
+        "it is a Windows program or DLL, which Gantry does not read; give its PTX, cubin or "
+        "fatbin"};
   }
   std::vector<Payload> payloads;
   if (is_elf(bytes)) {
