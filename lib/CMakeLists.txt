@@ -1,6 +1,13 @@
+if(WIN32)
+  set(platform os/windows.cpp os/windows_files.cpp os/windows_folders.cpp os/windows_libraries.cpp
+    os/windows_paths.cpp os/windows_process.cpp)
+else()
+  set(platform os/posix.cpp os/posix_files.cpp os/posix_process.cpp)
+endif()
+
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
-  error.cpp detail/format.cpp detail/handle.cpp os/posix.cpp os/posix_files.cpp os/posix_process.cpp
+  error.cpp detail/format.cpp detail/handle.cpp os/portable.cpp ${platform}
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/cubin.cpp image/elf.cpp image/extent.cpp
   image/fatbin.cpp image/host_binary.cpp
@@ -27,7 +34,16 @@ add_library(gantry_dry_run SHARED
   dry_run/memory.cpp dry_run/modules.cpp dry_run/nodes.cpp
   dry_run/streams.cpp dry_run/textures.cpp dry_run/values.cpp dry_run/world.cpp)
 
-add_library(gantry $<TARGET_OBJECTS:gantry_objects>)
+# On Windows no map can hide what an object exports, so the DLL cannot share its objects with the
+# libraries that carry a hidden copy.
+set(own_objects gantry_objects)
+if(WIN32 AND BUILD_SHARED_LIBS)
+  set(own_objects gantry_dll_objects)
+  get_target_property(sources gantry_objects SOURCES)
+  add_library(gantry_dll_objects OBJECT ${sources})
+endif()
+
+add_library(gantry $<TARGET_OBJECTS:${own_objects}>)
 add_library(gantry::gantry ALIAS gantry)
 add_library(gantry::dry_run ALIAS gantry_dry_run)
 
@@ -48,7 +64,7 @@ foreach(target gantry gantry_dry_run)
   target_link_libraries(${target} PRIVATE "$<BUILD_INTERFACE:${system_libraries}>")
 endforeach()
 
-foreach(target gantry_objects gantry_dry_run)
+foreach(target gantry_objects ${own_objects} gantry_dry_run)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${target} SYSTEM PRIVATE ${GANTRY_PFR_INCLUDE} ${GANTRY_CUDA_INCLUDE}
@@ -58,7 +74,7 @@ endforeach()
 set_target_properties(gantry_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 if(BUILD_SHARED_LIBS)
-  target_compile_definitions(gantry_objects PRIVATE GANTRY_SHARED GANTRY_BUILDING)
+  target_compile_definitions(${own_objects} PRIVATE GANTRY_SHARED GANTRY_BUILDING)
   target_compile_definitions(gantry INTERFACE GANTRY_SHARED)
   set_target_properties(gantry PROPERTIES VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -74,17 +90,26 @@ endif()
 cmake_path(GET GANTRY_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
 set_property(SOURCE jit/toolkit.cpp PROPERTY COMPILE_DEFINITIONS GANTRY_CUDA_LIBDIR="${nvrtc_folder}")
 set_property(SOURCE driver/api.cpp PROPERTY COMPILE_DEFINITIONS
-  GANTRY_INSTALL_LIBDIR="${CMAKE_INSTALL_FULL_LIBDIR}")
+  GANTRY_INSTALL_LIBDIR="$<IF:$<BOOL:${WIN32}>,${CMAKE_INSTALL_FULL_BINDIR},${CMAKE_INSTALL_FULL_LIBDIR}>")
+
+# Has a library export only what a map lists, and bind its own calls to itself, as a DLL always does.
+function(gantry_export_only target map)
+  cmake_path(ABSOLUTE_PATH map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map})
+  if(NOT WIN32)
+    target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
+  endif()
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
+endfunction()
 
 # It carries its own hidden copy of the readers, and binds its driver functions to itself, so that
 # it can share a process with any Gantry and with the real driver.
 target_sources(gantry_dry_run PRIVATE $<TARGET_OBJECTS:gantry_objects>)
 target_link_libraries(gantry_dry_run INTERFACE gantry)
-target_link_options(gantry_dry_run PRIVATE
-  LINKER:-Bsymbolic LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
+gantry_export_only(gantry_dry_run dry_run/exports.map)
+target_link_options(gantry_dry_run PRIVATE LINKER:--no-undefined)
 target_compile_definitions(gantry_dry_run PRIVATE CUDA_ENABLE_DEPRECATED)
-set_target_properties(gantry_dry_run PROPERTIES EXPORT_NAME dry_run
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/dry_run/exports.map)
+set_target_properties(gantry_dry_run PROPERTIES EXPORT_NAME dry_run)
 
 # For the program and the fuzzers: the library's objects, with its private headers.
 add_library(gantry_internals INTERFACE)
@@ -97,10 +122,8 @@ target_link_libraries(gantry_internals INTERFACE gantry_archive ${system_librari
 
 # A library that carries its own hidden copy of Gantry, and exports only what a map lists.
 function(gantry_seal target map)
-  cmake_path(ABSOLUTE_PATH map)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:gantry_internals>)
-  target_link_options(${target} PRIVATE LINKER:-Bsymbolic LINKER:--version-script=${map})
-  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
+  gantry_export_only(${target} ${map})
 endfunction()
 
 # Shared, so that a program in C links no C++, and all its parts have one state for each function.
@@ -115,5 +138,10 @@ target_include_directories(gantry_legacy INTERFACE
 target_include_directories(gantry_legacy SYSTEM INTERFACE $<BUILD_INTERFACE:${GANTRY_CUDA_INCLUDE}>)
 gantry_seal(gantry_legacy legacy/legacy.map)
 
-add_library(gantry_run MODULE legacy/preload.cpp $<TARGET_OBJECTS:gantry_ledger>)
-gantry_seal(gantry_run legacy/preload.map)
+if(WIN32)
+  # Windows preloads nothing, so there is nothing to build or to install.
+  add_library(gantry_run INTERFACE)
+else()
+  add_library(gantry_run MODULE legacy/preload.cpp $<TARGET_OBJECTS:gantry_ledger>)
+  gantry_seal(gantry_run legacy/preload.map)
+endif()

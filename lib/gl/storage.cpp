@@ -51,22 +51,9 @@ constexpr GlFormats gl_formats[] = {
 constexpr int gl_rgb_formats[] = {3,      0x1907, 0x8051, 0x8054, 0x8815, 0x881B, 0x8C41,
                                   0x8D71, 0x8D77, 0x8D7D, 0x8D83, 0x8D89, 0x8D8F};
 
-/// A function of whichever GL library the program has loaded. Null if it has none.
-void* find_gl_function(const char* name) {
-  constexpr std::pair<const char*, const char*> loaders[] = {
-      {"libEGL.so.1", "eglGetProcAddress"},
-      {"libGLX.so.0", "glXGetProcAddressARB"},
-      {"libGL.so.1", "glXGetProcAddressARB"}};
-  for (const auto& [file, finder] : loaders) {
-    if (const auto library = os::Library::loaded(file))
-      return reinterpret_cast<void* (*)(const char*)>(library->symbol(finder))(name);
-  }
-  return nullptr;
-}
-
 template <class Result = void, class... Arguments>
 Result call_gl(const char* name, Arguments... arguments) {
-  const auto function = reinterpret_cast<Result (*)(Arguments...)>(find_gl_function(name));
+  const auto function = reinterpret_cast<Result (*)(Arguments...)>(os::gl_function(name));
   return function != nullptr ? function(arguments...) : Result();
 }
 

@@ -114,7 +114,7 @@ Cache::Cache() : capacity_(chosen_capacity()) {
   folder_ = !chosen.empty() ? text("{}/gantry-{}", chosen, os::user_id())
             : home.empty()  ? ""
                             : home + "/gantry";
-  obstacle_ = folder_.empty()  ? "neither GANTRY_CACHE_DIR nor HOME is set"
+  obstacle_ = folder_.empty()  ? text("neither GANTRY_CACHE_DIR nor {} is set", os::home_variable)
               : capacity_ == 0 ? "GANTRY_CACHE_SIZE is 0"
                                : os::make_private_folder(folder_);
 }

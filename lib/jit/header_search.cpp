@@ -126,7 +126,7 @@ void HeaderSearch::follow(const Text& includer, const Include& include) {
   std::vector<std::string> missed;
   for (const std::string& folder : folders) {
     const std::string path =
-        include.name.starts_with('/') ? include.name : text("{}/{}", folder, include.name);
+        os::root_length(include.name) != 0 ? include.name : text("{}/{}", folder, include.name);
     const auto& stamp = look_at(path);
     if (!stamp || stamp->is_folder) {
       missed.push_back(path);
@@ -158,11 +158,11 @@ void HeaderSearch::follow_computed(const Text& includer, const std::vector<std::
   for (const std::string& path : opened) {
     for (const std::string& folder : request_.include_paths) {
       if (!path.starts_with(folder)) continue;
-      const std::size_t start = path.find_first_not_of('/', folder.size());
+      const std::size_t start = path.find_first_not_of(os::separators, folder.size());
       if (start != std::string::npos) follow(includer, {path.substr(start), true, false});
     }
     // The compiler leaves "./" out.
-    if (!path.starts_with('/')) follow(includer, {path, true, false});
+    if (os::root_length(path) == 0) follow(includer, {path, true, false});
   }
 }
 

@@ -17,10 +17,13 @@ constexpr std::string_view nvrtc_majors[] = {"13", "12"};
 void add_folders_under(const char* variable, std::vector<std::string>& folders) {
   const std::string root = os::environment(variable);
   if (root.empty()) return;
-  folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
+  const auto add = [&](const std::vector<std::string>& more) {
+    folders.insert(folders.end(), more.begin(), more.end());
+  };
+  add(os::library_folders_under(root));
   for (const char* wheel : {"cu1[3-9]", "cuda_nvrtc", "cuda_runtime"}) {
-    const auto found = os::glob(text("{}/lib/python3*/site-packages/nvidia/{}/lib", root, wheel));
-    folders.insert(folders.end(), found.begin(), found.end());
+    for (const std::string& pattern : os::wheel_library_patterns(root, wheel))
+      add(os::glob(pattern));
   }
 }
 
@@ -61,7 +64,7 @@ std::vector<std::string> find_headers(const std::string& library) {
       {above + "/cuda_runtime/include", above + "/cuda_cccl/include",
        above + "/cuda_nvcc/include"},  // pip's for CUDA 12
       os::glob(root + "/targets/*/include"),
-      {above + "/include"}};  // a distribution's packages
+      {above + "/include"}};  // a distribution's packages, or a DLL in bin/x64
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const std::string home = os::environment(variable); !home.empty())
       layouts.push_back({home + "/include"});
@@ -93,15 +96,17 @@ Toolkit find_toolkit(Where where) {
 }  // namespace
 
 std::string folder_of(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
+  const std::size_t root = os::root_length(path);
+  const std::size_t slash = path.find_last_of(os::separators);
+  return slash == std::string::npos ? path.substr(0, root) + "."
+                                    : path.substr(0, std::max(slash, root));
 }
 
 std::vector<std::string> cuda_library_folders() {
   std::vector<std::string> folders = os::added_library_folders();
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"})
     add_folders_under(variable, folders);
-  folders.emplace_back(GANTRY_CUDA_LIBDIR);
+  if (sizeof GANTRY_CUDA_LIBDIR > 1) folders.emplace_back(GANTRY_CUDA_LIBDIR);
   const std::vector<std::string> system = os::system_library_folders();
   folders.insert(folders.end(), system.begin(), system.end());
   return folders;

@@ -10,13 +10,22 @@
 
 namespace gantry::detail::os {
 
+#ifdef _WIN32
+inline constexpr std::string_view separators = "/\\";
+inline constexpr std::string_view home_variable = "LOCALAPPDATA";
+#else
+inline constexpr std::string_view separators = "/";
+inline constexpr std::string_view home_variable = "HOME";
+#endif
+
 /// Times are in nanoseconds since 1970.
 struct FileStamp {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
   std::int64_t modified = 0;
-  std::int64_t changed = 0;  ///< unlike `modified`, no program can set it
+  /// Unlike `modified`, tools do not put it back. Where none is kept, it is the present.
+  std::int64_t changed = 0;
   bool is_folder = false;
 
   friend bool operator==(const FileStamp&, const FileStamp&) = default;
@@ -29,6 +38,18 @@ std::optional<FileStamp> stamp(const std::string& path);
 
 /// With links resolved; empty if there is no such file.
 std::string real_path(const std::string& path);
+
+/// The file need not exist. Its parts are divided by '/'. Throws `std::system_error`.
+std::string absolute_path(const std::string& path);
+
+/// Whether writing the one would replace the other. Neither need exist. Throws `std::system_error`.
+bool is_same_file(const std::string& a, const std::string& b);
+
+/// The length of the "/", "C:/" or "//server/share/" that a path starts with; 0 if it is relative.
+std::size_t root_length(std::string_view path);
+
+/// The last part of a path.
+std::string_view file_name(std::string_view path);
 
 /// The paths that a pattern with `*` matches, sorted.
 std::vector<std::string> glob(const std::string& pattern);
@@ -72,7 +93,7 @@ class FileLock {
 
  private:
   std::string path_;
-  int descriptor_ = -1;
+  std::intptr_t descriptor_ = -1;
   std::int64_t process_;
 };
 
@@ -95,6 +116,7 @@ class TemporaryFolder {
 };
 
 /// A file name whose contents stay in memory, so that a full disk cannot fail a write to it.
+/// Windows has none that is usable.
 class MemoryFile {
  public:
   explicit MemoryFile(const std::string& path);
@@ -105,7 +127,7 @@ class MemoryFile {
   [[nodiscard]] bool usable() const { return usable_; }
 
  private:
-  int descriptor_;
+  int descriptor_ = -1;
   bool usable_ = false;
 };
 

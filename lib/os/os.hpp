@@ -40,6 +40,7 @@ std::size_t find(std::string_view data, std::string_view pattern, std::size_t fr
 /// Empty if the variable is not set.
 std::string environment(const char* name);
 
+/// Whether it is a terminal, and so takes escape sequences.
 bool is_terminal(std::FILE* stream);
 
 /// Differs in the child of a fork.
@@ -54,6 +55,9 @@ std::optional<std::string> demangle(std::string_view name);
 
 /// A symbol of the program or of a library that it links; null if there is none.
 void* global_symbol(const char* name);
+
+/// A function of whichever GL library the program has loaded. Null if it has none.
+void* gl_function(const char* name);
 
 /// A shared library that stays loaded until the process ends: static objects may call into it
 /// during exit.
@@ -80,11 +84,17 @@ class Library {
 /// This platform's file names for the libraries that Gantry loads.
 std::string driver_library_name();
 std::string dry_run_library_name();
-/// "libnvrtc.so.13" for "nvrtc" and "13".
+/// "libnvrtc.so.13" or "nvrtc64_130_0.dll" for "nvrtc" and "13".
 std::string library_name(std::string_view stem, std::string_view version);
 
 /// The folders that the environment adds to the loader's search, and those of the system.
 std::vector<std::string> added_library_folders();
 std::vector<std::string> system_library_folders();
+
+/// Where a toolkit or a conda environment has its libraries.
+std::vector<std::string> library_folders_under(const std::string& root);
+
+/// Patterns for where a Python environment has those of one of NVIDIA's wheels.
+std::vector<std::string> wheel_library_patterns(const std::string& root, const std::string& wheel);
 
 }  // namespace gantry::detail::os

@@ -1,12 +1,9 @@
-#include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
-#include <system_error>
+#include <utility>
 
-#include <cxxabi.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -14,42 +11,12 @@
 #include <unistd.h>
 
 #include "os/os.hpp"
+#include "os/platform.hpp"
 
 namespace gantry::detail::os {
 namespace {
 
-/// So that an endless source, such as /dev/zero, ends in an error.
-constexpr std::size_t largest_read = std::size_t{1} << 31U;
-
-struct Free {
-  void operator()(char* text) const { std::free(text); }
-};
-using CString = std::unique_ptr<char, Free>;
-
-struct Close {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-};
-
-std::string read_all(std::FILE* file) {
-  struct stat status{};
-  if (file == nullptr || fstat(fileno(file), &status) != 0) {
-    throw std::system_error(errno, std::generic_category());
-  }
-  // One byte more than the stated size, so that the first read already meets the end.
-  const std::size_t size = static_cast<std::size_t>(status.st_size) + 1;
-  if (size > largest_read) throw std::system_error(EFBIG, std::generic_category());
-  std::string bytes = buffer_for(size);
-  bytes.resize(size);
-  std::size_t used = std::fread(bytes.data(), 1, bytes.size(), file);
-  while (std::feof(file) == 0 && std::ferror(file) == 0) {
-    if (used > largest_read) throw std::system_error(EFBIG, std::generic_category());
-    bytes.resize(used + std::min(used + BUFSIZ, largest_read / 32));
-    used += std::fread(bytes.data() + used, 1, bytes.size() - used, file);
-  }
-  if (std::ferror(file) != 0) throw std::system_error(errno, std::generic_category());
-  bytes.resize(used);
-  return bytes;
-}
+using CString = std::unique_ptr<char, void (*)(void*)>;
 
 }  // namespace
 
@@ -64,20 +31,22 @@ std::string buffer_for(std::size_t size) {
   return buffer;
 }
 
-std::string read_file(const std::string& path) {
-  const std::unique_ptr<std::FILE, Close> file{std::fopen(path.c_str(), "rbe")};
-  return read_all(file.get());
-}
+File open_to_read(const std::string& path) { return File{std::fopen(path.c_str(), "rbe")}; }
 
-std::string read_input() { return read_all(stdin); }
+std::FILE* binary_input() { return stdin; }
+
+std::optional<std::uint64_t> stated_size(std::FILE* file) {
+  struct stat status{};
+  if (fstat(fileno(file), &status) != 0) return std::nullopt;
+  return static_cast<std::uint64_t>(status.st_size);
+}
 
 std::optional<Mapping> map_file(const std::string& path, std::size_t least) {
   struct stat status{};
   // Opening a pipe only to close it would lose what is in it.
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   const auto size = static_cast<std::size_t>(status.st_size);
-  const std::unique_ptr<std::FILE, Close> file{size < least ? nullptr
-                                                            : std::fopen(path.c_str(), "rbe")};
+  const File file = size < least ? nullptr : open_to_read(path);
   void* start =
       file ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0) : MAP_FAILED;
   if (start == MAP_FAILED) return std::nullopt;
@@ -115,18 +84,10 @@ std::string own_folder() {
                              reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0;
   // The loader has no name for the main program.
   const bool in_library = found && map->l_name[0] != '\0';
-  const CString path{realpath(in_library ? map->l_name : "/proc/self/exe", nullptr)};
+  const CString path{realpath(in_library ? map->l_name : "/proc/self/exe", nullptr), std::free};
   if (!path) return "";
   const std::string_view file = path.get();
   return std::string(file.substr(0, file.rfind('/')));
-}
-
-std::optional<std::string> demangle(std::string_view name) {
-  // The runtime also takes bare types: it would turn a kernel named "f" into "float".
-  if (!name.starts_with("_Z")) return std::nullopt;
-  const CString text{abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr)};
-  if (!text) return std::nullopt;
-  return text.get();
 }
 
 void* global_symbol(const char* name) { return dlsym(RTLD_DEFAULT, name); }
@@ -149,6 +110,18 @@ std::string Library::path() const {
   return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
 }
 
+void* gl_function(const char* name) {
+  constexpr std::pair<const char*, const char*> loaders[] = {
+      {"libEGL.so.1", "eglGetProcAddress"},
+      {"libGLX.so.0", "glXGetProcAddressARB"},
+      {"libGL.so.1", "glXGetProcAddressARB"}};
+  for (const auto& [file, finder] : loaders) {
+    if (const auto library = Library::loaded(file))
+      return reinterpret_cast<void* (*)(const char*)>(library->symbol(finder))(name);
+  }
+  return nullptr;
+}
+
 // Never libcuda.so: that may be the toolkit's stub.
 std::string driver_library_name() { return "libcuda.so.1"; }
 
@@ -158,20 +131,19 @@ std::string library_name(std::string_view stem, std::string_view version) {
   return "lib" + std::string(stem) + ".so." + std::string(version);
 }
 
-std::vector<std::string> added_library_folders() {
-  std::vector<std::string> folders;
-  const std::string list = environment("LD_LIBRARY_PATH");
-  for (std::size_t start = 0; start < list.size();) {
-    const std::size_t end = std::min(list.find(':', start), list.size());
-    if (end != start) folders.push_back(list.substr(start, end - start));
-    start = end + 1;
-  }
-  return folders;
-}
+std::vector<std::string> added_library_folders() { return listed_in("LD_LIBRARY_PATH", ':'); }
 
 std::vector<std::string> system_library_folders() {
   return {"/usr/local/cuda/lib64", "/opt/cuda/lib64", "/usr/lib/x86_64-linux-gnu",
           "/usr/lib/aarch64-linux-gnu", "/usr/lib64"};
+}
+
+std::vector<std::string> library_folders_under(const std::string& root) {
+  return {root + "/lib64", root + "/lib"};
+}
+
+std::vector<std::string> wheel_library_patterns(const std::string& root, const std::string& wheel) {
+  return {root + "/lib/python3*/site-packages/nvidia/" + wheel + "/lib"};
 }
 
 }  // namespace gantry::detail::os

@@ -1,8 +1,8 @@
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
 #include <system_error>
 
 #include <dirent.h>
@@ -17,11 +17,10 @@
 
 #include "os/files.hpp"
 #include "os/os.hpp"
+#include "os/platform.hpp"
 
 namespace gantry::detail::os {
 namespace {
-
-constexpr std::int64_t second = 1'000'000'000;
 
 std::int64_t nanoseconds(timespec time) { return (time.tv_sec * second) + time.tv_nsec; }
 
@@ -42,24 +41,8 @@ int write_and_close(int descriptor, std::string_view bytes) {
   return close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
-void remove_folder(const std::string& path) {
-  const std::string inside = path + "/";
-  for (const std::string& name : list_folder(path)) remove_file(inside + name);
-  rmdir(path.c_str());
-}
-
-bool is_own_folder(const std::string& path, struct stat& status) {
+bool stat_own_folder(const std::string& path, struct stat& status) {
   return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
-}
-
-void remove_abandoned(const std::string& prefix) {
-  for (const std::string& folder : glob(prefix + "??????")) {
-    struct stat status{};
-    // A new one may not be locked yet.
-    if (!is_own_folder(folder, status) || now() - nanoseconds(status.st_mtim) < 60 * second)
-      continue;
-    if (FileLock{folder + "/lock", 0}.held()) remove_folder(folder);
-  }
 }
 
 }  // namespace
@@ -85,6 +68,19 @@ std::string real_path(const std::string& path) {
   const std::unique_ptr<char, void (*)(void*)> resolved{realpath(path.c_str(), nullptr), std::free};
   return resolved ? resolved.get() : "";
 }
+
+std::string absolute_path(const std::string& path) {
+  return std::filesystem::absolute(path).string();
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code error;
+  return std::filesystem::weakly_canonical(absolute_path(a), error) ==
+             std::filesystem::weakly_canonical(absolute_path(b), error) &&
+         !error;
+}
+
+std::size_t root_length(std::string_view path) { return path.starts_with('/') ? 1 : 0; }
 
 std::vector<std::string> glob(const std::string& pattern) {
   glob_t found{};
@@ -126,7 +122,7 @@ std::string make_private_folder(const std::string& path) {
     if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST)
       return std::generic_category().message(errno);
   }
-  if (!is_own_folder(path, status)) return "it is not a folder of this user's";
+  if (!stat_own_folder(path, status)) return "it is not a folder of this user's";
   if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return "other users can write to it";
   return "";
 }
@@ -137,11 +133,7 @@ void replace_file(const std::string& path, std::string_view bytes) {
   struct stat status{};
   // A rename would put a file in place of a link, a pipe or a device.
   const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  static std::atomic<unsigned> count{0};
-  const std::string draft = in_place ? path
-                                     : path + "." + std::to_string(process_id()) + "-" +
-                                           std::to_string(now()) + "-" + std::to_string(count++) +
-                                           ".tmp";
+  const std::string draft = in_place ? path : draft_of(path);
   const int descriptor =
       open(draft.c_str(), flags | O_CREAT | (in_place ? O_TRUNC : O_EXCL), everyone);
   int error = descriptor < 0 ? errno : write_and_close(descriptor, bytes);
@@ -178,21 +170,24 @@ FileLock::FileLock(std::string path, int seconds) : path_(std::move(path)), proc
 FileLock::~FileLock() {
   if (!held()) return;
   if (process_ == process_id()) remove_file(path_);  // not in a forked child
-  close(descriptor_);
+  close(static_cast<int>(descriptor_));
 }
 
-TemporaryFolder::TemporaryFolder() : process_(process_id()) {
+bool is_own_folder(const std::string& path) {
+  struct stat status{};
+  return stat_own_folder(path, status);
+}
+
+void remove_empty_folder(const std::string& path) { rmdir(path.c_str()); }
+
+std::string temporary_home() {
   const std::string chosen = environment("TMPDIR");
-  const std::string prefix = (chosen.starts_with('/') ? chosen : "/tmp") + "/gantry-compile-";
-  remove_abandoned(prefix);
-  std::string pattern = prefix + "XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) return;
-  path_ = pattern;
-  in_use_.emplace(path_ + "/lock", 0);
+  return chosen.starts_with('/') ? chosen : "/tmp";
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  if (!path_.empty() && process_ == process_id()) remove_folder(path_);
+std::string make_unique_folder(const std::string& prefix) {
+  std::string pattern = prefix + "XXXXXX";
+  return mkdtemp(pattern.data()) != nullptr ? pattern : "";
 }
 
 MemoryFile::MemoryFile(const std::string& path) : descriptor_(memfd_create("gantry", MFD_CLOEXEC)) {

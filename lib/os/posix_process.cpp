@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <ctime>
 #include <system_error>
@@ -30,6 +31,10 @@ void pass_signal_on(int number, siginfo_t* origin, void* /*context*/) {
 }
 
 }  // namespace
+
+std::vector<std::string> start_program(int argc, char** argv) { return {argv, argv + argc}; }
+
+bool reader_has_left() { return errno == EPIPE; }
 
 int run_program(const std::vector<std::string>& command, const std::vector<std::string>& variables,
                 const std::function<void()>& meanwhile) {

@@ -5,8 +5,17 @@
 #include <string>
 #include <vector>
 
-// Other programs, which only the gantry program runs.
+// What only the gantry program needs: its own process, and other programs.
 namespace gantry::detail::os {
+
+/// Has the standard streams pass bytes unchanged, and returns the arguments of `main` in UTF-8.
+std::vector<std::string> start_program(int argc, char** argv);
+
+/// Whether the write that has just failed went to a pipe that nothing reads any more.
+bool reader_has_left();
+
+// The rest is for `gantry run`, which Windows does not have.
+#ifndef _WIN32
 
 /// Runs a command with these variables set, each as NAME=value, and calls `meanwhile` now and then.
 /// Returns its status as a shell would. Throws `std::system_error` if it cannot be started.
@@ -17,5 +26,7 @@ int run_program(const std::vector<std::string>& command, const std::vector<std::
 std::optional<std::string> output_of(const std::vector<std::string>& command);
 
 bool make_link(const std::string& target, const std::string& path);
+
+#endif
 
 }  // namespace gantry::detail::os

@@ -11,7 +11,12 @@ macro(gantry_require found conda_packages other_source)
 endmacro()
 
 set(GANTRY_FETCHED "${PROJECT_SOURCE_DIR}/.deps")
-list(APPEND CMAKE_PREFIX_PATH "${GANTRY_FETCHED}/libs" "${GANTRY_FETCHED}/apt/usr")
+if(WIN32)
+  list(APPEND CMAKE_FIND_ROOT_PATH "${GANTRY_FETCHED}/windows/usr")
+  list(APPEND CMAKE_PREFIX_PATH "${GANTRY_FETCHED}/windows/usr")
+else()
+  list(APPEND CMAKE_PREFIX_PATH "${GANTRY_FETCHED}/libs" "${GANTRY_FETCHED}/apt/usr")
+endif()
 
 # Only headers are taken from the toolkit, so CMake's own search, which insists on nvcc and cudart,
 # would ask too much.
@@ -25,8 +30,10 @@ if(GANTRY_NVCC)
 endif()
 list(APPEND cuda_roots $ENV{CONDA_PREFIX} /usr/local/cuda "${GANTRY_FETCHED}/cuda")
 set(cuda_includes include targets/x86_64-linux/include targets/sbsa-linux/include)
-find_path(GANTRY_CUDA_INCLUDE cudaTypedefs.h HINTS ${cuda_roots} PATH_SUFFIXES ${cuda_includes})
-find_path(GANTRY_NVRTC_INCLUDE nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES ${cuda_includes})
+# They are the same for every platform, so a cross build may take the host's.
+set(in_toolkit HINTS ${cuda_roots} PATH_SUFFIXES ${cuda_includes} CMAKE_FIND_ROOT_PATH_BOTH)
+find_path(GANTRY_CUDA_INCLUDE cudaTypedefs.h ${in_toolkit})
+find_path(GANTRY_NVRTC_INCLUDE nvrtc.h ${in_toolkit})
 find_library(GANTRY_NVRTC_LIBRARY nvrtc HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
 gantry_require(GANTRY_CUDA_INCLUDE cuda-cudart-dev "cuda.h, of the CUDA toolkit 12.0 or later")
 gantry_require(GANTRY_NVRTC_INCLUDE cuda-nvrtc-dev "NVRTC, of the CUDA toolkit")

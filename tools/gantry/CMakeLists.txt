@@ -2,8 +2,12 @@
 add_library(gantry_commands OBJECT
   bind.cpp catalogue.cpp check.cpp code_text.cpp compile.cpp diff.cpp doctor.cpp files.cpp
   host_types.cpp inspect.cpp json.cpp known_types.cpp listing_json.cpp listing_table.cpp
-  port.cpp run.cpp scan.cpp
-  signature_text.cpp terminal.cpp tokens.cpp)
+  scan.cpp signature_text.cpp terminal.cpp tokens.cpp)
+if(WIN32)
+  target_sources(gantry_commands PRIVATE linux_only.cpp)
+else()
+  target_sources(gantry_commands PRIVATE port.cpp run.cpp)
+endif()
 target_include_directories(gantry_commands SYSTEM PUBLIC ${GANTRY_CLI11_INCLUDE} ${GANTRY_JSON_INCLUDE})
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE bin_to_lib)
 target_compile_definitions(gantry_commands PUBLIC GANTRY_VERSION="${gantry_VERSION}" GANTRY_BIN_TO_LIB="${bin_to_lib}")
@@ -16,7 +20,7 @@ target_link_libraries(gantry_program PRIVATE gantry_commands)
 set_target_properties(gantry_program PROPERTIES OUTPUT_NAME gantry EXPORT_NAME program)
 add_dependencies(gantry_program gantry_run)
 
-if(GANTRY_CLANG_INCLUDE AND GANTRY_CLANG_LIBRARY)
+if(GANTRY_CLANG_INCLUDE AND GANTRY_CLANG_LIBRARY AND NOT WIN32)
   add_subdirectory(../port ../port)
   add_dependencies(gantry_program gantry_port)
 endif()

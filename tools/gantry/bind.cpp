@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "check/names.hpp"
 #include "commands.hpp"
@@ -15,13 +14,18 @@ namespace {
 using detail::text;
 
 std::string file_name(const std::string& path) {
-  return std::filesystem::path(name_of(path)).filename().string();
+  return std::string(detail::os::file_name(name_of(path)));
+}
+
+std::string stem_of(const std::string& path) {
+  const std::string name = file_name(path);
+  const std::size_t dot = name.rfind('.');
+  return dot == 0 ? name : name.substr(0, dot);
 }
 
 std::string namespace_of(const BindOptions& options) {
   if (options.scope.empty())
-    return "kernels::" + Scope{"gantry", "std"}.claim(
-                             std::filesystem::path(name_of(options.file)).stem().string());
+    return "kernels::" + Scope{"gantry", "std"}.claim(stem_of(options.file));
   for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 2) {
     end = options.scope.find("::", start);
     if (!is_usable_name(options.scope.substr(start, end - start)))

@@ -137,7 +137,7 @@ class Doctor {
       for (const std::string& found :
            os::glob(text("{}/{}", folder, os::library_name("cudart", "*")))) {
         const std::string path = os::real_path(found);
-        if (!path.empty()) by_version.try_emplace(path.substr(path.rfind('/') + 1), path);
+        if (!path.empty()) by_version.try_emplace(std::string(os::file_name(path)), path);
       }
     }
     for (const auto& [name, path] : by_version) print(text("  {}\n", path));

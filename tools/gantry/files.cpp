@@ -1,6 +1,5 @@
 #include "files.hpp"
 
-#include <filesystem>
 #include <system_error>
 
 #include "image/image_state.hpp"
@@ -16,7 +15,7 @@ using detail::text;
 
 std::string escaped_for_make(const std::string& path) {
   std::string escaped;
-  for (const char c : std::filesystem::absolute(path).string()) {
+  for (const char c : os::absolute_path(path)) {
     if (c == ' ' || c == '#') escaped += '\\';
     if (c == '$') escaped += '$';
     escaped += c;
@@ -26,10 +25,7 @@ std::string escaped_for_make(const std::string& path) {
 
 bool is_same_file(const std::string& a, const std::string& b) {
   if (a.empty() || b.empty() || a == "-" || b == "-") return false;
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(a), ignored) ==
-             std::filesystem::weakly_canonical(std::filesystem::absolute(b), ignored) &&
-         !ignored;
+  return os::is_same_file(a, b);
 }
 
 }  // namespace

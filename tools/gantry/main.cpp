@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "os/process.hpp"
 #include "terminal.hpp"
 
 namespace gantry::program {
@@ -10,6 +11,7 @@ namespace {
 class Parser {
  public:
   Parser() {
+    app_.allow_windows_style_options(false);  // they would take in a path that starts with '/'
     app_.set_version_flag("--version", "gantry " GANTRY_VERSION);
     app_.footer(R"(Examples:
   gantry inspect libcublas.so --arch sm_90 --kernel '*gemv*'
@@ -33,17 +35,18 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
         .callback([this] { status_ = doctor(); });
   }
 
-  Status run(int argc, char** argv) {
+  Status run(std::vector<std::string> words) {
     // What follows "--" is another program's, in these two commands.
-    char** const end = argv + argc;
-    char** const divider = std::find(argv, end, std::string_view{"--"});
-    if (divider != end &&
-        (argv[1] == std::string_view{"run"} || argv[1] == std::string_view{"port"})) {
-      passed_on_.assign(divider + 1, end);
-      argc = static_cast<int>(divider - argv);
+    const auto divider = std::find(words.begin(), words.end(), "--");
+    if (divider != words.end() && (words.at(1) == "run" || words.at(1) == "port")) {
+      passed_on_.assign(divider + 1, words.end());
+      words.erase(divider, words.end());
     }
+    std::vector<const char*> pointers;
+    pointers.reserve(words.size());
+    for (const std::string& word : words) pointers.push_back(word.c_str());
     try {
-      app_.parse(argc, argv);
+      app_.parse(static_cast<int>(pointers.size()), pointers.data());
     } catch (const CLI::Success& request) {
       std::ostringstream answer;
       app_.exit(request, answer);
@@ -232,7 +235,7 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
 int main(int argc, char** argv) {
   using namespace gantry::program;
   try {
-    const Status status = Parser{}.run(argc, argv);
+    const Status status = Parser{}.run(gantry::detail::os::start_program(argc, argv));
     flush_output();
     return static_cast<int>(status);
   } catch (const ReaderLeft&) {

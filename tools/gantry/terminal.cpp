@@ -7,6 +7,7 @@
 
 #include "os/files.hpp"
 #include "os/os.hpp"
+#include "os/process.hpp"
 
 namespace gantry::program {
 namespace {
@@ -33,7 +34,7 @@ void hide_progress() noexcept {
 }
 
 [[noreturn]] void refuse_output() {
-  if (errno == EPIPE) throw ReaderLeft{};
+  if (os::reader_has_left()) throw ReaderLeft{};
   throw Error("cannot write to standard output: " + std::generic_category().message(errno));
 }
 
@@ -69,7 +70,7 @@ std::string styled(Style style, std::string_view text) {
 }
 
 Progress::Progress(std::string_view subject, std::size_t total)
-    : subject_(detail::printable(subject.substr(subject.rfind('/') + 1, 40))),
+    : subject_(detail::printable(os::file_name(subject).substr(0, 40))),
       total_(total),
       due_(is_capable(stderr) ? os::now() + (3 * tenth_of_a_second) : INT64_MAX) {}
 
