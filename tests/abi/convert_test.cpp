@@ -58,7 +58,7 @@ TEST_CASE("An integer of any type is converted when it fits") {
   CHECK(passed<unsigned char>(255) == 255);
   CHECK(passed<long long>(-1) == -1);
   CHECK(passed<int>(std::size_t{2147483647}) == 2147483647);
-  CHECK(passed<std::uint64_t>(std::numeric_limits<long>::max()) == 0x7fffffffffffffffU);
+  CHECK(passed<std::uint64_t>(std::numeric_limits<std::int64_t>::max()) == 0x7fffffffffffffffU);
   CHECK(passed<int>(true) == 1);
   CHECK(passed<short>('a') == 97);
   CHECK(passed<bool>(1));

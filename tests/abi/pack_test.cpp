@@ -63,7 +63,8 @@ TEST_CASE("A value that the ABI has too few bits for is refused, with its place"
         "pack: argument 1 (Outer.#1[0].#0[1]) is the address 0x100000000, which does not fit in "
         "the 32 bits of ilp32_sysv");
   CHECK(MESSAGE(ArgumentError, pack<void(DeviceLong)>(Abi::llp64, -2147483649LL)) ==
-        "pack: argument 0 is -2147483649, which does not fit in the 32 bits of llp64");
+        std::string("pack: argument 0 is -2147483649, which does not fit in ") +
+            (sizeof(long) == 8 ? "the 32 bits of llp64" : "long"));
   CHECK_THROWS_AS(pack<void(DeviceSize)>(Abi::ilp32, 1ULL << 32U), ArgumentError);
   CHECK(bytes_of(pack<void(DeviceLong, DeviceSize)>(Abi::ilp32, -2, 0xfffffffdU)) ==
         Bytes{0xfe, 0xff, 0xff, 0xff, 0xfd, 0xff, 0xff, 0xff});

@@ -118,7 +118,7 @@ TEST_CASE("Mistake 6: leaving out Triton's scratch pointers is refused, with a h
       "\n  hint: Triton appends scratch pointers to a kernel's own parameters; declare each as "
       "void*, and pass nullptr unless its metadata asks for scratch memory\n"));
   CHECK(verify<void(float*, int, void*, void*)>(image, "add").clean());
-  CHECK(findings(verify<void(long, int, void*, void*)>(image, "add")) ==
+  CHECK(findings(verify<void(std::int64_t, int, void*, void*)>(image, "add")) ==
         "error: parameter 0 is an integer on the host and a pointer (.u64) on the device");
   CHECK_FALSE(support::contains(verify<void(float*)>(image, "add").text(), "Triton"));
 }
@@ -157,7 +157,7 @@ TEST_CASE("A suspicion is a warning and no refusal") {
 }
 
 TEST_CASE("What the body does with a value raises a warning") {
-  CHECK(against<void(long, int, float, long long, double)>("names.ptx", "plain") ==
+  CHECK(against<void(std::int64_t, int, float, long long, double)>("names.ptx", "plain") ==
         "warning: parameter 0 is an integer, but the kernel uses it as an address");
   // An array, so that the labels are the same with and without field names.
   struct Swapped {
@@ -176,7 +176,7 @@ TEST_CASE("What the body does with a value raises a warning") {
   const Image debug = ptx(R"(.entry k(.param .u64 base, .param .u64 index) {
     ld.param.u64 %a, [base]; ld.param.u64 %i, [index]; .loc 1 2 3
     shl.b64 %s, %i, 2; $L: @!%p add.s64 %b, %a, %s; ld.f32 %f, [%b+4]; })");
-  CHECK(findings(verify<void(long, long)>(debug, "k")) ==
+  CHECK(findings(verify<void(std::int64_t, std::int64_t)>(debug, "k")) ==
         "warning: parameter 0 is an integer, but the kernel uses it as an address");
 }
 
@@ -258,7 +258,8 @@ TEST_CASE("A mangled name accepts every spelling that means the same") {
   __extension__ using Unsigned128 = unsigned __int128;
   for (const char* file : {"names.ptx", "names.cubin"}) {
     CHECK(against<void(float*, DevicePtr<float>)>(file, "read_only").empty());
-    CHECK(against<void(long long*, std::size_t)>(file, "wide").empty());
+    // A name does not say how wide its long is, so it is taken to be the host's.
+    CHECK(against<void(long long*, std::size_t)>(file, "wide").empty() == (sizeof(long) == 8));
     CHECK(against<void(DeviceLong*, DeviceSize)>(file, "wide").empty());
     CHECK(against<void(long*, TextureHandle)>(file, "wide").empty());
     CHECK(against<void(void*, float)>(file, "scale").empty());

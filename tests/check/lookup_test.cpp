@@ -37,7 +37,8 @@ TEST_CASE("Mistake 13: the signature tells overloads apart, by exact spelling if
   CHECK(support::contains(look_up<void(const float*)>("overloaded").text(),
                           "const float*    const float* (8"));
   CHECK(support::contains(look_up<void(double*)>("overloaded").text(), "double*    double* (8"));
-  CHECK(support::contains(look_up<void(long)>("overloaded").text(), "long    long (8"));
+  if constexpr (host_abi == Abi::lp64)
+    CHECK(support::contains(look_up<void(long)>("overloaded").text(), "long    long (8"));
   CHECK(support::contains(look_up<void(long long)>("overloaded").text(),
                           "long long    long long (8"));
   CHECK(look_up<void(void*)>("overloaded(float const *)").clean());

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <future>
 
 #include <gantry/gantry.hpp>
@@ -127,9 +128,12 @@ TEST_CASE("Mistake 33: precompiled headers are private to a process, and never s
   const support::Scratch scratch;
   const support::Scratch earlier;
   const support::Scratch temporary;
-  setenv("TMPDIR", temporary.path("").c_str(), 1);
+  for (const char* name : {"TMPDIR", "TMP"})
+    support::set_environment(name, temporary.path("").c_str());
   const auto folders = [&] {
-    return std::ranges::count(support::run("find " + temporary.path("") + " -name '*.pch'"), '\n');
+    return std::ranges::count_if(
+        std::filesystem::recursive_directory_iterator{temporary.path("")},
+        [](const auto& file) { return file.path().extension() == ".pch"; });
   };
   const auto variant = [&](int extra) {
     return size_of_probe(
@@ -145,17 +149,19 @@ TEST_CASE("Mistake 33: precompiled headers are private to a process, and never s
   CHECK(variant(3) == 13);
   CHECK(folders() == 1);
 
+#ifndef _WIN32
   // A child makes its own, and leaves its parent's alone.
   CHECK(support::in_child([&] { return std::to_string(variant(4) + variant(5) + variant(6)); }) ==
         "45");
   CHECK(folders() == 2);
+#endif
   CHECK(variant(7) == 17);
 
   scratch.write("size.h", "#define SIZE 20\n");
   for (const int extra : {1, 2, 3}) CHECK(std::cmp_equal(variant(extra), 20 + extra));
   earlier.write("size.h", "#define SIZE 30\n");
   for (const int extra : {1, 2, 3}) CHECK(std::cmp_equal(variant(extra), 30 + extra));
-  unsetenv("TMPDIR");
+  for (const char* name : {"TMPDIR", "TMP"}) support::set_environment(name, "");
 }
 
 TEST_CASE("Gantry's own types are spelled as the device knows them") {

@@ -121,7 +121,8 @@ TEST_CASE("No shape of struct makes a right signature fail") {
     CHECK(contains(report.text(), "Size"));
     CHECK_FALSE(judge<void(Size, float*)>(definition, "Size, Size*").ok());
   }
-  CHECK(judge<void(Edge, TextureHandle, long long, void*, void*)>(
+  using LikeLong = std::conditional_t<sizeof(long) == 8, long long, int>;
+  CHECK(judge<void(Edge, TextureHandle, LikeLong, void*, void*)>(
             "enum class Edge : unsigned char { clamp, wrap }; struct Hidden; struct List { List* "
             "next; };",
             "Edge, cudaTextureObject_t, long, Hidden*, List*")

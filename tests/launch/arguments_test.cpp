@@ -139,9 +139,11 @@ TEST_CASE_METHOD(Rig, "A function checks each list of arguments as a signature")
   CHECK_THROWS_AS(function(stream, one_thread, std::vector<Argument>(100, 1)), SignatureError);
   CHECK_THROWS_AS(function(stream, one_thread, pack<void(float, long)>(host_abi, 1, 2)),
                   SignatureError);
-  CHECK(MESSAGE(ArgumentError,
-                function(stream, one_thread, pack<void(float, double)>(Abi::ilp32, 1, 2))) ==
-        "echo<float, double>: the arguments were packed for ilp32, but the device is lp64");
+  CHECK(
+      MESSAGE(ArgumentError,
+              function(stream, one_thread, pack<void(float, double)>(Abi::ilp32, 1, 2))) ==
+      std::string("echo<float, double>: the arguments were packed for ilp32, but the device is ") +
+          (sizeof(long) == 8 ? "lp64" : "llp64"));
   CHECK(echoed(1.0F, 2.0));
   CHECK(MESSAGE(SignatureError, module.function("echo"))
             .starts_with("echo: the name fits 11 kernels\n  ask for one of:\n"));
@@ -165,11 +167,11 @@ TEST_CASE_METHOD(Rig, "An adopted function is checked by its sizes and its name"
     const ContextScope scope{context};
     CALL(cuModuleGetFunction, &raw, module.native(), "store");
   }
-  CHECK(MESSAGE(SignatureError, Kernel<void(int*, long)>::adopt(context, raw)) ==
+  CHECK(MESSAGE(SignatureError, Kernel<void(int*, long long)>::adopt(context, raw)) ==
         R"(store: the host signature does not match the adopted function
-  #  host              kernel
-  0  int*              8 bytes
-  1  long (8 bytes)    4 bytes    <-- differs
+  #  host                   kernel
+  0  int*                   8 bytes
+  1  long long (8 bytes)    4 bytes    <-- differs
   error: parameter 1 is 8 bytes on the host and 4 on the device
   not provable from sizes: the type of 0)");
   const auto mangled = module.function("echo<int*, short>");

@@ -12,7 +12,7 @@ using support::one_thread;
 namespace {
 
 struct Checking {
-  Checking() { setenv("GANTRY_CHECK", "1", 1); }
+  Checking() { support::set_environment("GANTRY_CHECK", "1"); }
 };
 
 struct CheckedRig : Checking, support::Rig {
@@ -24,7 +24,7 @@ template <class Action>
 std::string warnings_of(Action action) {
   const support::Scratch scratch;
   const int original = dup(STDERR_FILENO);
-  REQUIRE(std::freopen(scratch.path("log").c_str(), "w", stderr) != nullptr);
+  REQUIRE(std::freopen(scratch.path("log").c_str(), "wb", stderr) != nullptr);
   static_cast<void>(action());
   static_cast<void>(std::fflush(stderr));
   dup2(original, STDERR_FILENO);
@@ -111,13 +111,13 @@ TEST_CASE("A pointer that the device does not know is a warning, once") {
 
 TEST_CASE("The checked mode prints the warnings of a binding") {
   const CheckedRig rig;
-  CHECK(contains(warnings_of([&] { return rig.module.kernel<void(long, int)>("store"); }),
+  CHECK(contains(warnings_of([&] { return rig.module.kernel<void(std::int64_t, int)>("store"); }),
                  "warning: parameter 0 is an integer, but the kernel uses it as an address"));
 }
 
 TEST_CASE("Without the checked mode, a binding prints nothing") {
   const support::Rig rig;
-  CHECK(warnings_of([&] { return rig.module.kernel<void(long, int)>("store"); }).empty());
+  CHECK(warnings_of([&] { return rig.module.kernel<void(std::int64_t, int)>("store"); }).empty());
 }
 
 TEST_CASE("Dynamic shared memory that was forgotten is a warning") {

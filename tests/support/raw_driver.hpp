@@ -3,7 +3,11 @@
 #include <stdexcept>
 #include <string>
 
+#ifdef _WIN32
+#include <libloaderapi.h>
+#else
 #include <dlfcn.h>
+#endif
 
 #include <gantry/driver/driver.hpp>
 
@@ -13,7 +17,13 @@ namespace support {
 
 template <class Pointer>
 Pointer driver_function(const char* symbol) {
-  void* address = dlsym(dlopen(gantry::driver_info().path.c_str(), RTLD_NOW), symbol);
+  const std::string path = gantry::driver_info().path;
+#ifdef _WIN32
+  void* address = reinterpret_cast<void*>(
+      GetProcAddress(GetModuleHandleA(path.substr(path.rfind('/') + 1).c_str()), symbol));
+#else
+  void* address = dlsym(dlopen(path.c_str(), RTLD_NOW), symbol);
+#endif
   if (address == nullptr) throw std::runtime_error(std::string("the driver has no ") + symbol);
   return reinterpret_cast<Pointer>(address);
 }

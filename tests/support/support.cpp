@@ -5,17 +5,21 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <sstream>
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 namespace support {
 namespace {
 
 /// No test may fill the user's compile cache, or be answered from it.
-[[maybe_unused]] const int cache_is_off = setenv("GANTRY_CACHE_SIZE", "0", 1);
+[[maybe_unused]] const bool cache_is_off = (set_environment("GANTRY_CACHE_SIZE", "0"), true);
 
+#ifndef _WIN32
 std::string drain(int descriptor) {
   std::string text;
   std::array<char, 4096> chunk{};
@@ -24,6 +28,7 @@ std::string drain(int descriptor) {
   }
   return text;
 }
+#endif
 
 }  // namespace
 
@@ -38,15 +43,20 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 std::string read_file(const std::string& path) {
-  const std::ifstream file{path, std::ios::binary};
+  const std::ifstream file{std::filesystem::path{path}, std::ios::binary};
   REQUIRE(file.is_open());
   std::ostringstream contents;
   contents << file.rdbuf();
   return contents.str();
 }
 
-Scratch::Scratch() : folder_(std::filesystem::temp_directory_path() / "gantry-XXXXXX") {
-  REQUIRE(mkdtemp(folder_.data()) != nullptr);
+Scratch::Scratch() {
+  namespace fs = std::filesystem;
+  do {
+    const std::string name = "gantry-" + std::to_string(std::random_device{}());
+    folder_ = (fs::temp_directory_path() / name).generic_string();
+  } while (!fs::create_directory(folder_));
+  fs::permissions(folder_, fs::perms::owner_all);
 }
 
 Scratch::~Scratch() {
@@ -57,9 +67,27 @@ Scratch::~Scratch() {
 std::string Scratch::path(std::string_view name) const { return folder_ + "/" + std::string(name); }
 
 std::string Scratch::write(std::string_view name, std::string_view contents) const {
-  std::ofstream{path(name), std::ios::binary} << contents;
+  std::ofstream{std::filesystem::path{path(name)}, std::ios::binary} << contents;
   return path(name);
 }
+
+#ifdef _WIN32
+
+void set_environment(const char* name, const char* value) { _putenv_s(name, value); }
+
+std::string run(const std::string& /*command*/) {
+  SKIP("it needs a shell and the toolkit's programs");
+  return "";
+}
+
+std::string in_child(const std::function<std::string()>& /*body*/) {
+  SKIP("it needs fork");
+  return "";
+}
+
+#else
+
+void set_environment(const char* name, const char* value) { setenv(name, value, 1); }
 
 std::string run(const std::string& command) {
   std::FILE* pipe = popen((command + " 2>&1").c_str(), "r");
@@ -91,6 +119,8 @@ std::string in_child(const std::function<std::string()>& body) {
   REQUIRE(status == 0);
   return result;
 }
+
+#endif
 
 gantry::Image ptx(std::string_view declarations, std::string_view version, std::string_view target,
                   int address_size) {

@@ -51,6 +51,10 @@ class Scratch {
   std::string folder_;
 };
 
+void set_environment(const char* name, const char* value);
+
+// On Windows, each of these two skips the test.
+
 /// Runs a shell command that must succeed, and returns what it printed.
 std::string run(const std::string& command);
 
