@@ -1,5 +1,9 @@
 add_subdirectory(row_filter)
-add_subdirectory(embedded)
+# NVRTC 12.0 does not tell the names of structs.
+file(REAL_PATH ${GANTRY_NVRTC_LIBRARY} nvrtc)
+if(NOT nvrtc MATCHES "so\\.12\\.0\\.")
+  add_subdirectory(embedded)
+endif()
 add_subdirectory(heat)
 add_subdirectory(legacy)
 add_subdirectory(specialise)

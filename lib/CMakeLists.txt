@@ -138,10 +138,7 @@ target_include_directories(gantry_legacy INTERFACE
 target_include_directories(gantry_legacy SYSTEM INTERFACE $<BUILD_INTERFACE:${GANTRY_CUDA_INCLUDE}>)
 gantry_seal(gantry_legacy legacy/legacy.map)
 
-if(WIN32)
-  # Windows preloads nothing, so there is nothing to build or to install.
-  add_library(gantry_run INTERFACE)
-else()
+if(NOT WIN32)
   add_library(gantry_run MODULE legacy/preload.cpp $<TARGET_OBJECTS:gantry_ledger>)
   gantry_seal(gantry_run legacy/preload.map)
 endif()

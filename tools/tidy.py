@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ file of a build.
+"""Runs clang-tidy on every C++ file of a build, and on those for Windows.
 
 usage: tidy.py BUILD_FOLDER JOBS [PATH_PART...]
 
@@ -9,33 +9,66 @@ checked as one unit. Its name tells the static analyser to look into the files t
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+MINGW = "x86_64-w64-mingw32"
+
+
+def built_files(build: Path) -> Iterator[tuple[str, Path, list[str]]]:
+    """Each file, between the name of its unit and its flags."""
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        files = [Path(entry["file"])]
+        if files[0].parent.name == "Unity":
+            files = [Path(name) for name in re.findall('#include "(.*)"', files[0].read_text())]
+        target = re.findall(r"CMakeFiles/(\w+)\.dir", entry["command"])[0]
+        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        flags = [word for word in words if re.match("-(D|I|W|isystem|std)", word)]
+        for file in files:
+            if file.suffix == ".cpp" and build not in file.parents:
+                is_test = (ROOT / "tests") in file.parents
+                yield (target if is_test else f"{target}-{file.parent.name}"), file, flags
+
+
+def other_files(flags: list[str]) -> Iterator[tuple[str, Path, list[str]]]:
+    """The same for those that only other builds compile."""
+    for name in ("consumer", "unlinked"):
+        yield name, ROOT / f"tests/package/{name}.cpp", flags
+    if shutil.which(f"{MINGW}-g++-posix") is None:
+        print("MinGW is not installed, so the code for Windows is not checked")
+        return
+    search = subprocess.run(
+        [f"{MINGW}-g++-posix", "-xc++", "-E", "-v", "-"], input="", capture_output=True, text=True
+    )
+    library = [f"-isystem{path}" for path in re.findall(r"^ (/\S*/c\+\+\S*)$", search.stderr, re.M)]
+    flags = [*flags, f"--target={MINGW}", *library]
+    for file in (*ROOT.glob("lib/os/windows*.cpp"), ROOT / "tools/gantry/linux_only.cpp"):
+        yield "windows", file, flags
+    for file in ROOT.glob("tests/windows/*.cpp"):
+        yield "windows_tests", file, flags
 
 
 def write_units(build: Path, wanted: list[str]) -> list[tuple[Path, list[str]]]:
     """Each unit, and the command line that checks it. The largest come first."""
+    built = list(built_files(build))
+    common = [
+        flag
+        for name, _, own in built
+        if name in ("host_tests", "gantry_commands-gantry")
+        for flag in own
+    ]
     groups: dict[str, list[Path]] = defaultdict(list)
     flags: dict[str, dict[str, None]] = defaultdict(dict)
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["file"])
-        if (
-            file.suffix != ".cpp"
-            or build in file.parents
-            or (wanted and not any(part in str(file) for part in wanted))
-        ):
-            continue
-        target = re.findall(r"CMakeFiles/(\w+)\.dir", entry["command"])[0]
-        is_test = (ROOT / "tests") in file.parents
-        name = target if is_test else f"{target}-{file.parent.name}"
-        groups[name].append(file)
-        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-        flags[name] |= dict.fromkeys(w for w in words if re.match("-(D|I|W|isystem|std)", w))
+    for name, file, own in (*built, *other_files(common)):
+        if not wanted or any(part in str(file) for part in wanted):
+            groups[name].append(file)
+            flags[name] |= dict.fromkeys(own)
 
     (build / "tidy").mkdir(exist_ok=True)
     units = []
@@ -50,6 +83,7 @@ def write_units(build: Path, wanted: list[str]) -> list[tuple[Path, list[str]]]:
             # Catch2's macros chain comparisons and have more paths than the analyser can follow.
             # The tests' types are odd on purpose, and their speed does not matter.
             off = "bugprone-chained-comparison bugprone-suspicious-missing-comma clang-analyzer-*"
+            off += " readability-uppercase-literal-suffix"  # in MinGW's macros
             command.append("--checks=" + ",".join(f"-{c}" for c in [*off.split(), "performance-*"]))
         budget = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
         units.append((unit, [*command, "--", *flags[name], *budget]))

@@ -84,7 +84,7 @@ void run(bool tests_edges, const char* path) {
     while (points.size() < places.size()) points = {context, 2 * points.size()};
     points.view(0, places.size()).upload(stream, places);
 
-    image.resize(static_cast<std::size_t>(width * height));
+    image.resize(static_cast<std::size_t>(width) * static_cast<std::size_t>(height));
     const unsigned image_name = headless::make_buffer(image.size() * sizeof(float));
     {
       // The checked mode has guard zones around Gantry's own buffers, and cannot put any around

@@ -123,8 +123,9 @@ std::optional<Guards::Damage> Guards::inspect(const Operation& call, std::uint64
   const auto buffer = find(zone);
   if (first == size || !buffer) return std::nullopt;
   const auto start = static_cast<std::int64_t>(zone - buffer->address);
-  return Damage{*buffer, start + first,
-                start + (bytes.rend() - std::find_if(bytes.rbegin(), bytes.rend(), differs)) - 1};
+  return Damage{
+      *buffer, start + first,
+      start + (bytes.rend() - std::ranges::find_if(bytes.rbegin(), bytes.rend(), differs)) - 1};
 }
 
 std::optional<Guards::Damage> Guards::wait_and_scan(const StreamOperation& call,

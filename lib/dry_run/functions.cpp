@@ -66,9 +66,9 @@ std::vector<DecodedArgument> copy_arguments(const KernelInfo& kernel, void** poi
 int blocks_per_multiprocessor(std::uint64_t threads, std::size_t shared_bytes) {
   require(threads != 0);
   constexpr std::size_t reserved = 1024;
-  return static_cast<int>(
-      std::min<std::uint64_t>({32, 64 / ((threads + 31) / 32),
-                               (most_shared_bytes + reserved) / (shared_bytes + reserved)}));
+  const std::uint64_t by_warps = 64 / ((threads + 31) / 32);
+  const std::uint64_t by_memory = (most_shared_bytes + reserved) / (shared_bytes + reserved);
+  return static_cast<int>(std::min({std::uint64_t{32}, by_warps, by_memory}));
 }
 
 }  // namespace

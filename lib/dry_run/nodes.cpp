@@ -62,6 +62,9 @@ Launch& launch_at(CUgraph graph, CUgraphNode handle) {
 
 }  // namespace
 
+// The analyser loses track of the std::function in a node.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
+
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
   return enter(__func__, [&] { *graph = world().graphs.add({}); });
 }
@@ -114,3 +117,5 @@ CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgraphNode node
                                         CUcontext /*context*/) {
   return enter(__func__, [&] { replace_node(executable, node, node_for(*fill)); });
 }
+
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)

@@ -54,21 +54,18 @@ class KernelNode : public CUDA_KERNEL_NODE_PARAMS {
 
  private:
   std::size_t size_;
-  void* packed_[5];
+  void* packed_[5];  // NOLINT(modernize-use-default-member-init)
 };
 
 /// Whether the arguments differ between two copies of a recording's, whatever lies in their
 /// padding.
 bool arguments_differ(const Step& step, const std::byte* now, const std::byte* before) {
-  for (const auto [offset, size] : step.function->block.slots) {
-    const std::size_t at = step.arguments + offset;
-    if (size == 8   ? std::memcmp(now + at, before + at, 8) != 0
-        : size == 4 ? std::memcmp(now + at, before + at, 4) != 0
-                    : std::memcmp(now + at, before + at, size) != 0) {
-      return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(step.function->block.slots, [&](ArgumentBlock::Slot slot) {
+    const std::size_t at = step.arguments + slot.offset;
+    return slot.size == 8   ? std::memcmp(now + at, before + at, 8) != 0
+           : slot.size == 4 ? std::memcmp(now + at, before + at, 4) != 0
+                            : std::memcmp(now + at, before + at, slot.size) != 0;
+  });
 }
 
 CUDA_MEMCPY3D copy_node(const Step::Values& values) {

@@ -49,7 +49,7 @@ template <auto& Hook>
 std::atomic<void*> original{nullptr};
 
 /// A sanitizer calls it before it has started.
-[[gnu::no_sanitize("address", "thread", "undefined")]] Dlsym real_dlsym() {
+__attribute__((no_sanitize("address", "thread", "undefined"))) Dlsym real_dlsym() {
   static void* found = nullptr;
   void* address = __atomic_load_n(&found, __ATOMIC_RELAXED);
   if (address == nullptr) address = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
@@ -194,8 +194,8 @@ CUresult noted_module(CUresult result, const CUmodule* module, const void* image
 #define GANTRY_JUMP
 [[gnu::optimize("O2")]]
 #endif
-[[gnu::no_sanitize("address", "thread", "undefined")]] void* dlsym(void* library,
-                                                                   const char* name) noexcept {
+__attribute__((no_sanitize("address", "thread", "undefined"))) void* dlsym(
+    void* library, const char* name) noexcept {
   if (name[0] == 'c' && name[1] == 'u' && library != RTLD_NEXT && is_hooked(name))
     return look_up_hooked(library, name);
   GANTRY_JUMP return real_dlsym()(library, name);

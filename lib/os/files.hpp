@@ -122,12 +122,12 @@ class MemoryFile {
   explicit MemoryFile(const std::string& path);
   MemoryFile(const MemoryFile&) = delete;
   MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile();
+  ~MemoryFile();  // NOLINT(performance-trivially-destructible)
 
   [[nodiscard]] bool usable() const { return usable_; }
 
  private:
-  int descriptor_ = -1;
+  [[maybe_unused]] int descriptor_ = -1;
   bool usable_ = false;
 };
 

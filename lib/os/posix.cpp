@@ -52,7 +52,7 @@ std::optional<Mapping> map_file(const std::string& path, std::size_t least) {
   if (start == MAP_FAILED) return std::nullopt;
   return Mapping{{static_cast<const char*>(start), size},
                  {start, [size](void* at) { munmap(at, size); }}};
-}
+}  // NOLINT(clang-analyzer-unix.Stream): File closes it
 
 void release_pages(std::string_view mapped) {
   const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));

@@ -77,7 +77,7 @@ File open_to_read(const std::string& path) {
   const int descriptor =
       _open_osfhandle(reinterpret_cast<std::intptr_t>(handle.get()), _O_RDONLY | _O_BINARY);
   if (descriptor < 0) return nullptr;
-  static_cast<void>(handle.release());
+  static_cast<void>(handle.release());  // NOLINT(bugprone-unused-return-value)
   File file{_fdopen(descriptor, "rb")};
   if (!file) _close(descriptor);
   return file;
@@ -122,7 +122,7 @@ std::string environment(const char* name) {
 
 // Not _isatty, for which NUL is a terminal.
 bool is_terminal(std::FILE* stream) {
-  const auto console = reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream)));
+  auto* const console = reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream)));
   DWORD mode = 0;
   return GetConsoleMode(console, &mode) != 0 &&
          SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0;

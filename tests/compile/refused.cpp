@@ -22,6 +22,7 @@ struct TheirStream {
 };
 enum class Mode { fast };
 
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 void launch(const gantry::Module& module, const gantry::Stream& stream) {
   const gantry::Context& context = module.context();
   const auto pointer = module.kernel<void(float*)>("k");
@@ -30,7 +31,7 @@ void launch(const gantry::Module& module, const gantry::Stream& stream) {
   const auto whole = module.kernel<void(Volume)>("k");
   const auto texture = module.kernel<void(gantry::TextureHandle)>("k");
   gantry::Buffer<float> floats{context, 1};
-  gantry::Buffer<double> doubles{context, 1};
+  gantry::Buffer<double> doubles{context, 1};  // NOLINT(misc-const-correctness)
   gantry::PinnedBuffer<float> pinned{context, 1};
   std::vector<float> host(1);
 

@@ -68,7 +68,7 @@ TEST_CASE("A buffer from the pool is freed in its stream's order") {
   if (!driver_info().dry_run) CHECK_FALSE(rig.stream.done());
   CHECK(out.to_vector(rig.stream) == std::vector{5, 6, 7});
 
-  Buffer<int> orphan{Stream{rig.context}, 1};
+  const Buffer<int> orphan{Stream{rig.context}, 1};
   std::optional<Buffer<int>> captured{{rig.stream, 1}};
   support::Capture capture{rig.stream};
   CHECK(contains(MESSAGE(ArgumentError, Buffer<int>{rig.stream, 1}), "being captured"));

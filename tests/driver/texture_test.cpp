@@ -12,7 +12,7 @@ using support::contains;
 
 namespace {
 
-using Floats = std::vector<float>;
+using Texels = std::vector<float>;
 
 constexpr std::string_view readers = R"(
     __global__ void read(cudaTextureObject_t t, int kind, float x, float y, float z, float* out) {
@@ -22,8 +22,8 @@ constexpr std::string_view readers = R"(
     }
     __global__ void write(cudaSurfaceObject_t s, float value) { surf2Dwrite(value, s, 4, 1); })";
 
-Floats counting(std::size_t count) {
-  Floats values(count);
+Texels ramp_of(std::size_t count) {
+  Texels values(count);
   std::iota(values.begin(), values.end(), 0.0F);
   return values;
 }
@@ -52,15 +52,15 @@ TEST_CASE("Arrays of one, two and three dimensions are copied to and from everyt
     Array<float> other{rig.context, width, height, depth};
     Buffer<float> flat{rig.context, 30};
     PitchedBuffer<float> rows{rig.context, array.width(), array.height(), array.depth()};
-    array.upload(rig.stream, counting(30));
+    array.upload(rig.stream, ramp_of(30));
     array.copy_to(rig.stream, flat);
     other.copy_from(rig.stream, flat);
     other.copy_to(rig.stream, rows.view());
-    array.upload(rig.stream, Floats(30));
+    array.upload(rig.stream, Texels(30));
     array.copy_from(rig.stream, rows.view());
-    CHECK(array.to_vector(rig.stream) == counting(30));
-    CHECK(flat.to_vector(rig.stream) == counting(30));
-    CHECK(contains(MESSAGE(ArgumentError, array.upload(rig.stream, Floats(29))),
+    CHECK(array.to_vector(rig.stream) == ramp_of(30));
+    CHECK(flat.to_vector(rig.stream) == ramp_of(30));
+    CHECK(contains(MESSAGE(ArgumentError, array.upload(rig.stream, Texels(29))),
                    "the array holds 30 elements"));
   }
   CHECK(contains(MESSAGE(ArgumentError, Array<float3>{rig.context, 4}),
@@ -112,9 +112,9 @@ TEST_CASE("Textures read what was put in them, as their sampling says", "[gpu]")
   Array<float> line{rig.context, 24};
   Array<float> plane{rig.context, 4, 6};
   Array<float> volume{rig.context, 4, 3, 2};
-  flat.upload(rig.stream, counting(24));
-  rows.upload(rig.stream, counting(24));
-  for (Array<float>* array : {&line, &plane, &volume}) array->upload(rig.stream, counting(24));
+  flat.upload(rig.stream, ramp_of(24));
+  rows.upload(rig.stream, ramp_of(24));
+  for (Array<float>* array : {&line, &plane, &volume}) array->upload(rig.stream, ramp_of(24));
 
   CHECK(rig.read(Texture{flat}, 0, 17) == 17);
   CHECK(rig.read(Texture{line, linear}, 1, 3) == 2.5);
@@ -158,9 +158,9 @@ TEST_CASE("A texture reference of old PTX can be bound", "[gpu]") {
   Array<float> array{rig.context, 4, 6};
   PitchedBuffer<float> rows{rig.context, 6, 4};
   Buffer<float> flat{rig.context, 24};
-  array.upload(rig.stream, counting(24));
-  rows.upload(rig.stream, counting(24));
-  flat.upload(rig.stream, counting(24));
+  array.upload(rig.stream, ramp_of(24));
+  rows.upload(rig.stream, ramp_of(24));
+  flat.upload(rig.stream, ramp_of(24));
   const auto read = [&](const char* kernel, const Texture& texture) {
     old.bind_texture("image", texture);
     old.kernel<void(float*)>(kernel)(rig.stream, support::one_thread, rig.out);

@@ -128,8 +128,8 @@ TEST_CASE("A batch keeps its stream alive, moves, and works from any thread and 
   CHECK(support::current_context() == nullptr);
 
   const Batch moved = std::move(on_default);
-  CHECK(contains(MESSAGE(ArgumentError, on_default.submit()),
-                 "moved"));  // NOLINT(bugprone-use-after-move)
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  CHECK(contains(MESSAGE(ArgumentError, on_default.submit()), "moved"));
 }
 
 TEST_CASE("Over-aligned, large and absent parameters arrive whole through a graph") {

@@ -151,7 +151,7 @@ TEST_CASE("A kernel overlaps the one before only if it is programmatic", "[gpu]"
 }
 
 TEST_CASE("A priority reaches the driver, and a typed launch is right under capture", "[gpu]") {
-  FormsRig rig;
+  const FormsRig rig;
   rig.need_sm_90();
   Buffer<unsigned> flag{rig.context, 1};
   const auto announce = rig.module.kernel<void(unsigned*, unsigned)>("announce");

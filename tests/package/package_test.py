@@ -61,7 +61,9 @@ class Project(unittest.TestCase):
         self.bind_kernels()
         self.build("build", "unlinked")
         self.execute("build/unlinked")
-        self.assertIn("row_filter", self.execute(prefix / "bin/gantry", "inspect", "user/row_filter.ptx"))
+        self.assertIn(
+            "row_filter", self.execute(prefix / "bin/gantry", "inspect", "user/row_filter.ptx")
+        )
 
         (description,) = prefix.glob("lib*/**/gantry.pc")
         flags = self.execute("pkg-config", "--cflags", "--libs", description)
@@ -80,7 +82,9 @@ class Project(unittest.TestCase):
         return Path("first").rename(self.folder / "moved")
 
     def pack_and_unpack(self, build):
-        self.execute("cpack", "--config", Path(build) / "CPackConfig.cmake", "-B", self.folder / "packed")
+        self.execute(
+            "cpack", "--config", Path(build) / "CPackConfig.cmake", "-B", self.folder / "packed"
+        )
         (archive,) = Path("packed").glob("gantry-*.tar.gz")
         self.execute("tar", "xzf", archive, "--one-top-level=unpacked", "--strip-components=1")
         shutil.rmtree("packed")
@@ -102,7 +106,9 @@ class Installed(Project):
         (snippet,) = re.findall("```cmake\n(.*?)```", (ROOT / "docs/program.md").read_text(), re.S)
         shutil.copytree(ROOT / "examples/embedded", "manual")
         shutil.copy("user/row_filter.ptx", "manual/filter.ptx")
-        Path("manual/CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n{snippet}")
+        Path("manual/CMakeLists.txt").write_text(
+            f"cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n{snippet}"
+        )
         self.execute("cmake", "manual", "-Bmanual/build", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.build("manual/build", "app")
 
@@ -124,8 +130,12 @@ class FromSource(Project):
 
     def test_packages(self):
         for shared in ("OFF", "ON"):
-            options = (f"-DBUILD_SHARED_LIBS={shared}", "-DGANTRY_DEVELOP=OFF", "-DCMAKE_BUILD_TYPE=None")
-            self.execute("cmake", "source", "-Bgantry", *options)
+            options = (
+                f"-DBUILD_SHARED_LIBS={shared}",
+                "-DGANTRY_DEVELOP=OFF",
+                "-DCMAKE_BUILD_TYPE=None",
+            )
+            self.execute("cmake", "source", "-Bgantry", "-DCMAKE_UNITY_BUILD=ON", *options)
             self.build("gantry", "all")
             prefixes = (self.install_and_move("gantry"), self.pack_and_unpack("gantry"))
             shutil.rmtree("gantry")
@@ -138,7 +148,7 @@ class FromSource(Project):
         source = self.folder / "source"
         for way in (f"-DFROM_FOLDER={source}", f"-DFROM_GIT={source.as_uri()}"):
             for shared in ("OFF", "ON"):
-                self.use_with_cmake(way, f"-DBUILD_SHARED_LIBS={shared}")
+                self.use_with_cmake(way, f"-DBUILD_SHARED_LIBS={shared}", "-DCMAKE_UNITY_BUILD=ON")
                 made = {path.name for path in Path("build").glob("**/libgantry*")}
                 self.assertEqual(made & {"libgantry_run.so", "libgantry_legacy.so"}, set())
                 self.assertEqual("libgantry.so" in made, shared == "ON")

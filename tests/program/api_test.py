@@ -67,7 +67,9 @@ class Frozen(Case):
         text = self.execute(tool("CLANG"), *FLAGS, "-fsyntax-only", *dump, source).out
         trees = json.loads("[" + text.replace("}\n{", "},{") + "]")
         declared = {n for tree in trees if tree.get("name") == "gantry" for n in public_names(tree)}
-        declared |= set(re.findall(r"#define (cu\w+)", (ROOT / "include/gantry/legacy.h").read_text()))
+        declared |= set(
+            re.findall(r"#define (cu\w+)", (ROOT / "include/gantry/legacy.h").read_text())
+        )
         self.assertLessEqual({"Kernel", "upload_at", "ilp32", "shared_bytes", "cuLaunch"}, declared)
         used = {word for file in FROZEN for word in re.findall(r"\w+", file.read_text())}
         self.assertEqual(declared - used, set())
@@ -77,7 +79,12 @@ class Frozen(Case):
         for name in ("kernels.cu", "kernels.ptx", "kernels.sig"):
             self.write(name, (STORED / name).read_bytes())
         self.write("empty.c", "")
-        self.write("compile_commands.json", json.dumps([{"directory": str(self.folder), "file": "empty.c", "command": "cc empty.c"}]))
+        self.write(
+            "compile_commands.json",
+            json.dumps(
+                [{"directory": str(self.folder), "file": "empty.c", "command": "cc empty.c"}]
+            ),
+        )
         self.environment["PATH"] = f"{os.path.dirname(os.environ['GANTRY'])}:{os.environ['PATH']}"
         can_port = self.gantry("port", "empty.c", status=None).returncode == 0
         for line in lines:
@@ -88,7 +95,10 @@ class Frozen(Case):
         self.assertIn("doctor", commands)
         for command in commands:
             listed = self.gantry(command, "--help").out.split("Examples")[0]
-            flags = set(re.findall(r"(?:^ +|, *)(--?[a-zA-Z][\w-]*)", listed, re.M)) - {"-h", "--help"}
+            flags = set(re.findall(r"(?:^ +|, *)(--?[a-zA-Z][\w-]*)", listed, re.M)) - {
+                "-h",
+                "--help",
+            }
             mine = " ".join(line for line in lines if f"gantry {command}" in line)
             self.assertTrue(mine, command)
             self.assertEqual(flags - set(re.split("[ =]", mine)), set(), command)

@@ -29,10 +29,19 @@ def in_functions(blocks):
 
 class Manual(Case):
     def test_cpp(self):
-        self.gantry("bind", ROOT / "examples/embedded/particles.cu", "-o", "particles.gantry.hpp", "--embed", "p.cpp")
+        self.gantry(
+            "bind",
+            ROOT / "examples/embedded/particles.cu",
+            "-o",
+            "particles.gantry.hpp",
+            "--embed",
+            "p.cpp",
+        )
         source = f'#include "{HERE}/surroundings.hpp"\n' + "".join(in_functions(snippets("cpp")))
         self.assertIn("snippet_15", source)
-        self.execute(COMPILER, *FLAGS, "-fsyntax-only", "-Werror", "-I.", self.write("all.cpp", source))
+        self.execute(
+            COMPILER, *FLAGS, "-fsyntax-only", "-Werror", "-I.", self.write("all.cpp", source)
+        )
 
     def test_c(self):
         source = """#include <cuda.h>
@@ -48,18 +57,24 @@ class Manual(Case):
         message = next(snippets("text", PAGES[:1])).split("\n", 1)[1]
         wrong = program.replace("void(float*, float)", "void(float*, double)")
         for source, status in ((program, 0), (wrong, None)):
-            self.execute(COMPILER, *FLAGS, self.write("first.cpp", source), *os.environ["LINK"].split("|"))
+            self.execute(
+                COMPILER, *FLAGS, self.write("first.cpp", source), *os.environ["LINK"].split("|")
+            )
             result = self.execute("./a.out", status=status, GANTRY_DRIVER=tool("DRY_RUN"))
         self.assertIn(message, result.err)
 
     def test_links(self):
         for page in PAGES:
             self.assertNotRegex(page.read_text(), "@[A-Z]+@")
-            for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub("```.*?```", "", page.read_text(), flags=re.S)):
+            for path, anchor in re.findall(
+                r"\]\(([^)#]*)#?([^)]*)\)", re.sub("```.*?```", "", page.read_text(), flags=re.S)
+            ):
                 target = page.parent / path if path else page
                 self.assertTrue(target.exists(), f"{page}: {path}")
                 if anchor:
-                    self.assertRegex(target.read_text(), f"(?i)# {anchor.replace('-', '.')}\n", page)
+                    self.assertRegex(
+                        target.read_text(), f"(?i)# {anchor.replace('-', '.')}\n", page
+                    )
 
 
 if __name__ == "__main__":

@@ -77,9 +77,9 @@ TEST_CASE("Names are UTF-8, contents are bytes, and a path may be long") {
   os::replace_file(scratch.path("核.ptx"), bytes);
   CHECK(std::filesystem::exists(std::filesystem::path{scratch.path("")} / L"\u6838.ptx"));
   const auto mapping = os::map_file(scratch.path("核.ptx"), 1);
-  REQUIRE(mapping);
-  os::release_pages(mapping->bytes);
-  CHECK(mapping->bytes == bytes);
+  const std::string_view mapped = mapping ? mapping->bytes : "";
+  os::release_pages(mapped);
+  CHECK(mapped == bytes);
   CHECK_FALSE(os::map_file(scratch.path("核.ptx"), 9));
 
   SetEnvironmentVariableW(L"LOCALAPPDATA", L"C:\\\u6838");

@@ -33,7 +33,8 @@ def report(rounds: int, commands: dict[str, list[str]]) -> None:
     for name, samples in zip(commands, zip(*runs)):
         cost = Cost(*(statistics.median(column) for column in zip(*samples)))
         print(
-            f"  {name:<40}{cost.seconds * 1e3:8.1f} ms {cost.cpu_seconds:6.2f} s of CPU {cost.megabytes:5.0f} MB"
+            f"  {name:<40}{cost.seconds * 1e3:8.1f} ms {cost.cpu_seconds:6.2f} s of CPU",
+            f"{cost.megabytes:5.0f} MB",
         )
 
 

@@ -50,7 +50,8 @@ def main() -> None:
         )
         lowest_label = max(lowest_label + 14, height(table[name][-1]))
         parts.append(label(RIGHT + 8, lowest_label, name, "start", COLOURS[name]))
-    opening = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 350" font-family="sans-serif" font-size="12">'
+    opening = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 350"'
+    opening += ' font-family="sans-serif" font-size="12">'
     (DOCS / "batches.svg").write_text("\n".join([opening, *parts, "</svg>\n"]))
 
 

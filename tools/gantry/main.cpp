@@ -122,8 +122,9 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     app.add_option("SIGNATURE", options.signatures, "Such as 'scale(float*, int)'")->type_name("");
     list_option(app, "-f,--signatures", "FILE", options.signature_files,
                 "Read signatures from a file");
-    text_option(app, "--abi", "ABI", options.abi,
-                "lp64, llp64, ilp32 or ilp32_sysv; by default, any that the code allows");
+    text_option(
+        app, "--abi", "ABI", options.abi,
+        "lp64, llp64, ilp32 or ilp32_sysv; by default the host's, or either for 32-bit code");
     text_option(app, "--arch", "sm_XX", options.arch, "Only what such a GPU would load");
     app.add_flag("--strict", options.strict, "Count a warning as a finding");
     add_source_options(app, options.source);

@@ -22,8 +22,6 @@ struct FieldList : TypeList<Types...> {};
 template <std::size_t N>
 struct Arity;
 
-inline constexpr std::size_t max_fields = 64;
-
 template <>
 struct Arity<0> {
   template <class T, class... Next>

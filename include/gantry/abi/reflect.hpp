@@ -101,8 +101,8 @@ template <class List>
 inline constexpr bool all_objects = false;
 template <bool Referable, class... Fields>
 inline constexpr bool all_objects<FieldList<Referable, Fields...>> =
-    (std::is_object_v<Fields> && ...) &&
-    ((sizeof(Fields) != 0) && ...);  // NOLINT(misc-redundant-expression)
+    (std::is_object_v<Fields> && ...) &&  // NOLINT(misc-redundant-expression)
+    ((sizeof(Fields) != 0) && ...);       // NOLINT(misc-redundant-expression)
 
 /// A struct whose fields can be listed. Any other is passed whole.
 template <class T>
