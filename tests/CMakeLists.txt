@@ -52,6 +52,7 @@ add_executable(driver_tests support/rig.cpp
   jit/launch_test.cpp dry_run/dry_run_test.cpp
   abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/stress_test.cpp)
 target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)
+target_compile_definitions(driver_tests PRIVATE WITH_CUBLAS=$<TARGET_EXISTS:with_cublas>)
 foreach(factor 2 3)
   add_library(plug_in_${factor} MODULE abuse/plug_in.cpp)
   target_link_libraries(plug_in_${factor} PRIVATE gantry::gantry)

@@ -69,10 +69,14 @@ void StreamOperation::refuse_capture() const {
                       where);
 }
 
-void StreamOperation::wait() const {
+void StreamOperation::wait() const try {
   make_current();
   const RelaxedCapture relaxed{api};
   (*this)(api.cuStreamSynchronize, stream);
+} catch (const DriverError&) {
+  // A copy may still be queued for memory that the caller is about to free.
+  release_in(context, wait_without_harm);
+  throw;
 }
 
 }  // namespace gantry::detail

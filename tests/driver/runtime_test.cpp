@@ -5,7 +5,7 @@
 using namespace gantry;
 using support::one_thread;
 
-#if __has_include(<cublas_v2.h>)
+#if WITH_CUBLAS
 #include <cublas_v2.h>
 #endif
 
@@ -52,7 +52,7 @@ TEST_CASE("Mistake 21: streams and memory are shared with the runtime API, if th
 
 TEST_CASE_METHOD(support::Rig,
                  "Mistake 21: cuBLAS works on Gantry's memory, in order on its stream", "[gpu]") {
-#if __has_include(<cublas_v2.h>)
+#if WITH_CUBLAS
   void* library = dlopen(CUBLAS_LIBRARY, RTLD_NOW);
   if (library == nullptr) SKIP("this toolkit has no cuBLAS");
 #define CUBLAS(name) reinterpret_cast<decltype(&(name))>(dlsym(library, #name))

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include <cuda_fp16.h>
+#include <vector_types.h>
 
 #include "kernels/types.hpp"
 #include "support/rig.hpp"

@@ -60,7 +60,8 @@ class Project(unittest.TestCase):
         self.use_with_cmake(f"-DCMAKE_PREFIX_PATH={prefix}")
         self.bind_kernels()
         self.build("build", "unlinked")
-        self.execute("build/unlinked")
+        if "-fsanitize" not in os.environ.get("CXXFLAGS", ""):  # whose dlopen ignores the run path
+            self.execute("build/unlinked")
         self.assertIn(
             "row_filter", self.execute(prefix / "bin/gantry", "inspect", "user/row_filter.ptx")
         )

@@ -34,7 +34,7 @@ class Legacy(Case):
         for source in LEGACY.iterdir():
             shutil.copy(source, ".")
         self.gantry("compile", "kernels.cu", "--arch", "sm_75", "-o", "kernels.ptx")
-        self.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0:detect_leaks=0"
+        self.environment["ASAN_OPTIONS"] = "detect_leaks=0"
         if not ON_GPU:
             os.symlink(tool("DRY_RUN"), "libcuda.so.1")
             self.environment |= {"LD_LIBRARY_PATH": ".", "GANTRY_DRY_RUN_LOG": "1"}
@@ -168,6 +168,18 @@ class Findings(Legacy):
             report = self.gantry("run", "--", "./program", way, "kernels.ptx", status=1).err
             self.assertIn("parameter 2 was never set", report)
             self.assertIn("was set to a float", report)
+
+    def test_run_leaves_other_interposers_working(self):
+        # Its RTLD_NEXT would find itself, if the loader took the call for the watcher's.
+        self.write("next.c", """#define _GNU_SOURCE
+            #include <dlfcn.h>
+            int atoi(const char* text) { return dlsym(RTLD_NEXT, "atoi") == (void*)atoi ? 1 : 7; }""")
+        self.execute("cc", "-shared", "-fPIC", "next.c", "-o", "next.so")
+        self.write("user.c", "int atoi(const char*); int main(int c, char** v) { return atoi(*v); }")
+        self.execute("cc", "user.c", "./next.so", "-o", "user")
+        self.gantry("run", "--", "./user", status=7)
+        self.execute("cc", "-fsanitize=address", "user.c", "./next.so", "-o", "user")
+        self.gantry("run", "--", "./user", status=self.execute("./user", status=None).returncode)
 
     def test_run_passes_on_the_status(self):
         self.gantry("run", "--", "sh", "-c", "exit 2", status=2)

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
@@ -37,7 +39,7 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
 
   Status run(std::vector<std::string> words) {
     // What follows "--" is another program's, in these two commands.
-    const auto divider = std::find(words.begin(), words.end(), "--");
+    const auto divider = std::ranges::find(words, "--");
     if (divider != words.end() && (words.at(1) == "run" || words.at(1) == "port")) {
       passed_on_.assign(divider + 1, words.end());
       words.erase(divider, words.end());

@@ -67,6 +67,7 @@ Status run(const RunOptions& options) {
     throw Error("cannot make a temporary folder; see TMPDIR");
   Findings findings{folder.path() + "/findings"};
   std::vector<std::string> variables{prepended("LD_PRELOAD", watcher),
+                                     prepended("ASAN_OPTIONS", "verify_asan_link_order=0"),
                                      text("GANTRY_RUN_FINDINGS={}/findings", folder.path())};
 
   if (const std::string driver = os::environment("GANTRY_DRIVER"); !driver.empty()) {
