@@ -31,7 +31,7 @@ concept HasDeviceForm = requires(A&& argument) {
 
 /// Gantry's own types take the caller's line too, for when they were moved from.
 template <class A>
-decltype(auto) device_form(A&& argument, Where where) {
+inline decltype(auto) device_form(A&& argument, Where where) {
   using Trait = ToDevice<std::remove_cvref_t<A>>;
   if constexpr (requires { Trait::takes_caller; }) {
     return Trait::convert(std::forward<A>(argument), where);
@@ -113,7 +113,7 @@ DevicePtr<T> convert_pointer(const A& argument) {
 
 /// The value that parameter P gets from `argument`: a reference where it is a P already.
 template <class P, class A>
-decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
+inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
   using Given = std::remove_cvref_t<A>;
   if constexpr (std::is_same_v<Given, P> && !Pointer<P>) {
     return static_cast<const P&>(argument);

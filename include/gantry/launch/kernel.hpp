@@ -65,7 +65,8 @@ class Kernel {
             detail::launch_plain(function, {stream.value, config.grid, config.block,
                                             config.shared_bytes, values, stream.where});
           } else {
-            detail::launch(function, stream.value, config, values, stream.where);
+            // A copy, so that the caller's need not be stored on the way to the branch above.
+            detail::launch(function, stream.value, LaunchConfig{config}, values, stream.where);
           }
         },
         std::forward<Args>(arguments)...);
