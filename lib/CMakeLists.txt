@@ -7,7 +7,7 @@ endif()
 
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
-  error.cpp detail/format.cpp detail/handle.cpp os/portable.cpp ${platform}
+  error.cpp detail/format.cpp detail/handle.cpp detail/path.cpp os/portable.cpp ${platform}
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/cubin.cpp image/elf.cpp image/extent.cpp
   image/fatbin.cpp image/host_binary.cpp
