@@ -33,7 +33,7 @@ namespace {
 
 using gantry::legacy::Ledger;
 using Setter = Ledger::Setter;
-using Dlsym = void* (*)(void*, const char*) noexcept;  // or no call of it could be a jump
+using Dlsym = void* (*)(void*, const char*);
 
 // clang-format off
 #define GANTRY_HOOKS(X)                                                                        \
@@ -97,7 +97,7 @@ bool is_hooked(std::string_view name) {
 }
 
 /// A library's own `dlsym` finds its driver, so its other functions come from beside that one.
-void* look_up_hooked(void* library, const char* name) noexcept {
+void* look_up_hooked(void* library, const char* name) {
   void* address = real_dlsym()(library, name);
   if (address != nullptr && original<cuGetProcAddress_v2> == nullptr) {
     void* finder = real_dlsym()(library, "cuGetProcAddress_v2");
@@ -187,22 +187,25 @@ CUresult noted_module(CUresult result, const CUmodule* module, const void* image
 
 /// Apart from `dlsym`, where any local object would keep the compiler from jumping.
 __attribute__((noinline, no_sanitize("address", "thread", "undefined"))) Dlsym
-dlsym_for(void* library, const char* name) noexcept {
+dlsym_for(void* library, const char* name) {
   const bool is_ours = name[0] == 'c' && name[1] == 'u' && library != RTLD_NEXT && is_hooked(name);
   return is_ours ? look_up_hooked : real_dlsym();
 }
 
 }  // namespace
 
-// The loader judges RTLD_NEXT by who called, so the call must be passed on by a jump.
+// The loader judges RTLD_NEXT by who called, so the call must be passed on by a jump. Clang makes
+// none from a function that is noexcept, as <dlfcn.h> declares this one.
+void* watched_dlsym(void* library, const char* name) __asm__("dlsym");
+
 #ifdef __clang__
 #define GANTRY_JUMP [[clang::musttail]]
 #else
 #define GANTRY_JUMP
 [[gnu::optimize("O2", "optimize-sibling-calls")]]
 #endif
-__attribute__((no_sanitize("address", "thread", "undefined"))) void* dlsym(
-    void* library, const char* name) noexcept {
+__attribute__((no_sanitize("address", "thread", "undefined"))) void* watched_dlsym(
+    void* library, const char* name) {
   GANTRY_JUMP return dlsym_for(library, name)(library, name);
 }
 
