@@ -52,6 +52,7 @@ TEST_CASE("Headers are found beside a file, on a path and in memory") {
 }
 
 TEST_CASE("Mistake 30: the toolkit's headers need no options") {
+  if (CUDA_VERSION < 12010) SKIP("NVRTC cannot compile the CUB of CUDA 12.0");
   const Image image = compile(R"(
       #include <cuda_fp16.h>
       #include <cub/warp/warp_reduce.cuh>
@@ -125,6 +126,7 @@ TEST_CASE("Threads compile at once") {
 }
 
 TEST_CASE("Mistake 33: precompiled headers are private to a process, and never stale") {
+  if (CUDA_VERSION < 12080) SKIP("precompiled headers take NVRTC 12.8");
   const support::Scratch scratch;
   const support::Scratch earlier;
   const support::Scratch temporary;

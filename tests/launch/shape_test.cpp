@@ -165,7 +165,7 @@ TEST_CASE_METHOD(ShapeRig, "Mistake 17: the limit only rises, whichever thread o
 
 TEST_CASE_METHOD(ShapeRig, "Where the grid counts clusters, any number of them will do") {
   const Arch arch = context.device().arch();
-  if (arch.number < 90) SKIP("clusters take sm_90");
+  if (arch.number < 90 || CUDA_VERSION < 13000) SKIP("__block_size__ takes sm_90 and CUDA 13");
   for (const Format format : {Format::ptx, Format::cubin}) {
     const Image image = compile(R"(extern "C" __global__ void __block_size__((32, 1, 1), (2, 1, 1))
         measure_required(unsigned* out) { out[3] = blockDim.x; })",

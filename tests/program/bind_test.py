@@ -2,7 +2,7 @@ import os
 import unittest
 from pathlib import Path
 
-from harness import HEADER, HERE, STORED, Case, tool
+from harness import HEADER, HERE, NAMES_STRUCTS, STORED, Case, tool
 
 COMPILE = [*os.environ["COMPILE"].split("|"), "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I."]
 
@@ -36,6 +36,7 @@ class Bind(Case):
         )
         self.execute("./main", GANTRY_DRIVER=tool("DRY_RUN"), GANTRY_CHECK="1")
 
+    @NAMES_STRUCTS
     def test_source_gives_exact_types(self):
         header = self.gantry("bind", STORED / "kernels.cu").out
         for part in (
@@ -49,6 +50,7 @@ class Bind(Case):
             self.assertIn(part, header)
         self.assertEqual(self.gantry("bind", STORED / "kernels.cu", "--no-cache").out, header)
 
+    @NAMES_STRUCTS
     def test_every_header_compiles_and_binds(self):
         self.write("awkward.cu", AWKWARD)
         self.write("size.hpp", "struct Size { int width, height; };")

@@ -10,10 +10,11 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import GANTRY, STORED, Case, tool
+from harness import GANTRY, STORED, Case, tool, unless_nvrtc_12_0
 
 SOURCE = '#include "outer.h"\n__constant__ char probe[SIZE + MORE];\n'
 SLOW = "#include <cub/warp/warp_reduce.cuh>\n" + SOURCE
+COMPILES_CUB = unless_nvrtc_12_0("cannot compile its toolkit's CUB")
 COMMAND = ("compile", "k.cu", "-Iearly", "-Ilate")
 HIT, COMPILED = False, True
 
@@ -131,6 +132,7 @@ class Robustness(Cache):
                 [GANTRY, *COMMAND, "--arch=sm_80", "-o", output], stderr=log, env=environment
             )
 
+    @COMPILES_CUB
     def test_mistake_32_eight_processes_compile_once(self):
         self.write("k.cu", SLOW)
         ranks = [f"rank{i}" for i in range(8)]
@@ -138,6 +140,7 @@ class Robustness(Cache):
         self.assertEqual([self.size_in(rank) for rank in ranks], [10] * 8)
         self.assertEqual(sum(loaded_nvrtc(Path(f"{rank}.log").read_bytes()) for rank in ranks), 1)
 
+    @COMPILES_CUB
     def test_mistake_32_a_killed_process_blocks_nobody(self):
         self.write("k.cu", SLOW)
         victim = self.start("victim")

@@ -4,7 +4,7 @@ import os
 import re
 import unittest
 
-from harness import HERE, ROOT, Case, tool
+from harness import HERE, NAMES_STRUCTS, ROOT, Case, tool
 
 COMPILER, *FLAGS = os.environ["COMPILE"].split("|")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,6 +28,7 @@ def in_functions(blocks):
 
 
 class Manual(Case):
+    @NAMES_STRUCTS
     def test_cpp(self):
         self.gantry(
             "bind",

@@ -23,6 +23,14 @@ def tool(name):
     return path
 
 
+def unless_nvrtc_12_0(reason):
+    is_oldest = ".so.12.0." in os.path.realpath(os.environ["NVRTC"])
+    return unittest.skipIf(is_oldest, f"NVRTC 12.0 {reason}")
+
+
+NAMES_STRUCTS = unless_nvrtc_12_0("does not tell the names of structs")
+
+
 class Case(unittest.TestCase):
     """Each test runs in an empty folder, with a cache of its own."""
 
