@@ -7,7 +7,7 @@ int use_legacy(const char* path) {
   static const char code[] = ".version 8.0 .target sm_75 .address_size 64 .entry k(.param .u32 n, .param .f32 x) { ret; }";
   CUcontext context;
   CUmodule module;
-  CUfunction k;
+  CUfunction k = NULL;
   const float x = 2;
   int wrong = cuCtxCreate(&context, 0, 0) != CUDA_SUCCESS;
   wrong += cuModuleLoad(&module, path) || cuModuleUnload(module);
