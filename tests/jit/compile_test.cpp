@@ -60,7 +60,8 @@ TEST_CASE("Mistake 30: the toolkit's headers need no options") {
       __global__ void k(__half* out, cuda::std::uint16_t n) { *out = n; })",
                               {.arch = {80}});
   CHECK(verify<void(void*, std::uint16_t)>(image, "k").clean());
-  CHECK(image.warnings().empty());
+  // A newer NVRTC than its headers warns of those, but nothing warns of what Gantry adds.
+  CHECK_FALSE(contains(image.warnings(), "__gantry"));
 }
 
 TEST_CASE("Instantiations are named as text, or built from host types") {

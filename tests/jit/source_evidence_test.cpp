@@ -155,7 +155,9 @@ TEST_CASE("Kernels are found behind macros, in namespaces and among overloads") 
 TEST_CASE("NVIDIA's tools still read what carries source evidence") {
   const support::Scratch scratch;
   const std::string source = "struct S { int a; }; extern \"C\" __global__ void k(S) {}";
-  const std::string ptx = scratch.write("k.ptx", built_from(source, Format::ptx).bytes());
+  std::string code{built_from(source, Format::ptx).bytes()};
+  code.replace(code.find(".version "), 12, ".version 8.0");  // ptxas may be older than NVRTC
+  const std::string ptx = scratch.write("k.ptx", code);
   CHECK(support::run(PTXAS " -arch=sm_80 " + ptx + " -o " + scratch.path("out.cubin")).empty());
   if (std::string_view{CUOBJDUMP}.ends_with("NOTFOUND")) SKIP("there is no cuobjdump");
   const std::string cubin = scratch.write("k.cubin", built_from(source).bytes());

@@ -15,6 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
+NVRTC = os.path.realpath(os.environ.get("NVRTC", ""))
 
 
 class Project(unittest.TestCase):
@@ -103,7 +104,12 @@ class Installed(Project):
         self.assertIn("bound.cpp:11", log)
         self.assertIn("element type is not what the parameter points to", log)
 
-        # The manual's own project.
+                self.execute("diff", "-r", prefix, self.pack_and_unpack(os.environ["GANTRY_BUILD"]))
+
+    @unittest.skipIf(".so.12.0." in NVRTC, "NVRTC 12.0 names no structs")
+    def test_the_manuals_project(self):
+        prefix = self.install_and_move(os.environ["GANTRY_BUILD"])
+
         (snippet,) = re.findall("```cmake\n(.*?)```", (ROOT / "docs/program.md").read_text(), re.S)
         shutil.copytree(ROOT / "examples/embedded", "manual")
         shutil.copy("user/row_filter.ptx", "manual/filter.ptx")
@@ -112,8 +118,6 @@ class Installed(Project):
         )
         self.execute("cmake", "manual", "-Bmanual/build", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.build("manual/build", "app")
-
-        self.execute("diff", "-r", prefix, self.pack_and_unpack(os.environ["GANTRY_BUILD"]))
 
 
 class FromSource(Project):
