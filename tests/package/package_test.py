@@ -104,7 +104,7 @@ class Installed(Project):
         self.assertIn("bound.cpp:11", log)
         self.assertIn("element type is not what the parameter points to", log)
 
-                self.execute("diff", "-r", prefix, self.pack_and_unpack(os.environ["GANTRY_BUILD"]))
+        self.execute("diff", "-r", prefix, self.pack_and_unpack(os.environ["GANTRY_BUILD"]))
 
     @unittest.skipIf(".so.12.0." in NVRTC, "NVRTC 12.0 names no structs")
     def test_the_manuals_project(self):
