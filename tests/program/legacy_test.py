@@ -171,11 +171,16 @@ class Findings(Legacy):
 
     def test_run_leaves_other_interposers_working(self):
         # Its RTLD_NEXT would find itself, if the loader took the call for the watcher's.
-        self.write("next.c", """#define _GNU_SOURCE
+        self.write(
+            "next.c",
+            """#define _GNU_SOURCE
             #include <dlfcn.h>
-            int atoi(const char* text) { return dlsym(RTLD_NEXT, "atoi") == (void*)atoi ? 1 : 7; }""")
+            int atoi(const char* text) { return dlsym(RTLD_NEXT, "atoi") == (void*)atoi ? 1 : 7; }""",
+        )
         self.execute("cc", "-shared", "-fPIC", "next.c", "-o", "next.so")
-        self.write("user.c", "int atoi(const char*); int main(int c, char** v) { return atoi(*v); }")
+        self.write(
+            "user.c", "int atoi(const char*); int main(int c, char** v) { return atoi(*v); }"
+        )
         self.execute("cc", "user.c", "./next.so", "-o", "user")
         self.gantry("run", "--", "./user", status=7)
         self.execute("cc", "-fsanitize=address", "user.c", "./next.so", "-o", "user")
