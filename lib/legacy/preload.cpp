@@ -196,7 +196,7 @@ dlsym_for(void* library, const char* name) {
 
 // The loader judges RTLD_NEXT by who called, so the call must be passed on by a jump. Clang makes
 // none from a function that is noexcept, as <dlfcn.h> declares this one.
-void* watched_dlsym(void* library, const char* name) __asm__("dlsym");
+extern "C" void* watched_dlsym(void* library, const char* name) __asm__("dlsym");
 
 #ifdef __clang__
 #define GANTRY_JUMP [[clang::musttail]]
