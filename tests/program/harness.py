@@ -74,6 +74,18 @@ class Case(unittest.TestCase):
         self.assertEqual(document["schema"], 1)
         return document["images"]
 
+    def require_within(self, old, new):
+        """A later document may add keys, and change nothing else."""
+        if isinstance(old, dict):
+            for key, value in old.items():
+                self.require_within(value, new[key])
+        elif isinstance(old, list):
+            self.assertEqual(len(old), len(new))
+            for pair in zip(old, new):
+                self.require_within(*pair)
+        else:
+            self.assertEqual(old, new)
+
     def nvcc(self, output, source, *flags):
         self.execute(NVCC, self.write(Path(output).stem + ".cu", source), "-o", output, *flags)
         return output

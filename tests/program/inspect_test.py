@@ -130,19 +130,8 @@ class Inspect(Case):
         )
 
     def test_stored_json_keeps_its_keys_and_values(self):
-        def require_within(old, new):
-            if isinstance(old, dict):
-                for key, value in old.items():
-                    require_within(value, new[key])
-            elif isinstance(old, list):
-                self.assertEqual(len(old), len(new))
-                for pair in zip(old, new):
-                    require_within(*pair)
-            else:
-                self.assertEqual(old, new)
-
         stored = json.loads((STORED / "kernels.json").read_text())
-        require_within(stored["images"], self.images(STORED / "kernels.ptx"))
+        self.require_within(stored["images"], self.images(STORED / "kernels.ptx"))
 
 
 if __name__ == "__main__":

@@ -22,19 +22,8 @@ class Windows(Case):
 
 class Program(Windows):
     def test_inspect_gives_the_stored_json(self):
-        def require_within(old, new):
-            if isinstance(old, dict):
-                for key, value in old.items():
-                    require_within(value, new[key])
-            elif isinstance(old, list):
-                self.assertEqual(len(old), len(new))
-                for pair in zip(old, new):
-                    require_within(*pair)
-            else:
-                self.assertEqual(old, new)
-
         stored = json.loads((STORED / "kernels.json").read_text())
-        require_within(stored["images"], self.images(PTX))
+        self.require_within(stored["images"], self.images(PTX))
 
     def test_inspect_unpacks_zstd_and_lz4(self):
         source = 'extern "C" __global__ void k(int* p) { *p = 1; }'
