@@ -13,7 +13,8 @@ PTX = str(ROOT / "ptx/row_filter.ptx")
 class Usage(Case):
     def test_help_has_examples(self):
         self.assertRegex(self.gantry("--version").out, r"^gantry \d+\.\d+\.\d+\n$")
-        for command in ("", "inspect", "check", "diff", "bind", "compile", "cache", "doctor"):
+        commands = ("inspect", "check", "diff", "bind", "compile", "cache", "run", "port", "doctor")
+        for command in ("", *commands):
             self.assertIn(
                 f"Examples:\n  gantry {command}", self.gantry(*command.split(), "--help").out
             )

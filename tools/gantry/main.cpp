@@ -9,11 +9,25 @@
 namespace gantry::program {
 namespace {
 
+/// Prints a footer as it is written. CLI11 2.5 reflows one, which breaks the examples' lines.
+class VerbatimFooter : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return {}; }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(app, std::move(name), mode);
+    help.erase(help.find_last_not_of(" \n") + 1);
+    return help + "\n\n" + app->get_footer() + "\n";
+  }
+};
+
 /// The command line. The command that it names leaves its status here.
 class Parser {
  public:
   Parser() {
     app_.allow_windows_style_options(false);  // they would take in a path that starts with '/'
+    app_.formatter(std::make_shared<VerbatimFooter>());
     app_.set_version_flag("--version", "gantry " GANTRY_VERSION);
     app_.footer(R"(Examples:
   gantry inspect libcublas.so --arch sm_90 --kernel '*gemv*'
