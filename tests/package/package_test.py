@@ -48,7 +48,7 @@ class Project(unittest.TestCase):
         self.execute(self.folder / "build/consumer", cwd="user")
 
         commands = json.loads(Path("build/compile_commands.json").read_text())
-        (theirs,) = (c["command"] for c in commands if c["file"].endswith("consumer.cpp"))
+        (theirs,) = (c["command"] for c in commands if "/consumer.dir/" in c["command"])
         self.assertNotIn(" -W", theirs)
         self.assertIn("Total Tests: 0", self.execute("ctest", "--test-dir", "build", "-N"))
         self.assertNotRegex(Path("build/CMakeCache.txt").read_text(), "Catch2|Python3")
