@@ -17,6 +17,29 @@ def function(body, before=""):
     return f"#include <cuda.h>\n{before}\nvoid run(CUfunction f, CUdeviceptr p, int n) {{\n{body}\n}}\n"
 
 
+def helper(body, head="static void go(CUfunction g, int n)", first=""):
+    return function(body, f"{head} {{ {first} {BY_HELPER} }}")
+
+
+BY_HELPER = "cuParamSeti(g, 0, n); cuParamSetSize(g, 4); cuLaunch(g);"
+UNSHAPED = {
+    "another file may call it": helper(f"{SHAPE} go(f, n);", "void go(CUfunction g, int n)"),
+    "a shape on one path": helper(f"if (n) {SHAPE} go(f, n);"),
+    "a shared size on one path": helper(f"{SHAPE} if (n) cuFuncSetSharedSize(f, 8); go(f, n);"),
+    "a caller that sets none": helper(f"{SHAPE} go(f, n);") + "void more(CUfunction h) { go(h, 1); }",
+    "its address is taken": helper(f"{SHAPE} go(f, n); void (*later)(CUfunction, int) = go;"),
+    "a call in another branch": helper(f"{SHAPE} go(f, n);\n#ifdef MORE\ngo(f, 2);\n#endif"),
+    "a call in a macro": helper(f"\n#define GO go(f, 2)\n{SHAPE} go(f, n); GO;"),
+    "a shape in a branch": helper(f"\n#ifndef LESS\n{SHAPE}\n#endif\ngo(f, n);"),
+    "two names for one function": helper(f"CUfunction h = f; {SHAPE} cuFuncSetBlockShape(h, 2, 1, 1); go(f, n); go(h, n);"),
+    "the caller changes the function": helper(f"{SHAPE} f = (CUfunction)p; go(f, n);"),
+    "the helper changes the function": helper(f"{SHAPE} go(f, n);", first="if (n) g = 0;"),
+    "the helper lets it be changed": helper(f"{SHAPE} go(f, n);", first="CUfunction* q = &g;"),
+    "the helper may set a shape": helper(f"{SHAPE} go(f, n);", first="if (n) cuFuncSetBlockShape(g, 2, 1, 1);"),
+    "it calls itself": helper(f"{SHAPE} go(f, n);", first="if (n) go(0, n - 1);"),
+    "its list cannot grow": helper(f"{SHAPE} go(f, n, 1);", "static void go(CUfunction g, int n, ...)"),
+}  # fmt: skip
+
 LEFT = {
     "cuts a pointer to 32 bits": function(f"{SHAPE} cuParamSeti(f, 0, p); cuParamSetSize(f, 4); cuLaunch(f);"),
     "copies 4 bytes of a CUdeviceptr": function(f"{SHAPE} cuParamSetv(f, 0, &p, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
@@ -46,6 +69,8 @@ LEFT = {
     "shape is not set on every path": function(f"CUfunction* q = &f; {WHOLE} *q = other; cuLaunch(f);", "CUfunction other;"),
     "cannot see": function(f"{WHOLE}\n#ifdef OTHER\nf = other;\n#endif\ncuLaunch(f);"),
     "the compiler cannot see": function(f"{WHOLE} f = ((Unknown*)p)->next; cuLaunch(f);"),
+    "again may set legacy state": function(f"{WHOLE}\n#ifdef OTHER\nagain();\n#endif\ncuLaunch(f);", 'CUfunction g; void again(void) { cuLaunchKernel(g, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0); }'),
+    "cuParamSetv on line 4 copies": function(f"Real* x = 0; {SHAPE} cuParamSetv(f, 0, x, 4); cuParamSetSize(f, 4); cuLaunch(f);", '#include "unseen.h"'),
     "cannot be given to a variable": function(f"struct P s = {{1}}; {SHAPE} cuParamSetv(f, 0, &s, 4); cuParamSetSize(f, 4); cuLaunch(f);", "struct P { const int a; };"),
     "type cannot be given": function(f"real x = 1; {SHAPE} cuParamSetv(f, 0, &x, sizeof x); cuParamSetSize(f, sizeof x); cuLaunch(f);", "typedef unknown_t real;"),
     "such as an array's": function(f"char a[4] = {{1}}; {SHAPE} cuParamSetv(f, 0, a, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
@@ -66,7 +91,12 @@ GO = f"{SHAPE} cuParamSetSize(f, 4); cuLaunch(f);"
 HALVES = f"cuParamSeti(f, 8, n); {SHAPE} cuParamSetSize(f, 12); cuLaunch(f);"
 UNSEEN = '#include "unseen.h"'
 APART = 'void set(int n) { cuModuleGetFunction(&g, 0, "k"); cuFuncSetBlockShape(g, 1, 1, 1); cuParamSeti(g, 0, n); cuParamSetSize(g, 4); }'
+HELPER = f"static void go(CUfunction g, int n) {{ {BY_HELPER} }}"
 KEPT = {
+    "a shape that a helper uses": kept("int i; cuFuncSetBlockShape(f, 2, n, 1); for (i = 0; i < 2; i++) go(f, i); cuFuncSetBlockShape(f, 4, 1, 2); go(f, n);", HELPER),
+    "a shared size that a helper uses": kept(f"cuFuncSetSharedSize(f, 64); {SHAPE} go(f,\n n); more(f);", f"static void go(CUfunction, int);\n{HELPER}\nvoid more(CUfunction h) {{ cuFuncSetBlockShape(h, 5, 1, 1); cuFuncSetSharedSize(h, 8); go(h, 1); }}"),
+    "a caller that launches too": kept("cuFuncSetBlockShape(f, 3, 2, 1); go(f, 1); cuParamSeti(f, 0, n); cuParamSetSize(f, 4); cuLaunch(f); go(f, 2);", HELPER),
+    "a helper of unseen types": kept("Job* job = 0; int i; cuFuncSetBlockShape(f, n, 1, 1); for (i = 0; i < 2; i++) go(job, f);", f"{UNSEEN}\nstatic void go(Job* job, CUfunction g) {{ int at = 0; OUR_ALIGN_PARAM(at, 4); cuParamSeti(g, at, 7); cuParamSetSize(g, 4); cuLaunch(g); }}", header="typedef struct { int n; } Job;\n#define OUR_ALIGN_PARAM(x, a) x = (x + a - 1) / a * a"),
     "halves by index": kept(f"cuParamSeti(f, 0, ((unsigned*)&p)[0]); cuParamSeti(f, 4, ((unsigned*)&p)[1]); {HALVES}", sizes="84"),
     "halves by division": kept(f"unsigned a = p % 0x100000000, b; b = p / 0x100000000; cuParamSeti(f, 0, a); cuParamSeti(f, 4, b); {HALVES}", sizes="84"),
     "halves by unseen macros": kept(f"cuParamSeti(f, 0, BOTTOM(p)); cuParamSeti(f, 4, TOP(p)); {HALVES}", UNSEEN, "84", "#define BOTTOM(x) (unsigned)(x)\n#define TOP(x) (unsigned)((x) >> 32)"),
@@ -84,6 +114,7 @@ KEPT = {
     "unseen types of a stated width": kept(f"uint32 w = 5; int at = 0; cuParamSeti(f, at, w); at += sizeof w; {SHAPE} cuParamSetSize(f, at); cuLaunch(f);", UNSEEN, header="typedef unsigned uint32;"),
     "unseen numbers": kept("int w = WIDE / 2; cuParamSeti(f, 0, WIDE); cuParamSetf(f, 4, WIDE); cuParamSeti(f, 8, w); cuParamSetSize(f, 12); cuFuncSetBlockShape(f, WIDE, rows, 1); cuLaunchGrid(f, n / WIDE, rows / 2);", UNSEEN, "444", "#define WIDE 7 / 2\nint rows = 4;"),
     "an unseen dim3": kept("dim3 b(2, 3); cuParamSeti(f, 0, n); cuParamSetSize(f, 4); cuFuncSetBlockShape(f, b.x, b.y, 1); cuLaunch(f);", UNSEEN, header="#include <vector_types.h>", languages=("cpp",)),
+    "a pointer to an unseen type": kept(f"Job* job = (Job*)p; cuParamSetv(f, 0, &job, sizeof job); {SHAPE} cuParamSetSize(f, 8); cuLaunch(f);", UNSEEN, "8", "typedef float Job;", ("c",)),
     "a function that aligns": kept(f"int at = 4; cuParamSeti(f, 0, n); at = up(at, 8); cuParamSetv(f, at, &p, 8); {SHAPE} cuParamSetSize(f, at + 8); cuLaunch(f);", '#include "seen.h"', "48", "static int up(int x, int to) { return (x + to - 1) & ~(to - 1); }"),
     "a member named as its type": kept(f"real real = 2; cuParamSetv(f, 0, &real, 4); {GO}", "typedef float real;"),
     "a member named as a macro": kept(f"\n#undef w\nint w = 2; cuParamSeti(f, 0, w); {GO}", "#define w 1"),
@@ -126,6 +157,18 @@ class Port(Case):
             self.gantry("port", self.write("old.c", LEFT["is computed"]), status=1).err,
             r"^old\.c:4:\d+: warning: .*\n.*<gantry/legacy\.h>",
         )
+
+    def test_a_helper_is_left_unless_every_caller_gives_it_a_shape(self):
+        self.sites(self.write("old.c", helper(f"{SHAPE} go(f, n);")))
+        swapped = "#include <utility>\n" + helper(
+            f"{SHAPE} go(f, n);", first="CUfunction h = 0; std::swap(g, h);"
+        )
+        for case, source in {**UNSHAPED, "swapped": swapped}.items():
+            for name in ("old.cpp",) if source == swapped else ("old.c", "old.cpp"):
+                with self.subTest(case=case, name=name):
+                    (site,) = self.sites(self.write(name, source), "--write", status=1)
+                    self.assertRegex(site["reason"], "block shape is not set|may or may not hold")
+                    self.assertEqual(Path(name).read_text(), source)
 
     def test_a_ported_program_does_the_same(self):
         compiler, _, *common = os.environ["COMPILE"].split("|")

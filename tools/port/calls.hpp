@@ -29,6 +29,12 @@ using Settings = std::map<std::int64_t, std::set<const Call*>>;
 inline constexpr std::int64_t size_slot = -1;
 inline constexpr std::int64_t block_slot = -2;
 inline constexpr std::int64_t shared_slot = -3;
+/// Has no calls, and is there while a parameter is still the CUfunction that the caller gave.
+inline constexpr std::int64_t entry_slot = -4;
+
+/// For each CUfunction that is an argument to one of the file's own functions, what is set on every
+/// path to that call.
+using Handovers = std::map<const Node*, Settings>;
 
 /// A number that is the same whenever a call is made, or else is not known.
 class Known {
@@ -47,6 +53,9 @@ class Known {
 /// One legacy call as it is written. A macro may make several nodes of it.
 struct Call {
   [[nodiscard]] bool sets_parameter() const { return verb <= Verb::set_float; }
+  [[nodiscard]] bool sets_shape() const {
+    return verb == Verb::set_block || verb == Verb::set_shared;
+  }
   /// The function is argument 0.
   [[nodiscard]] const Node& argument(std::size_t index) const {
     return *nodes.front()->children[nodes.front()->children.size() - written.size() + index];

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "integers.hpp"
+#include "meddlers.hpp"
 
 namespace gantry::port {
 namespace {
@@ -69,15 +70,21 @@ bool is_in_setter(const Node& node) {
 
 class Flow {
  public:
-  Flow(const Node& function, const Syntax& syntax, std::list<Call>& calls,
-       const std::set<const Node*>& meddlers)
-      : syntax_(syntax), meddlers_(meddlers), tracked_(plain_integers(function, syntax, calls)) {
+  Flow(const Node& function, const Syntax& syntax, std::list<Call>& calls, const Meddlers& meddlers,
+       Handovers& handovers)
+      : syntax_(syntax),
+        meddlers_(meddlers),
+        handovers_(handovers),
+        tracked_(plain_integers(function, syntax, calls)) {
     for (Call& call : calls) {
       for (const Node* node : call.nodes) calls_[node] = &call;
     }
     for (std::map<std::string, State> before{{"", {}}};
          std::exchange(before, labels_) != labels_;) {
       now_ = {};
+      for (const Node* part : function.children) {
+        if (part->is(CXCursor_ParmDecl)) now_.settings["<" + part->entity + ">"][entry_slot];
+      }
       run(*function.children.back());
     }
   }
@@ -181,6 +188,19 @@ class Flow {
     }
   }
 
+  void hand_over(const Node& call, const Node& callee) {
+    // Only what keeps the shape from its start to its end has the caller's at each launch.
+    if (meddlers_.of_shapes.contains(&callee)) return forget_handles_with("");
+    for (const Node* argument : call.children) {
+      const auto found = now_.settings.find(handle_key(*argument));
+      const Settings settings = found != now_.settings.end() ? found->second : Settings{};
+      if (now_.is_reached)
+        merge(handovers_.try_emplace(argument, settings).first->second, settings);
+    }
+    for (auto& [handle, settings] : now_.settings)
+      std::erase_if(settings, [](const auto& item) { return item.first >= size_slot; });
+  }
+
   void run_call(const Node& node) {
     const std::vector<const Node*>& parts = node.children;
     if (is_undeclared_alignment(node)) {
@@ -193,8 +213,13 @@ class Flow {
     run_children(node);
     if (const auto found = calls_.find(&node); found != calls_.end())
       return run_legacy(*found->second);
-    if (meddlers_.contains(syntax_.definition_of(node))) return forget_handles_with("");
+    const Node* callee = syntax_.definition_of(node);
+    if (meddlers_.of_any.contains(callee)) hand_over(node, *callee);
+    // In a call that did not compile, every name looks as if it were bound to a reference.
+    const bool copies_handles =
+        callee != nullptr && std::ranges::none_of(callee->children, &Node::is_reference);
     for (const Node* part : parts) {
+      if (copies_handles && part->is_function_handle()) continue;
       if (part->is(CXCursor_DeclRefExpr) || part->is(CXCursor_MemberRefExpr))
         assign(root_of(*part), std::nullopt);  // bound to a reference
     }
@@ -332,7 +357,8 @@ class Flow {
   }
 
   const Syntax& syntax_;
-  const std::set<const Node*>& meddlers_;
+  const Meddlers& meddlers_;
+  Handovers& handovers_;
   std::set<std::string> tracked_;
   std::map<const Node*, Call*> calls_;
   State now_;
@@ -342,35 +368,11 @@ class Flow {
   std::map<std::string, State> labels_;
 };
 
-/// The functions that may set legacy state or change a handle, themselves or through others.
-std::set<const Node*> find_meddlers(const Syntax& syntax, const std::list<Call>& calls) {
-  std::set<const Node*> found;
-  for (const Call& call : calls) {
-    if (call.function != nullptr) found.insert(call.function);
-  }
-  const auto meddles = [&](const Node& node) {
-    if (node.is_call())
-      return node.name == "cuModuleGetFunction" || node.name == "cuLaunchKernel" ||
-             found.contains(syntax.definition_of(node));
-    if (node.written() == nullptr) return false;
-    const std::string part = "<" + root_of(*node.written()) + ">";
-    return node.written()->is_function_handle() ||
-           (part != "<>" && std::ranges::any_of(calls, [&](const Call& call) {
-              return call.handle.find(part) != std::string::npos;
-            }));
-  };
-  for (std::size_t count = 0; std::exchange(count, found.size()) != found.size();) {
-    for (const Node* function : syntax.functions) {
-      if (!found.contains(function) && function->any(meddles)) found.insert(function);
-    }
-  }
-  return found;
-}
-
 }  // namespace
 
-void trace_flow(const Syntax& syntax, std::list<Call>& calls) {
-  const std::set<const Node*> meddlers = find_meddlers(syntax, calls);
+Handovers trace_flow(const Syntax& syntax, std::list<Call>& calls) {
+  const Meddlers meddlers = find_meddlers(syntax, calls);
+  Handovers handovers;
   for (const Node* function : syntax.functions) {
     if (std::ranges::count(calls, function, &Call::function) == 0) continue;
     const bool is_wild = function->any([](const Node& node) {
@@ -381,8 +383,9 @@ void trace_flow(const Syntax& syntax, std::list<Call>& calls) {
       if (is_wild && call.function == function)
         call.obstacle = "its function jumps in ways that cannot be followed";
     }
-    const Flow flow{*function, syntax, calls, meddlers};
+    const Flow flow{*function, syntax, calls, meddlers, handovers};
   }
+  return handovers;
 }
 
 }  // namespace gantry::port

@@ -36,9 +36,10 @@ bool is_undeclared(const Node& call) {
 }
 
 bool is_undeclared_alignment(const Node& node) {
-  return node.is_call() && (node.name == "ALIGN_UP" || node.name == "ALIGN_OFFSET") &&
-         is_undeclared(node) && node.children.size() >= 2 &&
-         clang_isStatement(node.user().kind) != 0 &&
+  if (!node.is_call() || node.children.size() < 2) return false;
+  const bool aligns =
+      node.name == "ALIGN_UP" || node.name == "ALIGN_OFFSET" || node.name.ends_with("ALIGN_PARAM");
+  return aligns && is_undeclared(node) && clang_isStatement(node.user().kind) != 0 &&
          node.children[node.children.size() - 2]->bare().is(CXCursor_DeclRefExpr);
 }
 

@@ -208,8 +208,10 @@ class Members {
       if (before->written() == nullptr || before->written()->entity != value.entity ||
           !value.type().is_address)
         continue;
-      before->children.back()->any(
-          [&](const Node& part) { return named = &part, part.children.empty(); });
+      before->children.back()->any([&](const Node& part) {
+        named = &part;
+        return part.children.empty() || part.is(CXCursor_MemberRefExpr);
+      });
     }
     const bool has_name = named->is(CXCursor_MemberRefExpr) ||
                           (named->is(CXCursor_DeclRefExpr) && !named->constant());

@@ -7,6 +7,7 @@
 
 #include "aliases.hpp"
 #include "detail/format.hpp"
+#include "meddlers.hpp"
 
 namespace gantry::port {
 namespace {
@@ -17,6 +18,7 @@ struct Group {
   Plan plan;
   std::string root;
   std::optional<Refusal> refusal = {};
+  Settings inherited = {};  ///< from its function's callers
 };
 
 std::string squeezed(std::string_view code) {
@@ -37,10 +39,15 @@ bool is_library_call(const Node& call) {
 class Planner {
  public:
   Planner(const Syntax& syntax, const std::list<Call>& calls, const Goal& goal)
-      : syntax_(syntax), calls_(calls), goal_(goal), aliases_(syntax) {}
+      : syntax_(syntax),
+        calls_(calls),
+        goal_(goal),
+        aliases_(syntax),
+        meddlers_(find_meddlers(syntax, calls)) {}
 
-  Verdicts decide() && {
+  Verdicts decide(const Handovers& handovers) && {
     form_groups();
+    for (Group& group : groups_) borrow_shape(group, handovers);
     for (Group& group : groups_) attempt(group);
     share_across_functions();
     for (bool has_spread = true; has_spread;) has_spread = spread_refusals();
@@ -84,6 +91,44 @@ class Planner {
             group, {{.calls = {}, .function = call.function}, root_of(call.argument(0))});
       group->plan.calls.push_back(&call);
     }
+  }
+
+  /// The function's only group for the family; null if there is none, or several that may be one.
+  Group* sole_group(const Node* function, const std::string& family) {
+    const auto matches = [&](const Group& group) {
+      return group.plan.function == function && family_of(group) == family;
+    };
+    return std::ranges::count_if(groups_, matches) == 1 ? &*std::ranges::find_if(groups_, matches)
+                                                        : nullptr;
+  }
+
+  /// A static helper may launch with the shape that each of its callers has just set.
+  void borrow_shape(Group& group, const Handovers& handovers) {
+    const std::optional<Helper> helper =
+        find_helper(*group.plan.function, group.plan.calls.front()->argument(0).uncast(), syntax_);
+    if (!helper || sole_group(group.plan.function, family_of(group)) == nullptr) return;
+    std::map<const Token*, Group*> lenders;
+    bool has_shared_size = false;
+    for (const auto& [name, function, argument] : helper->uses) {
+      Group* lender = lenders[name] = sole_group(function, family_of(group));
+      if (lender == nullptr || lender->plan.calls.front()->name->branch != name->branch ||
+          lender->plan.calls.front()->handle != handle_key(*argument))
+        return;
+      has_shared_size = has_shared_size ||
+                        std::ranges::count(lender->plan.calls, Verb::set_shared, &Call::verb) != 0;
+    }
+    Settings inherited;
+    for (const Helper::Use& use : helper->uses) {
+      const auto given = handovers.find(use.argument);
+      if (given == handovers.end() || !given->second.contains(block_slot) ||
+          given->second.contains(shared_slot) != has_shared_size)
+        return;
+      inherited.insert(given->second.upper_bound(entry_slot), given->second.lower_bound(size_slot));
+    }
+    group.inherited = inherited;
+    for (const auto& [name, lender] : lenders) lender->plan.lent.push_back({name, has_shared_size});
+    for (const Token* name : helper->declarations)
+      group.plan.borrowed.push_back({name, has_shared_size});
   }
 
   /// A call that stays as it is may concern the same function.
@@ -135,13 +180,23 @@ class Planner {
     if (plan.function == nullptr) return;
     std::set<std::size_t> seen;
     plan.function->each([&](const Node& node) { seen.insert(node.spelled); });
-    for (const Token* token = plan.calls.front()->name; token < plan.calls.back()->name; ++token) {
+    const Token* first =
+        plan.borrowed.empty()
+            ? plan.calls.front()->name
+            : syntax_.source.token_from(plan.function->children.back()->range.begin);
+    const Token* last = plan.calls.back()->name;
+    for (const Loan& loan : plan.lent) last = std::max(last, loan.name);
+    for (const Token* token = first; token < last; ++token) {
       const auto is_named = [&](const Node& part) { return part.name == token->text; };
       const bool may_write = token[-1].text == "&" || token[1].text == "=" ||
                              token[1].text == "++" || token[-1].text == "++" ||
                              token[1].text == "+=" || token[1].text == "[";
-      if (may_write && !token->is_dead && !token->in_directive &&
-          !seen.contains(token->range.begin) && plan.calls.front()->argument(0).any(is_named))
+      if (token->is_dead || token->in_directive || seen.contains(token->range.begin)) continue;
+      if (token[1].text == "(" &&
+          std::ranges::count(meddlers_.of_any, token->text, &Node::name) != 0)
+        throw Refusal{text("{} may set legacy state on line {}, which the compiler cannot see",
+                           token->text, syntax_.source.line_of(token->range.begin))};
+      if (may_write && plan.calls.front()->argument(0).any(is_named))
         throw Refusal{text("{} may change on line {}, which the compiler cannot see", token->text,
                            syntax_.source.line_of(token->range.begin))};
     }
@@ -188,7 +243,9 @@ class Planner {
   void attempt(Group& group) const try {
     Plan& plan = group.plan;
     refuse_strays(group);
-    if (std::ranges::count(plan.calls, Verb::launch, &Call::verb) == 0) {
+    const bool only_lends =
+        !plan.lent.empty() && std::ranges::all_of(plan.calls, &Call::sets_shape);
+    if (std::ranges::count(plan.calls, Verb::launch, &Call::verb) == 0 && !only_lends) {
       throw Refusal{text("the {} on line {} sets state for a launch somewhere else",
                          plan.calls[0]->name->text, line_of(*plan.calls[0])),
                     true};
@@ -203,7 +260,9 @@ class Planner {
     for (const Call* call : plan.calls) {
       if (call->verb != Verb::launch) continue;
       if (!call->reached) throw Refusal{"no path reaches it"};
-      const Settings settings = plan.function != nullptr ? *call->reached : all_settings(plan);
+      Settings settings = plan.function != nullptr ? *call->reached : all_settings(plan);
+      if (settings.erase(entry_slot) != 0)
+        settings.insert(group.inherited.begin(), group.inherited.end());
       require_shared_size(group, settings);
       plan.launches.push_back(
           lay_out(plan, *call, settings,
@@ -291,13 +350,15 @@ class Planner {
   const std::list<Call>& calls_;
   const Goal& goal_;
   Aliases aliases_;
+  Meddlers meddlers_;
   std::list<Group> groups_;
 };
 
 }  // namespace
 
-Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Goal& goal) {
-  return Planner{syntax, calls, goal}.decide();
+Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Handovers& handovers,
+                    const Goal& goal) {
+  return Planner{syntax, calls, goal}.decide(handovers);
 }
 
 }  // namespace gantry::port

@@ -4,7 +4,7 @@
 
 #include <gantry/image/image.hpp>
 
-#include "calls.hpp"
+#include "helpers.hpp"
 #include "legacy/ledger.hpp"
 
 namespace gantry::port {
@@ -38,6 +38,12 @@ struct PlannedLaunch {
   std::optional<legacy::Wanted> kernel = {};
 };
 
+/// A launch shape that goes from a caller to its helper, as new arguments.
+struct Loan {
+  const Token* name;  ///< of the helper, where it is called or declared
+  bool has_shared_size;
+};
+
 /// Calls that share one set of new variables.
 struct Plan {
   std::vector<const Call*> calls;
@@ -45,6 +51,8 @@ struct Plan {
   std::list<Member> members = {};
   std::map<const Call*, Assignment> assignments = {};
   std::vector<PlannedLaunch> launches = {};
+  std::vector<Loan> lent = {};      ///< at calls of helpers
+  std::vector<Loan> borrowed = {};  ///< at the declarations of its own function
 };
 
 struct Goal {
@@ -57,7 +65,8 @@ struct Verdicts {
   std::map<const Call*, std::string> refused;  ///< launches
 };
 
-Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Goal& goal);
+Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Handovers& handovers,
+                    const Goal& goal);
 
 // These two throw `Refusal`.
 

@@ -59,7 +59,9 @@ class PlanWriter {
     const Node& handle = plan_.calls.front()->argument(0);
     handle.any(
         [&](const Node& node) { return !node.entity.empty() && !(stem_ = node.name).empty(); });
-    declare_variables();
+    declare_arguments();
+    plan_.borrowed.empty() ? declare_shape() : borrow_shape();
+    for (const Loan& loan : plan_.lent) extend_list(loan, block_variable_, shared_);
     for (const Call* call : plan_.calls) {
       if (call->verb != Verb::launch)
         replace_setter(*call, assignments_for(*call), syntax_, edits_);
@@ -86,7 +88,8 @@ class PlanWriter {
   /// The arguments of the only such call if they are literals, which need no variable.
   [[nodiscard]] std::vector<std::string> fixed_arguments(Verb verb) const {
     std::vector<std::string> values;
-    if (std::ranges::count(plan_.calls, verb, &Call::verb) != 1) return values;
+    if (std::ranges::count(plan_.calls, verb, &Call::verb) != 1 || !plan_.lent.empty())
+      return values;
     const Call& call = **std::ranges::find(plan_.calls, verb, &Call::verb);
     const bool may_be_redefined =
         std::any_of(source_.token_from(plan_.calls.front()->range.begin),
@@ -108,24 +111,48 @@ class PlanWriter {
                : std::vector<std::string>{};
   }
 
-  void declare_variables() {
-    if (!plan_.members.empty()) {
-      arguments_ = claim("args");
-      declarations_.emplace_back("struct {");
-      for (const Member& member : plan_.members)
-        declarations_.push_back(text("\t{};", declaration(member.type.spelling, member.name)));
-      declarations_.push_back(text("}} {}{};", arguments_,
-                                   plan_.function == nullptr ? ""
-                                   : !syntax_.is_c           ? " = {}"
-                                   : plan_.members.front().type.kind == ValueType::Kind::record
-                                       ? ""
-                                       : " = {0}"));
-    }
+  void declare_arguments() {
+    if (plan_.members.empty()) return;
+    arguments_ = claim("args");
+    declarations_.emplace_back("struct {");
+    for (const Member& member : plan_.members)
+      declarations_.push_back(text("\t{};", declaration(member.type.spelling, member.name)));
+    declarations_.push_back(text("}} {}{};", arguments_,
+                                 plan_.function == nullptr ? ""
+                                 : !syntax_.is_c           ? " = {}"
+                                 : plan_.members.front().type.kind == ValueType::Kind::record
+                                     ? ""
+                                     : " = {0}"));
+  }
+
+  void name_block() {
+    block_variable_ = claim("block");
+    for (int i = 0; i < 3; ++i) block_.push_back(text("{}[{}]", block_variable_, i));
+  }
+
+  /// Adds to the helper's parameters or arguments, on a line of their own if its list has several.
+  void extend_list(const Loan& loan, const std::string& block, const std::string& shared) {
+    std::size_t end = 0;
+    const Range last = arguments_after(loan.name, end).back();
+    const std::string more = loan.has_shared_size ? text("{}, {}", block, shared) : block;
+    const bool is_wrapped = source_.line_start(last.begin) > loan.name->range.begin;
+    edits_.replace(
+        {last.end, last.end},
+        "," + (is_wrapped ? source_.newline + source_.indent_at(last.begin) : " ") + more);
+  }
+
+  void borrow_shape() {
+    name_block();
+    if (plan_.borrowed.front().has_shared_size) shared_ = claim("shared");
+    for (const Loan& loan : plan_.borrowed)
+      extend_list(loan, "const unsigned int *" + block_variable_, "unsigned int " + shared_);
+  }
+
+  void declare_shape() {
     block_ = fixed_arguments(Verb::set_block);
     if (block_.empty()) {
-      block_variable_ = claim("block");
+      name_block();
       declarations_.push_back(text("unsigned int {}[3] = {{1, 1, 1}};", block_variable_));
-      for (int i = 0; i < 3; ++i) block_.push_back(text("{}[{}]", block_variable_, i));
     }
     if (const auto fixed = fixed_arguments(Verb::set_shared); !fixed.empty()) {
       shared_ = fixed.front();

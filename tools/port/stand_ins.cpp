@@ -76,6 +76,20 @@ std::set<std::string> unknown_numbers(const Syntax& syntax) {
   return numbers;
 }
 
+/// The `T` of `T *name;`. C takes that for a product, and drops each expression with the name.
+std::set<std::string> unknown_pointees(const Syntax& syntax) {
+  const std::vector<Token>& tokens = syntax.source.tokens;
+  std::set<std::string> types;
+  for (std::size_t i = 1; syntax.is_c && i + 3 < tokens.size(); ++i) {
+    const std::string name{tokens[i].text};
+    if (syntax.undeclared.contains(name) && type_of_stated_width(name).empty() &&
+        is_among(tokens[i - 1].text, {";", "{", "}"}) && tokens[i + 1].text == "*" &&
+        is_word(tokens[i + 2].text) && is_among(tokens[i + 3].text, {"=", ";", ","}))
+      types.insert(name);
+  }
+  return types;
+}
+
 }  // namespace
 
 std::string stand_ins(const Syntax& syntax) {
@@ -85,7 +99,11 @@ std::string stand_ins(const Syntax& syntax) {
     if (const std::string type = type_of_stated_width(name); !type.empty())
       all += text("typedef {} {};\n", type, name);
   }
-  for (const std::string& name : unknown_numbers(syntax)) all += text("extern int {};\n", name);
+  const std::set<std::string> pointees = unknown_pointees(syntax);
+  for (const std::string& name : pointees) all += text("typedef struct gantry_{0} {0};\n", name);
+  for (const std::string& name : unknown_numbers(syntax)) {
+    if (!pointees.contains(name)) all += text("extern int {};\n", name);
+  }
   return all;
 }
 
