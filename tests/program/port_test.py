@@ -71,6 +71,9 @@ LEFT = {
     "the compiler cannot see": function(f"{WHOLE} f = ((Unknown*)p)->next; cuLaunch(f);"),
     "again may set legacy state": function(f"{WHOLE}\n#ifdef OTHER\nagain();\n#endif\ncuLaunch(f);", 'CUfunction g; void again(void) { cuLaunchKernel(g, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0); }'),
     "cuParamSetv on line 4 copies": function(f"Real* x = 0; {SHAPE} cuParamSetv(f, 0, x, 4); cuParamSetSize(f, 4); cuLaunch(f);", '#include "unseen.h"'),
+    "cuParamSeti on line 4 has": function(f"int i = 0; {SHAPE} cuParamSetSize(f, 4); for (i = 0; i < n; i += 4) {{ cuParamSeti(f, i, n); cuLaunch(f); }}"),
+    "cuParamSeti on line 5 has": function(f"int i = 0; for (i = 0; i < n; i++) {{}}\n{SHAPE} cuParamSeti(f, i, n); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "cuParamSeti on line 6 has": function(f"int i, *q; for (i = 0; i < 1; i++) q = &i;\ni = 0; *q = 4;\n{SHAPE} cuParamSeti(f, i, n); cuParamSetSize(f, 4); cuLaunch(f);"),
     "cannot be given to a variable": function(f"struct P s = {{1}}; {SHAPE} cuParamSetv(f, 0, &s, 4); cuParamSetSize(f, 4); cuLaunch(f);", "struct P { const int a; };"),
     "type cannot be given": function(f"real x = 1; {SHAPE} cuParamSetv(f, 0, &x, sizeof x); cuParamSetSize(f, sizeof x); cuLaunch(f);", "typedef unknown_t real;"),
     "such as an array's": function(f"char a[4] = {{1}}; {SHAPE} cuParamSetv(f, 0, a, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
@@ -115,6 +118,9 @@ KEPT = {
     "unseen numbers": kept("int w = WIDE / 2; cuParamSeti(f, 0, WIDE); cuParamSetf(f, 4, WIDE); cuParamSeti(f, 8, w); cuParamSetSize(f, 12); cuFuncSetBlockShape(f, WIDE, rows, 1); cuLaunchGrid(f, n / WIDE, rows / 2);", UNSEEN, "444", "#define WIDE 7 / 2\nint rows = 4;"),
     "an unseen dim3": kept("dim3 b(2, 3); cuParamSeti(f, 0, n); cuParamSetSize(f, 4); cuFuncSetBlockShape(f, b.x, b.y, 1); cuLaunch(f);", UNSEEN, header="#include <vector_types.h>", languages=("cpp",)),
     "a pointer to an unseen type": kept(f"Job* job = (Job*)p; cuParamSetv(f, 0, &job, sizeof job); {SHAPE} cuParamSetSize(f, 8); cuLaunch(f);", UNSEEN, "8", "typedef float Job;", ("c",)),
+    "an offset that counts loops too": kept(f'int i, last; for (i = 0; i < 2; i++) printf("%d", i); i = 0; cuParamSeti(f, i, n); i += 4; last = i; i += 4; cuParamSetSize(f, i); {SHAPE} for (i = 5; i < 7; i++) {{ cuParamSeti(f, last, i); cuLaunch(f); }}', sizes="44"),
+    "an offset that a loop goes on from": kept(f'int i = 0; cuParamSeti(f, i, n); i += 4; cuParamSetSize(f, i); {SHAPE} cuLaunch(f); for (i = 0; i < 2; i++) n++; i += 3; printf("%d", i);'),
+    "unseen checks around what does not compile": kept(f"Job* job = (Job*)&n;\nTRY(cuFuncSetBlockShape(f, job->n, 1, 1))\nTRY(cuParamSeti(f, 0, job->n))\nTRY(cuParamSetSize(f, 4))\nTRY(cuLaunch(f))", UNSEEN, header='typedef struct { int n; } Job;\n#define TRY(x) { if (x) return; }', languages=("c",)),
     "a function that aligns": kept(f"int at = 4; cuParamSeti(f, 0, n); at = up(at, 8); cuParamSetv(f, at, &p, 8); {SHAPE} cuParamSetSize(f, at + 8); cuLaunch(f);", '#include "seen.h"', "48", "static int up(int x, int to) { return (x + to - 1) & ~(to - 1); }"),
     "a member named as its type": kept(f"real real = 2; cuParamSetv(f, 0, &real, 4); {GO}", "typedef float real;"),
     "a member named as a macro": kept(f"\n#undef w\nint w = 2; cuParamSeti(f, 0, w); {GO}", "#define w 1"),
@@ -250,6 +256,23 @@ class Port(Case):
                 "safeCall(cuLaunchKernel(f, n, 1, 1, 1, 1, 1, 0, NULL, f_params, NULL));", ported
             )
             self.assertNotIn("offset", ported)
+
+    def test_dead_arithmetic_goes_with_its_paragraph(self):
+        body = f"""int i, last;
+
+            i = 0;
+            last = i;
+            i += 4;
+
+            cuParamSetSize(f, i);
+
+            {SHAPE}
+
+            for (i = 0; i < n; i++) {{ cuParamSeti(f, last, i); cuLaunch(f); }}"""
+        for newline in ("\n", "\r\n"):
+            self.write("old.c", function(body).replace("\n", newline))
+            self.gantry("port", "old.c", "--write")
+            self.assertRegex(Path("old.c").read_text(), r"\nint i;\n\n +for \(i = 0;")
 
     def test_flags_come_from_the_command_line_or_the_database(self):
         self.write("src/old.c", function(f"#ifdef OLD\n{WHOLE} cuLaunch(f);\n#endif"))

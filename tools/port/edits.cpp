@@ -63,6 +63,16 @@ std::vector<Edits::Edit> Edits::in_order() const {
       range.begin = source_.bytes.find_last_not_of(" \t", range.begin - 1) + 1;
     } else if (is_blank(source_.text(after))) {
       range = {before.begin, after.end};
+      if (all.size() > edits_.size() && all.back().range.end == range.begin) {
+        range.begin = all.back().range.begin;
+        all.pop_back();
+      }
+      // A paragraph that goes takes one of the blank lines around it.
+      if (range.begin > 0 &&
+          is_blank(source_.text(
+              {source_.line_start(range.begin - source_.newline.size()), range.begin})) &&
+          is_blank(source_.text({range.end, source_.line_end(range.end)})))
+        range.end = source_.line_end(range.end);
     } else {
       range.end = source_.bytes.find_first_not_of(" \t", range.end);
     }

@@ -75,6 +75,7 @@ class Flow {
       : syntax_(syntax),
         meddlers_(meddlers),
         handovers_(handovers),
+        loops_(function, syntax.source),
         tracked_(plain_integers(function, syntax, calls)) {
     for (Call& call : calls) {
       for (const Node* node : call.nodes) calls_[node] = &call;
@@ -149,7 +150,7 @@ class Flow {
                                           : apply(node.name.substr(0, node.name.size() - 1),
                                                   value_of(target), right);
     run_children(node);
-    assign(root_of(target), value);
+    assign(root_of(target), loops_.hold(target.entity, target.spelled) ? std::nullopt : value);
     // A pointer or a reference may lead to any handle.
     if (target.is_function_handle() && (target.is(CXCursor_UnaryOperator) || target.is_reference()))
       forget_handles_with("");
@@ -359,6 +360,7 @@ class Flow {
   const Syntax& syntax_;
   const Meddlers& meddlers_;
   Handovers& handovers_;
+  CountedLoops loops_;
   std::set<std::string> tracked_;
   std::map<const Node*, Call*> calls_;
   State now_;

@@ -43,10 +43,35 @@ bool is_undeclared_alignment(const Node& node) {
          node.children[node.children.size() - 2]->bare().is(CXCursor_DeclRefExpr);
 }
 
+CountedLoops::CountedLoops(const Node& function, const Source& source) {
+  function.each([&](const Node& loop) {
+    if (!loop.is(CXCursor_ForStmt)) return;
+    const Node& start = loop.children.front()->bare();
+    const Node* counter = start.name == "=" ? start.written() : nullptr;
+    const Token* first = source.token_from(loop.range.begin);
+    if (counter == nullptr || !counter->is(CXCursor_DeclRefExpr) || first->text != "for" ||
+        first[2].range.begin != counter->spelled ||
+        start.children.back()->any(
+            [&](const Node& part) { return part.entity == counter->entity; }) ||
+        loop.any([](const Node& part) { return part.is(CXCursor_LabelStmt); }))
+      return;
+    loops_.emplace(counter->entity, loop.range);
+  });
+}
+
+bool CountedLoops::hold(const std::string& entity, std::size_t offset) const {
+  const auto [first, last] = loops_.equal_range(entity);
+  return std::any_of(first, last, [&](const auto& loop) { return loop.second.holds(offset); });
+}
+
 std::set<std::string> plain_integers(const Node& function, const Syntax& syntax,
                                      const std::list<Call>& calls) {
   const auto branch_at = [&](const Node& node) {
     return syntax.source.token_from(node.range.begin)->branch;
+  };
+  const CountedLoops loops{function, syntax.source};
+  const auto is_counter = [&](const std::string& entity, std::size_t offset) {
+    return loops.hold(entity, offset) && syntax.source.token_from(offset)[-1].text != "&";
   };
   std::map<std::string, const Node*> declared;
   std::set<std::size_t> seen;
@@ -59,7 +84,9 @@ std::set<std::string> plain_integers(const Node& function, const Syntax& syntax,
         !node.parent->parent->is(CXCursor_ForStmt)) {
       declared[node.entity] = &node;
     }
-    if (!node.is(CXCursor_DeclRefExpr) || !declared.contains(node.entity)) return;
+    if (!node.is(CXCursor_DeclRefExpr) || !declared.contains(node.entity) ||
+        is_counter(node.entity, node.spelled))
+      return;
     const bool is_in_common_branch =
         branch_at(node) == branch_at(*declared[node.entity]) ||
         std::ranges::any_of(calls, [&](const Call& call) {
@@ -69,16 +96,19 @@ std::set<std::string> plain_integers(const Node& function, const Syntax& syntax,
   });
 
   // The compiler drops what it cannot parse, and never sees the other branches of an #if.
-  std::set<std::string_view> unseen;
   for (const Token* token = syntax.source.token_from(function.range.begin);
        token->range.begin < function.range.end; ++token) {
-    if (!token->is_dead && (token->is_skipped || !token->in_directive) &&
-        !seen.contains(token->range.begin))
-      unseen.insert(token->text);
+    if (token->is_dead || (token->in_directive && !token->is_skipped) ||
+        seen.contains(token->range.begin))
+      continue;
+    for (const auto& [entity, declaration] : declared) {
+      if (declaration->name == token->text && !is_counter(entity, token->range.begin))
+        spoilt.insert(entity);
+    }
   }
   std::set<std::string> plain;
   for (const auto& [entity, declaration] : declared) {
-    if (!spoilt.contains(entity) && !unseen.contains(declaration->name)) plain.insert(entity);
+    if (!spoilt.contains(entity)) plain.insert(entity);
   }
   return plain;
 }

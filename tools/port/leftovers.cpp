@@ -76,19 +76,23 @@ class Leftovers {
   Leftovers(const Node& function, const std::vector<Range>& dropped,
             const std::set<std::string>& plain, const Syntax& syntax)
       : syntax_(syntax), dropped_(dropped) {
+    const CountedLoops loops{function, syntax.source};
     function.each([&](const Node& node) {
       if (!plain.contains(node.entity)) return;
       if (node.is(CXCursor_VarDecl)) variables_[node.entity].declaration = &node;
-      if (node.is(CXCursor_DeclRefExpr)) variables_[node.entity].mentions.push_back(&node);
+      if (loops.hold(node.entity, node.spelled)) {
+        variables_[node.entity].is_counter = true;
+      } else if (node.is(CXCursor_DeclRefExpr)) {
+        variables_[node.entity].mentions.push_back(&node);
+      }
     });
   }
 
   void remove(Edits& edits) {
     // What fed a variable that goes may go too.
-    for (std::size_t count = SIZE_MAX; std::exchange(count, dead_.size()) != dead_.size();) {
-      for (const auto& [entity, variable] : variables_) {
-        if (!dead_.contains(variable.declaration)) try_to_drop(variable, edits);
-      }
+    for (std::size_t count = SIZE_MAX;
+         std::exchange(count, variables_.size()) != variables_.size();) {
+      std::erase_if(variables_, [&](const auto& item) { return try_to_drop(item.second, edits); });
     }
     for (const Node* variable : dead_) {
       if (const auto range = range_of_declarator(*variable, dead_, syntax_)) edits.remove(*range);
@@ -99,9 +103,10 @@ class Leftovers {
   struct Variable {
     const Node* declaration = nullptr;
     std::vector<const Node*> mentions;
+    bool is_counter = false;  ///< of a loop too, for which it stays declared
   };
 
-  void try_to_drop(const Variable& variable, Edits& edits) {
+  bool try_to_drop(const Variable& variable, Edits& edits) {
     std::vector<Range> statements;
     bool has_lost_a_use = false;
     for (const Node* mention : variable.mentions) {
@@ -111,16 +116,19 @@ class Leftovers {
         continue;
       }
       const Node* statement = writing_statement(*mention, syntax_);
-      if (statement == nullptr || edits.covers(statement->range.begin)) return;
+      if (statement == nullptr || edits.covers(statement->range.begin)) return false;
       statements.push_back(range_of_statement(*statement, syntax_.source));
     }
-    if (!has_lost_a_use || !range_of_declarator(*variable.declaration, {}, syntax_)) return;
-    dead_.insert(variable.declaration);
-    dropped_.push_back({variable.declaration->spelled, variable.declaration->range.end});
+    if (!has_lost_a_use || !range_of_declarator(*variable.declaration, {}, syntax_)) return false;
+    if (!variable.is_counter) {
+      dead_.insert(variable.declaration);
+      dropped_.push_back({variable.declaration->spelled, variable.declaration->range.end});
+    }
     for (const Range range : statements) {
       dropped_.push_back(range);
       edits.remove(range);
     }
+    return true;
   }
 
   const Syntax& syntax_;

@@ -90,6 +90,27 @@ std::set<std::string> unknown_pointees(const Syntax& syntax) {
   return types;
 }
 
+/// The `TRY` of lines `TRY(cuInit(0))`. Without a semicolon, an error in one takes the next
+/// statement with it.
+std::set<std::string> bare_checks(const Syntax& syntax) {
+  const Source& source = syntax.source;
+  std::set<std::string> checks;
+  std::set<std::string> others = syntax.macros;
+  for (const Token& token : source.tokens) {
+    if (token.is_dead || !is_word(token.text) || !is_in_capitals(token.text)) continue;
+    std::size_t end = 0;
+    const bool is_check = arguments_after(&token, end).size() == 1 &&
+                          (&token)[2].text.starts_with("cu") && !token.in_directive;
+    const Token* next = source.token_from(end);
+    const bool ends_statement = is_check && next->range.begin >= source.line_end(end) &&
+                                (is_word(next->text) || next->text == "}" || next->text == "#");
+    if (is_check && next->text == ";" && next[1].text != "else") continue;  // two do no harm
+    (ends_statement ? checks : others).emplace(token.text);
+  }
+  std::erase_if(checks, [&](const std::string& name) { return others.contains(name); });
+  return checks;
+}
+
 }  // namespace
 
 std::string stand_ins(const Syntax& syntax) {
@@ -99,6 +120,8 @@ std::string stand_ins(const Syntax& syntax) {
     if (const std::string type = type_of_stated_width(name); !type.empty())
       all += text("typedef {} {};\n", type, name);
   }
+  for (const std::string& name : bare_checks(syntax))
+    all += text("#define {0}(call) {0}(call);\n", name);
   const std::set<std::string> pointees = unknown_pointees(syntax);
   for (const std::string& name : pointees) all += text("typedef struct gantry_{0} {0};\n", name);
   for (const std::string& name : unknown_numbers(syntax)) {
