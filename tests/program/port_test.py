@@ -120,7 +120,7 @@ KEPT = {
     "a pointer to an unseen type": kept(f"Job* job = (Job*)p; cuParamSetv(f, 0, &job, sizeof job); {SHAPE} cuParamSetSize(f, 8); cuLaunch(f);", UNSEEN, "8", "typedef float Job;", ("c",)),
     "an offset that counts loops too": kept(f'int i, last; for (i = 0; i < 2; i++) printf("%d", i); i = 0; cuParamSeti(f, i, n); i += 4; last = i; i += 4; cuParamSetSize(f, i); {SHAPE} for (i = 5; i < 7; i++) {{ cuParamSeti(f, last, i); cuLaunch(f); }}', sizes="44"),
     "an offset that a loop goes on from": kept(f'int i = 0; cuParamSeti(f, i, n); i += 4; cuParamSetSize(f, i); {SHAPE} cuLaunch(f); for (i = 0; i < 2; i++) n++; i += 3; printf("%d", i);'),
-    "unseen checks around what does not compile": kept(f"Job* job = (Job*)&n;\nTRY(cuFuncSetBlockShape(f, job->n, 1, 1))\nTRY(cuParamSeti(f, 0, job->n))\nTRY(cuParamSetSize(f, 4))\nTRY(cuLaunch(f))", UNSEEN, header='typedef struct { int n; } Job;\n#define TRY(x) { if (x) return; }', languages=("c",)),
+    "unseen checks around what does not compile": kept("Job* job = (Job*)&n;\nTRY(cuFuncSetBlockShape(f, job->n, 1, 1))\nTRY(cuParamSeti(f, 0, job->n))\nTRY(cuParamSetSize(f, 4))\nTRY(cuLaunch(f))", UNSEEN, header='typedef struct { int n; } Job;\n#define TRY(x) { if (x) return; }', languages=("c",)),
     "a function that aligns": kept(f"int at = 4; cuParamSeti(f, 0, n); at = up(at, 8); cuParamSetv(f, at, &p, 8); {SHAPE} cuParamSetSize(f, at + 8); cuLaunch(f);", '#include "seen.h"', "48", "static int up(int x, int to) { return (x + to - 1) & ~(to - 1); }"),
     "a member named as its type": kept(f"real real = 2; cuParamSetv(f, 0, &real, 4); {GO}", "typedef float real;"),
     "a member named as a macro": kept(f"\n#undef w\nint w = 2; cuParamSeti(f, 0, w); {GO}", "#define w 1"),
