@@ -69,6 +69,8 @@ std::size_t guard_bytes() { return is_checking() ? Guards::size : 0; }
 /// A size so near to overflowing does not fit in any memory, with or without its guards.
 std::size_t with_guards(std::size_t bytes) { return std::max(bytes, bytes + (2 * guard_bytes())); }
 
+constexpr std::size_t pool_keeps = std::size_t{256} << 20U;
+
 CUmemoryPool pool_of(const Operation& call) {
   const ContextState& context = call.context;
   const std::scoped_lock lock{context.pool_mutex};
@@ -78,7 +80,7 @@ CUmemoryPool pool_of(const Operation& call) {
   properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, context.device.ordinal()};
   call(call.api.cuMemPoolCreate, &context.pool, &properties);
   // The device's own pool gives all its memory back at every wait, and is others' to tune.
-  cuuint64_t kept = cuuint64_t{256} << 20U;
+  cuuint64_t kept = pool_keeps;
   call(call.api.cuMemPoolSetAttribute, context.pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
   return context.pool;
 }
@@ -124,8 +126,12 @@ Unique<const Region> allocate(const Context& context, Memory memory, std::size_t
 Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size, std::size_t count,
                                  Where where) {
   const std::size_t bytes = checked_product(count, element_size, where);
-  auto allocation = outliving_batches(
-      std::make_shared<Allocation>(stream.context(where), Memory::device, element_size));
+  const Context& context = stream.context(where);
+  // A pool takes all the device's memory, and so starves other processes, before it refuses a size.
+  if (bytes > pool_keeps && bytes > context.device().total_memory(where))
+    return allocate(context, Memory::device, element_size, count, where);
+  auto allocation =
+      outliving_batches(std::make_shared<Allocation>(context, Memory::device, element_size));
   allocation->width = count;
   if (bytes == 0) return allocation;
 

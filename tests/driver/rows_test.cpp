@@ -85,6 +85,7 @@ TEST_CASE("Running out of memory says what was free, and the context lives on") 
         THROWN(OutOfMemoryError, PitchedBuffer<char>{rig.context, 1 << 20, total >> 19U})}) {
     CHECK((error.free_bytes() > 0 && error.free_bytes() <= total));
     CHECK(contains(error.what(), "MiB free, of "));
+    CHECK_FALSE(contains(error.what(), "cuMemAllocFromPoolAsync"));  // which fills the device first
   }
   Buffer<int> out{rig.stream, 1};
   out.fill(rig.stream, 3);
