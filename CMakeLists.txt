@@ -5,7 +5,6 @@ project(gantry VERSION 0.1.0 DESCRIPTION "Checked CUDA kernel launches through t
 option(GANTRY_PROGRAM "Build the gantry program" ${PROJECT_IS_TOP_LEVEL})
 option(GANTRY_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(GANTRY_INSTALL "Install Gantry with the project" ${PROJECT_IS_TOP_LEVEL})
-option(GANTRY_FETCH_CATCH2 "Download Catch2 if version 3 is not installed" OFF)
 
 include(GNUInstallDirs)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/tools/cmake")

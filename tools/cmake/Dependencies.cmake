@@ -64,6 +64,7 @@ endif()
 
 if(GANTRY_DEVELOP)
   find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
+  option(GANTRY_FETCH_CATCH2 "Download Catch2 if version 3 is not installed" OFF)
   find_package(Catch2 3 QUIET)
   if(NOT Catch2_FOUND AND GANTRY_FETCH_CATCH2)
     include(FetchContent)
