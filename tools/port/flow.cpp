@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "integers.hpp"
-#include "meddlers.hpp"
 
 namespace gantry::port {
 namespace {
@@ -76,7 +75,7 @@ class Flow {
         meddlers_(meddlers),
         handovers_(handovers),
         loops_(function, syntax.source),
-        tracked_(plain_integers(function, syntax, calls)) {
+        tracked_(plain_integers(function, syntax, calls, loops_)) {
     for (Call& call : calls) {
       for (const Node* node : call.nodes) calls_[node] = &call;
     }
@@ -372,8 +371,7 @@ class Flow {
 
 }  // namespace
 
-Handovers trace_flow(const Syntax& syntax, std::list<Call>& calls) {
-  const Meddlers meddlers = find_meddlers(syntax, calls);
+Handovers trace_flow(const Syntax& syntax, std::list<Call>& calls, const Meddlers& meddlers) {
   Handovers handovers;
   for (const Node* function : syntax.functions) {
     if (std::ranges::count(calls, function, &Call::function) == 0) continue;

@@ -65,11 +65,10 @@ bool CountedLoops::hold(const std::string& entity, std::size_t offset) const {
 }
 
 std::set<std::string> plain_integers(const Node& function, const Syntax& syntax,
-                                     const std::list<Call>& calls) {
+                                     const std::list<Call>& calls, const CountedLoops& loops) {
   const auto branch_at = [&](const Node& node) {
     return syntax.source.token_from(node.range.begin)->branch;
   };
-  const CountedLoops loops{function, syntax.source};
   const auto is_counter = [&](const std::string& entity, std::size_t offset) {
     return loops.hold(entity, offset) && syntax.source.token_from(offset)[-1].text != "&";
   };

@@ -20,7 +20,7 @@ class CountedLoops {
 /// The local integers of a function that only its own plain statements read and write, but in the
 /// loops that they count.
 std::set<std::string> plain_integers(const Node& function, const Syntax& syntax,
-                                     const std::list<Call>& calls);
+                                     const std::list<Call>& calls, const CountedLoops& loops);
 
 /// Whether what a call names has no declaration, so that it may be a macro.
 bool is_undeclared(const Node& call);

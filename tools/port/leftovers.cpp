@@ -73,10 +73,11 @@ std::optional<Range> range_of_declarator(const Node& variable, const std::set<co
 
 class Leftovers {
  public:
-  Leftovers(const Node& function, const std::vector<Range>& dropped,
-            const std::set<std::string>& plain, const Syntax& syntax)
+  Leftovers(const Node& function, const std::vector<Range>& dropped, const std::list<Call>& calls,
+            const Syntax& syntax)
       : syntax_(syntax), dropped_(dropped) {
     const CountedLoops loops{function, syntax.source};
+    const std::set<std::string> plain = plain_integers(function, syntax, calls, loops);
     function.each([&](const Node& node) {
       if (!plain.contains(node.entity)) return;
       if (node.is(CXCursor_VarDecl)) variables_[node.entity].declaration = &node;
@@ -149,7 +150,7 @@ void remove_leftovers(const std::vector<const Call*>& ported, const std::list<Ca
   }
   for (const auto& [function, ranges] : dropped) {
     if (!has_blind_macro(*function, syntax))
-      Leftovers{*function, ranges, plain_integers(*function, syntax, all), syntax}.remove(edits);
+      Leftovers{*function, ranges, all, syntax}.remove(edits);
   }
 }
 

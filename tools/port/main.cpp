@@ -141,8 +141,9 @@ Status port_file(const PortOptions& options) {
     throw Error(options.file + ": --typed writes C++, and this is C");
 
   std::list<Call> calls = find_calls(syntax);
-  const Handovers handovers = trace_flow(syntax, calls);
-  const Verdicts verdicts = make_plans(syntax, calls, handovers, goal);
+  const Meddlers meddlers = find_meddlers(syntax, calls);
+  const Handovers handovers = trace_flow(syntax, calls, meddlers);
+  const Verdicts verdicts = make_plans(syntax, calls, meddlers, handovers, goal);
   const bool is_c89 = syntax.is_c && std::ranges::any_of(flags, [](const std::string& flag) {
                         return flag == "-ansi" || (flag.starts_with("-std=") &&
                                                    (flag.ends_with("89") || flag.ends_with("90")));

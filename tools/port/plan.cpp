@@ -7,7 +7,6 @@
 
 #include "aliases.hpp"
 #include "detail/format.hpp"
-#include "meddlers.hpp"
 
 namespace gantry::port {
 namespace {
@@ -38,12 +37,9 @@ bool is_library_call(const Node& call) {
 
 class Planner {
  public:
-  Planner(const Syntax& syntax, const std::list<Call>& calls, const Goal& goal)
-      : syntax_(syntax),
-        calls_(calls),
-        goal_(goal),
-        aliases_(syntax),
-        meddlers_(find_meddlers(syntax, calls)) {}
+  Planner(const Syntax& syntax, const std::list<Call>& calls, const Meddlers& meddlers,
+          const Goal& goal)
+      : syntax_(syntax), calls_(calls), goal_(goal), aliases_(syntax), meddlers_(meddlers) {}
 
   Verdicts decide(const Handovers& handovers) && {
     form_groups();
@@ -350,15 +346,15 @@ class Planner {
   const std::list<Call>& calls_;
   const Goal& goal_;
   Aliases aliases_;
-  Meddlers meddlers_;
+  const Meddlers& meddlers_;
   std::list<Group> groups_;
 };
 
 }  // namespace
 
-Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Handovers& handovers,
-                    const Goal& goal) {
-  return Planner{syntax, calls, goal}.decide(handovers);
+Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Meddlers& meddlers,
+                    const Handovers& handovers, const Goal& goal) {
+  return Planner{syntax, calls, meddlers, goal}.decide(handovers);
 }
 
 }  // namespace gantry::port

@@ -6,6 +6,7 @@
 
 #include "helpers.hpp"
 #include "legacy/ledger.hpp"
+#include "meddlers.hpp"
 
 namespace gantry::port {
 
@@ -65,8 +66,8 @@ struct Verdicts {
   std::map<const Call*, std::string> refused;  ///< launches
 };
 
-Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Handovers& handovers,
-                    const Goal& goal);
+Verdicts make_plans(const Syntax& syntax, const std::list<Call>& calls, const Meddlers& meddlers,
+                    const Handovers& handovers, const Goal& goal);
 
 // These two throw `Refusal`.
 
