@@ -77,7 +77,11 @@ void use_contents(const Image& image) {
   expect(image.entry_count() == 1 && entry.format != Format::cubin &&
          entry.format != Format::other);
   expect(entry.arch == Arch{.number = 80, .suffix = '\0'} && entry.arch.name() == "sm_80");
-  expect(entry.address_size == 64 && entry.ptx_version >= 80 && entry.variables.size() >= 3);
+  expect(entry.address_size == 64 && entry.ptx_version >= 80);
+  // NVRTC 12.0 adds variables of its own.
+  expect(std::ranges::count_if(entry.variables, [](const VariableInfo& variable) {
+           return variable.name.find("_INTERNAL_") == std::string_view::npos;
+         }) == 3);
 
   const KernelInfo& kernel = *std::ranges::find(entry.kernels, "scale", &KernelInfo::name);
   expect(kernel.name == "scale" && kernel.line > 0 && !kernel.body.empty());

@@ -60,7 +60,8 @@ TEST_CASE("Mistake 30: the toolkit's headers need no options") {
       __global__ void k(__half* out, cuda::std::uint16_t n) { *out = n; })",
                               {.arch = {80}});
   CHECK(verify<void(void*, std::uint16_t)>(image, "k").clean());
-  // A newer NVRTC than its headers warns of those, but nothing warns of what Gantry adds.
+  // The headers of 13.2 are tested with NVRTC 13.4, which warns of what they use.
+  if (CUDA_VERSION != 13020) CHECK(image.warnings().empty());
   CHECK_FALSE(contains(image.warnings(), "__gantry"));
 }
 
