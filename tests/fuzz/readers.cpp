@@ -33,6 +33,13 @@ bool is_printable(std::string_view lines) {
   return std::ranges::all_of(lines, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); });
 }
 
+/// Whether the kernel could be `void(float*, Sample, int)`, with pointers of either width.
+bool has_sizes_of_signature(const KernelInfo& kernel) {
+  const std::vector<ParameterInfo>& parameters = kernel.parameters;
+  return parameters.size() == 3 && (parameters[0].size == 4 || parameters[0].size == 8) &&
+         parameters[1].size == sizeof(Sample) && parameters[2].size == sizeof(int);
+}
+
 void use_entry(const Image& image, std::size_t index) {
   program::Listing listing{*detail::Access::state(image), index, image.entry(index)};
   for (const KernelInfo& kernel : listing.entry.kernels) listing.kernels.push_back(&kernel);
@@ -42,7 +49,8 @@ void use_entry(const Image& image, std::size_t index) {
   insist(is_printable(as_table(listing)), "a table cannot upset a terminal");
   if (listing.kernels.empty()) return;
   const Report report = verify<void(float*, Sample, int)>(image, listing.kernels.back()->name);
-  insist(report.ok() || !report.findings().empty(), "a refusal has a finding");
+  insist(!report.ok() || std::ranges::any_of(listing.entry.kernels, has_sizes_of_signature),
+         "a signature passes only if a kernel has its sizes");
 }
 
 void use_catalogue(const Image& image) {
