@@ -61,6 +61,11 @@ class Headers(Case):
 
 
 class Frozen(Case):
+    def identifiers(self, *files):
+        dump = ("-fsyntax-only", "-Xclang", "-dump-raw-tokens", "-xc++")
+        tokens = self.execute(tool("CLANG"), *dump, *files).err
+        return set(re.findall(r"^raw_identifier '(\w+)'", tokens, re.M))
+
     def test_every_public_name_is_used(self):
         dump = ("-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=gantry")
         source = self.write("all.cpp", EVERYTHING)
@@ -71,8 +76,11 @@ class Frozen(Case):
             re.findall(r"#define (cu\w+)", (ROOT / "include/gantry/legacy.h").read_text())
         )
         self.assertLessEqual({"Kernel", "upload_at", "ilp32", "shared_bytes", "cuLaunch"}, declared)
-        used = {word for file in FROZEN for word in re.findall(r"\w+", file.read_text())}
-        self.assertEqual(declared - used, set())
+        self.assertEqual(declared - self.identifiers(*FROZEN), set())
+
+    def test_a_name_in_a_comment_or_a_string_is_not_used(self):
+        source = self.write("a.cpp", '// Batch\n/* Stream */ auto text = "Event";')
+        self.assertEqual(self.identifiers(source), {"auto", "text"})
 
     def test_every_flag_still_works(self):
         lines = (STORED / "commands.txt").read_text().splitlines()[1:]
@@ -105,4 +113,4 @@ class Frozen(Case):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)
