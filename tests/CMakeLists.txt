@@ -20,10 +20,10 @@ add_custom_target(test_kernels DEPENDS fold.fatbin forms.fatbin kernels.ptx kern
 
 cmake_path(GET GANTRY_NVCC PARENT_PATH cuda_bin)
 
-add_library(test_support OBJECT support/support.cpp)
+add_library(test_support OBJECT support/main.cpp support/support.cpp)
 add_dependencies(test_support test_kernels)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC gantry::gantry Catch2::Catch2WithMain ${CMAKE_DL_LIBS})
+target_link_libraries(test_support PUBLIC gantry::gantry Catch2::Catch2 ${CMAKE_DL_LIBS})
 # What is under test is optimised. The tests themselves compile twice as fast without.
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
@@ -41,7 +41,7 @@ add_executable(host_tests
 add_dependencies(host_tests gantry_dry_run)
 target_include_directories(host_tests SYSTEM PRIVATE ${GANTRY_JSON_INCLUDE})
 target_link_libraries(host_tests PRIVATE test_support)
-catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
+catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(driver_tests support/rig.cpp
   driver/borrowing_test.cpp driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/rows_test.cpp
@@ -63,9 +63,9 @@ foreach(factor 2 3)
 endforeach()
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
 catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
-  PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER=dry-run)
+  PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
 catch_discover_tests(driver_tests TEST_SPEC "~[dry]" TEST_PREFIX "GPU: " TEST_LIST gpu_tests
-  PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER= LABELS gpu)
+  PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER= LABELS gpu)
 
 add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batch_bench)
 
@@ -102,7 +102,7 @@ set_tests_properties("A program with every public name of release 0.1 still work
 
 function(add_script_test name script)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
 separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
@@ -114,6 +114,10 @@ set(tools --root=${PROJECT_SOURCE_DIR} --clang=${GANTRY_CLANG} --nvcc=${GANTRY_N
 add_script_test("Packed bytes are clang's, for every ABI" oracles/packing.py ${tools})
 add_script_test("Packed bytes are clang's, from a 32-bit host" oracles/packing.py ${tools} --m32)
 add_script_test("Right signatures pass, and contradicted ones are refused" oracles/signatures.py ${tools})
+
+add_executable(outcomes support/outcomes.cpp)
+target_link_libraries(outcomes PRIVATE test_support)
+add_script_test("No failure passes for a skip, and no skip for a pass" support/outcomes_test.py $<TARGET_FILE:outcomes>)
 
 # The program
 

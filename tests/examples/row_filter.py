@@ -47,7 +47,8 @@ def check_on_gpu(folder: Path) -> None:
     for radius in range(1, 8):
         result = demo(folder, forms()[radius % 3], "--need-gpu", "--radius", str(radius))
         if "No GPU here" in result.stdout and "GANTRY_TEST_NEEDS_GPU" not in os.environ:
-            sys.exit(4)
+            print("skipped 'no CUDA driver, or no device'")
+            sys.exit(77)
         assert result.stdout.count("agrees with the CPU reference") == 3, result
         written = (folder / "filtered.pgm").read_bytes()
         header = f"P5\n{WIDTH} {HEIGHT}\n255\n".encode()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Union
 
-SKIPPED = 4
+SKIPPED = 77
 
 
 @dataclass(frozen=True)
@@ -205,7 +205,7 @@ class Tools:
         self.compile: list[str] = [word for word in options.compile.split("|") if word]
         self.link: list[str] = options.link.split("|")
         if self.clang.endswith("NOTFOUND"):
-            print("skipped: there is no clang 19 or later")
+            print("skipped 'there is no clang 19 or later'")
             sys.exit(SKIPPED)
 
     def clang_ptx(self, source: Path, target: str, level: str = "-O2") -> str:

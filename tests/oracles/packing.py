@@ -122,7 +122,7 @@ def link_flags(tools: Tools, folder: Path) -> list[str | Path]:
         return list(tools.link)
     probe = [*tools.compile, "-m32", "-x", "c++", "-", "-o", str(folder / "probe")]
     if subprocess.run(probe, input=b"#include <string>\nint main() {}").returncode != 0:
-        print("skipped: the compiler cannot build 32-bit programs")
+        print("skipped 'the compiler cannot build 32-bit programs'")
         sys.exit(SKIPPED)
     lib = tools.root / "lib"
     sources = [lib / "error.cpp", *lib.glob("detail/*.cpp"), *lib.glob("abi/*.cpp")]

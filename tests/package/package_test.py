@@ -163,4 +163,4 @@ class FromSource(Project):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)

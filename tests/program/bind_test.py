@@ -121,4 +121,4 @@ class Bind(Case):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)

@@ -240,4 +240,4 @@ class Layouts(Cache):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)

@@ -135,4 +135,4 @@ class Inspect(Case):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)

@@ -218,5 +218,6 @@ class Findings(Legacy):
 
 if __name__ == "__main__":
     if ON_GPU and "GANTRY_TEST_NEEDS_GPU" not in os.environ:
-        sys.exit(4)
-    unittest.main(argv=sys.argv[:1] + sys.argv[2:])
+        print("skipped 'no CUDA driver was asked for; set GANTRY_TEST_NEEDS_GPU'")
+        sys.exit(77)
+    unittest.main(argv=sys.argv[:1] + sys.argv[2:], verbosity=2)

@@ -46,7 +46,7 @@ gantry::Context start_driver() {
     if (gantry::driver_info().dry_run) install_stand_ins();
   } catch (const gantry::DriverError& error) {
     if (std::getenv("GANTRY_TEST_NEEDS_GPU") != nullptr) throw;
-    SKIP(without_caller(error));
+    SKIP("no CUDA driver, or no device: " << without_caller(error));
   }
   return gantry::Context::primary(0);
 }

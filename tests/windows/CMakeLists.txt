@@ -50,10 +50,10 @@ set_property(TEST "The program, and legacy programs" PROPERTY ENVIRONMENT
 
 # Catch2 tests. Those that reach for a shell or for fork show as skipped, with the reason.
 
-add_library(test_support OBJECT ../support/support.cpp)
+add_library(test_support OBJECT ../support/main.cpp ../support/support.cpp)
 add_dependencies(test_support test_kernels)
 target_include_directories(test_support PUBLIC ..)
-target_link_libraries(test_support PUBLIC gantry::gantry Catch2::Catch2WithMain)
+target_link_libraries(test_support PUBLIC gantry::gantry Catch2::Catch2)
 # Unoptimised, they have more sections than a plain COFF object can.
 target_compile_options(test_support PUBLIC -O0 -Wa,-mbig-obj)
 target_compile_definitions(test_support PUBLIC
@@ -66,7 +66,7 @@ if(BUILD_SHARED_LIBS)
   add_executable(dll_tests ../support/rig.cpp
     ../check/lookup_test.cpp ../launch/module_test.cpp ../dry_run/dry_run_test.cpp)
   target_link_libraries(dll_tests PRIVATE test_support gantry::dry_run)
-  catch_discover_tests(dll_tests TEST_SPEC "~[gpu]" PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER=dry-run)
+  catch_discover_tests(dll_tests TEST_SPEC "~[gpu]" PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
   return()
 endif()
 
@@ -78,7 +78,7 @@ add_executable(host_tests
 add_dependencies(host_tests gantry_dry_run)
 target_include_directories(host_tests SYSTEM PRIVATE ${GANTRY_JSON_INCLUDE})
 target_link_libraries(host_tests PRIVATE test_support)
-catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 4)
+catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 77)
 
 # Not here: driver/runtime_test.cpp (cudart), gl/ (EGL) and launch/host_binary_test.cpp (nvcc).
 add_executable(driver_tests ../support/rig.cpp
@@ -90,7 +90,7 @@ target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run)
 set(needs_fork "Mistake 24*")
 set(needs_nvrtc "Where the grid counts clusters*")
 catch_discover_tests(driver_tests TEST_SPEC "~[gpu]~\"${needs_fork}\"~\"${needs_nvrtc}\"" TEST_PREFIX "dry run: "
-  PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT GANTRY_DRIVER=dry-run)
+  PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
 
 set(GANTRY_WINDOWS_NVRTC "" CACHE FILEPATH "NVRTC's DLL, without which its tests are left out")
 if(GANTRY_WINDOWS_NVRTC)
@@ -101,7 +101,7 @@ if(GANTRY_WINDOWS_NVRTC)
     GANTRY_NVRTC=${GANTRY_WINDOWS_NVRTC} CUDA_HOME=${GANTRY_CUDA_INCLUDE}/.. ${CMAKE_CROSSCOMPILING_EMULATOR})
   set(needs_ptxas "NVIDIA's tools*")
   catch_discover_tests(nvrtc_tests TEST_SPEC "~[gpu]~\"${needs_ptxas}\"" TEST_PREFIX "NVRTC: "
-    PROPERTIES SKIP_RETURN_CODE 4)
+    PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
 add_executable(os_tests os_test.cpp)

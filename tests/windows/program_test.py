@@ -200,4 +200,4 @@ class Legacy(Windows):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)
