@@ -20,10 +20,15 @@ std::optional<Arch> detail::parse_arch(std::string_view name) {
 }
 
 bool detail::runs_on(Format format, Arch code, Arch device) {
-  if (format == Format::other || code.number > device.number) return false;
-  if (code.suffix == 'a') return code.number == device.number;
-  const bool same_family = code.number / 10 == device.number / 10;
-  return same_family || (format == Format::ptx && code.suffix != 'f');
+  // CUDA 13 renamed sm_101 to sm_110. It is no member of the family of sm_100 and sm_103.
+  const auto renamed = [](int number) { return number == 101 ? 110 : number; };
+  const int built_for = renamed(code.number);
+  const int runs = renamed(device.number);
+  if (format == Format::other) return false;
+  if (format == Format::ptx && code.suffix == '\0') return code.number <= runs;
+  if (code.suffix == 'a') return built_for == runs;
+  if (built_for > runs) return false;
+  return built_for / 10 == runs / 10 || (format == Format::ptx && code.suffix != 'f');
 }
 
 Arch Arch::parse(std::string_view name, detail::Where where) {

@@ -126,3 +126,26 @@ TEST_CASE_METHOD(
         "loading k.ptx: k has a texture, sampler or surface reference as a parameter, which CUDA "
         "does not support; pass a texture object");
 }
+
+TEST_CASE("PTX loads on exactly the GPUs that ptxas assembles it for, sm_101 included", "[dry]") {
+  if (CUDA_VERSION < 13000) SKIP("sm_110 takes CUDA 13");
+  const support::Scratch scratch;
+  for (const std::string target :
+       {"sm_100f", "sm_101", "sm_101a", "sm_101f", "sm_103f", "sm_110f"}) {
+    const std::string code =
+        ".version 9.0\n.target " + target + "\n.address_size 64\n.entry k() {}";
+    const std::string source = scratch.write("k.ptx", code);
+    for (const std::string device : {"sm_100", "sm_103", "sm_110", "sm_120"}) {
+      INFO(target << " on " << device);
+      std::string command = PTXAS " -arch=" + device;
+      command += "a " + source + " -o " + scratch.path("k.cubin");
+      const std::string assembled = support::run(command + " >/dev/null 2>&1 && echo yes || true");
+      const std::string loaded = support::in_child([&] {
+        support::set_environment("GANTRY_DRY_RUN_ARCH", device.c_str());
+        const Module module{Context::primary(0), Image::from_memory(code)};
+        return std::string{"yes"};
+      });
+      CHECK(loaded.starts_with("yes") == assembled.starts_with("yes"));
+    }
+  }
+}
