@@ -21,6 +21,8 @@ constexpr std::uint8_t max_block = 0x05;
 constexpr std::uint8_t required_block = 0x10;
 constexpr std::uint8_t parameter = 0x17;
 constexpr std::uint8_t cluster = 0x3d;
+constexpr std::uint8_t explicit_cluster = 0x3e;
+constexpr std::uint8_t max_cluster_rank = 0x3f;
 constexpr std::uint8_t large_parameter = 0x45;
 constexpr std::uint8_t blocks_are_clusters = 0x5b;
 constexpr std::uint8_t architecture_specific = 0x09;  // in .nv.compat
@@ -46,6 +48,8 @@ void read_attributes(Bytes section, KernelInfo& kernel) {
     if (code == attribute::max_block) kernel.max_block = dimensions();
     if (code == attribute::required_block) kernel.required_block = dimensions();
     if (code == attribute::cluster) kernel.cluster = dimensions();
+    if (code == attribute::explicit_cluster) kernel.needs_cluster = true;
+    if (code == attribute::max_cluster_rank) kernel.max_cluster_blocks = value.at<unsigned>(0);
     if (code == attribute::blocks_are_clusters) kernel.grid_counts_clusters = true;
     if (code != attribute::parameter && code != attribute::large_parameter) return;
 

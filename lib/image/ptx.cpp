@@ -217,6 +217,11 @@ class PtxReader {
         kernel.required_block = take_dimensions();
       } else if (lexer_.accept(".reqnctapercluster")) {
         kernel.cluster = take_dimensions();
+      } else if (lexer_.accept(".maxclusterrank")) {
+        kernel.max_cluster_blocks =
+            static_cast<unsigned>(take_integer(lexer_, "a number of blocks", UINT_MAX));
+      } else if (lexer_.accept(".explicitcluster")) {
+        kernel.needs_cluster = true;
       } else if (lexer_.accept(".blocksareclusters")) {
         kernel.grid_counts_clusters = true;
       } else {

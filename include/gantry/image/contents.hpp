@@ -40,12 +40,14 @@ struct KernelInfo {
 
   std::string_view name = {};  ///< as in the file
   std::vector<ParameterInfo> parameters = {};
-  Dimensions max_block = {};          ///< `.maxntid`: only the product is a limit
-  Dimensions required_block = {};     ///< `.reqntid`
-  Dimensions cluster = {};            ///< `.reqnctapercluster`
-  bool grid_counts_clusters = false;  ///< `.blocksareclusters`
-  std::size_t line = 0;               ///< 0 in a cubin
-  std::string_view body = {};         ///< the PTX between its braces
+  Dimensions max_block = {};                        ///< `.maxntid`: only the product is a limit
+  Dimensions required_block = {};                   ///< `.reqntid`
+  Dimensions cluster = {};                          ///< `.reqnctapercluster`
+  bool grid_counts_clusters = false;                ///< `.blocksareclusters`
+  std::size_t line = 0;                             ///< 0 in a cubin
+  std::string_view body = {};                       ///< the PTX between its braces
+  std::optional<unsigned> max_cluster_blocks = {};  ///< `.maxclusterrank`
+  bool needs_cluster = false;                       ///< `.explicitcluster`
 };
 
 struct VariableInfo {
