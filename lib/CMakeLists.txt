@@ -16,23 +16,24 @@ add_library(gantry_objects OBJECT
   image/text.cpp
   check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
   check/ptx_rules.cpp check/report.cpp check/source_rules.cpp check/verify.cpp
-  driver/allocate.cpp driver/array.cpp driver/guards.cpp driver/rows.cpp driver/texture.cpp
-  driver/api.cpp driver/context.cpp driver/device.cpp driver/event.cpp
-  driver/failure.cpp driver/launch_log.cpp driver/operation.cpp
-  driver/recorder.cpp driver/staging.cpp driver/stream.cpp
-  driver/transfer.cpp
-  launch/batch.cpp launch/checked.cpp launch/function.cpp launch/graph.cpp launch/graph_cache.cpp launch/launch.cpp
-  launch/loader.cpp launch/module.cpp launch/shape.cpp launch/try_launch.cpp
+  driver/allocate.cpp driver/api.cpp driver/array.cpp driver/context.cpp driver/device.cpp
+  driver/event.cpp driver/failure.cpp driver/green.cpp driver/guards.cpp driver/launch_log.cpp
+  driver/operation.cpp driver/pool.cpp driver/pool_uses.cpp driver/recorder.cpp driver/resource.cpp
+  driver/rows.cpp driver/staging.cpp driver/stream.cpp driver/stream_claims.cpp
+  driver/synchronize.cpp driver/texture.cpp driver/transfer.cpp driver/warning.cpp
+  launch/adopt.cpp launch/checked.cpp launch/function.cpp launch/launch.cpp launch/loader.cpp
+  launch/module.cpp launch/shape.cpp launch/try_launch.cpp
+  batch/batch.cpp batch/graph.cpp batch/graph_cache.cpp batch/keep_alive.cpp
   jit/build.cpp jit/cache.cpp jit/compile.cpp jit/dependencies.cpp jit/evidence.cpp jit/guess.cpp
   jit/header_search.cpp jit/nvrtc.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
   jit/toolkit.cpp
   gl/gl.cpp gl/storage.cpp)
 
 add_library(gantry_dry_run SHARED
-  dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp dry_run/entry_points.cpp
-  dry_run/functions.cpp dry_run/graphs.cpp dry_run/legacy.cpp
-  dry_run/memory.cpp dry_run/modules.cpp dry_run/nodes.cpp
-  dry_run/streams.cpp dry_run/textures.cpp dry_run/values.cpp dry_run/world.cpp)
+  dry_run/captures.cpp dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp
+  dry_run/entry_points.cpp dry_run/functions.cpp dry_run/graphs.cpp dry_run/legacy.cpp
+  dry_run/memory.cpp dry_run/modules.cpp dry_run/nodes.cpp dry_run/partitions.cpp dry_run/pools.cpp
+  dry_run/queues.cpp dry_run/streams.cpp dry_run/textures.cpp dry_run/values.cpp dry_run/world.cpp)
 
 # On Windows no map can hide what an object exports, so the DLL cannot share its objects with the
 # libraries that carry a hidden copy.

@@ -44,13 +44,14 @@ target_link_libraries(host_tests PRIVATE test_support)
 catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(driver_tests support/rig.cpp
-  driver/borrowing_test.cpp driver/context_test.cpp driver/lifetime_test.cpp driver/memory_test.cpp driver/rows_test.cpp
-  driver/old_driver_test.cpp driver/runtime_test.cpp driver/texture_test.cpp gl/gl_test.cpp launch/checked_test.cpp
-  launch/arguments_test.cpp launch/batch_test.cpp launch/equivalence_test.cpp launch/forms_test.cpp
-  launch/host_binary_test.cpp launch/module_test.cpp
-  launch/shape_test.cpp launch/variable_test.cpp
-  jit/launch_test.cpp dry_run/dry_run_test.cpp
-  abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/stress_test.cpp)
+  driver/borrowing_test.cpp driver/capture_test.cpp driver/context_test.cpp driver/green_test.cpp
+  driver/lifetime_test.cpp driver/memory_test.cpp driver/old_driver_test.cpp driver/rows_test.cpp
+  driver/runtime_test.cpp driver/texture_test.cpp driver/waiting_test.cpp
+  launch/adopt_test.cpp launch/arguments_test.cpp launch/checked_test.cpp launch/forms_test.cpp
+  launch/host_binary_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/variable_test.cpp
+  batch/batch_test.cpp batch/equivalence_test.cpp batch/keep_alive_test.cpp
+  gl/gl_test.cpp jit/launch_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp
+  abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/random_test.cpp abuse/stress_test.cpp)
 target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)
 target_compile_definitions(driver_tests PRIVATE WITH_CUBLAS=$<TARGET_EXISTS:with_cublas>)
 foreach(factor 2 3)
@@ -64,10 +65,13 @@ endforeach()
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
 catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
   PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
-catch_discover_tests(driver_tests TEST_SPEC "~[dry]" TEST_PREFIX "GPU: " TEST_LIST gpu_tests
+catch_discover_tests(driver_tests TEST_SPEC "~[dry]~[alone]" TEST_PREFIX "GPU: " TEST_LIST gpu_tests
   PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER= LABELS gpu)
+# These fill the device's memory, or must finish while a kernel waits for them.
+catch_discover_tests(driver_tests TEST_SPEC "[alone]" TEST_PREFIX "GPU: " TEST_LIST serial_gpu_tests
+  PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER= LABELS gpu RUN_SERIAL ON)
 
-add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batch_bench)
+add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batch_bench thread_bench)
 
 # What must compile, and what must not
 
@@ -90,12 +94,13 @@ set(name "gantry.hpp includes no heavy standard header")
 add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/gantry.hpp)
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
 
-add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp)
+add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp
+  api/green.cpp)
 target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)
 target_compile_options(frozen_api PRIVATE -O0)
 target_compile_definitions(frozen_api PRIVATE PTX_FILE="${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx")
-add_test(NAME "A program with every public name of release 0.1 still works" COMMAND frozen_api)
-set_tests_properties("A program with every public name of release 0.1 still works" PROPERTIES
+add_test(NAME "A program with every public name of each release still works" COMMAND frozen_api)
+set_tests_properties("A program with every public name of each release still works" PROPERTIES
   ENVIRONMENT GANTRY_CACHE_SIZE=0)
 
 # Generated kernels, against the compilers themselves

@@ -1,12 +1,14 @@
 #include <gantry/driver/pitched_buffer.hpp>
 
 #include "detail/format.hpp"
+#include "driver/recorder.hpp"
+#include "driver/resource.hpp"
 #include "driver/transfer.hpp"
 
 namespace gantry::detail {
 namespace {
 
-class Allocation : public Region {
+class Allocation final : public Region, public Resource {
  public:
   Allocation(const Context& owner, Memory memory, std::size_t size_of_element)
       : Region{.context = &state_of(owner), .element_size = size_of_element},
@@ -15,21 +17,24 @@ class Allocation : public Region {
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
-  ~Allocation() {
+  ~Allocation() override {
     if (block_.start == 0) return;
+    const bool is_pooled = stream_owner_.get() != nullptr;
     release_in(*context, [&](const Api& api) {
-      if (is_checking() && context->guards.quarantine(api, address)) return;
-      if (stream_owner_.get() == nullptr) return release_block(api, block_);
-      // A capture cannot free what it did not allocate, and freeing a pool's memory does not wait.
-      CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-      api.cuStreamGetCaptureInfo(stream_, &status, nullptr, nullptr, nullptr, nullptr);
-      if (status == CU_STREAM_CAPTURE_STATUS_NONE &&
-          stream_ != CU_STREAM_PER_THREAD &&  // this may be another thread
-          api.cuMemFreeAsync(block_.start, stream_) == CUDA_SUCCESS)
-        return;
-      wait_without_harm(api);
+      if (is_checking()) {
+        if (is_pooled) context->services.pool_uses.remove(address, !is_kept_elsewhere_);
+        if (context->services.guards.quarantine(api, address)) return;
+      }
+      if (is_pooled && free_in_stream_order(api)) return;
+      if (is_pooled) capture_safe_synchronize(api);  // freeing a pool's memory does not wait
       release_block(api, block_);
     });
+  }
+
+  void on_kept_by(const Recorder& batch) const noexcept override {
+    const bool is_same =
+        batch.stream == stream_ && (!is_default(stream_) || &batch.context == context);
+    if (!is_same) is_kept_elsewhere_ = true;
   }
 
   void free_on(CUstream stream, const Reference& owner) {
@@ -40,16 +45,20 @@ class Allocation : public Region {
   /// `request` stores the start of new memory, and returns where in that the buffer lies.
   template <class Request>
   void obtain(const Operation& call, Request request) {
-    const RelaxedCapture relaxed{call.api};
     Extent extent{};
     try {
       extent = request(block_.start);
     } catch (const OutOfMemoryError&) {
-      if (!is_checking() || !context->guards.empty_quarantine(call.api)) throw;
+      if (!is_checking() || !context->services.guards.empty_quarantine(call.api)) throw;
       extent = request(block_.start);
     }
     address = block_.start + extent.lead;
-    if (is_checking()) context->guards.add(call, block_, address, extent.bytes);
+    add_range(address, extent.bytes);
+    if (!is_checking()) return;
+    context->services.guards.add({context->root, call.action, call.subject, call.where}, block_,
+                                 address, extent.bytes);
+    if (stream_owner_.get() != nullptr)
+      context->services.pool_uses.add(address, extent.bytes, stream_, call.where);
   }
 
   struct Extent {
@@ -58,32 +67,25 @@ class Allocation : public Region {
   };
 
  private:
+  [[nodiscard]] bool free_in_stream_order(const Api& api) const noexcept {
+    // This may be another thread, and a capture cannot free what it did not allocate.
+    return !is_kept_elsewhere_ && stream_ != CU_STREAM_PER_THREAD &&
+           is_outside_capture(api, stream_) &&
+           api.cuMemFreeAsync(block_.start, stream_) == CUDA_SUCCESS;
+  }
+
   Context owner_;
   Block block_;
   CUstream stream_ = nullptr;
   Reference stream_owner_{nullptr};
+  /// A batch on another stream uses it. Its own stream does not order that, and may be gone.
+  mutable bool is_kept_elsewhere_ = false;
 };
 
 std::size_t guard_bytes() { return is_checking() ? Guards::size : 0; }
 
 /// A size so near to overflowing does not fit in any memory, with or without its guards.
 std::size_t with_guards(std::size_t bytes) { return std::max(bytes, bytes + (2 * guard_bytes())); }
-
-constexpr std::size_t pool_keeps = std::size_t{256} << 20U;
-
-CUmemoryPool pool_of(const Operation& call) {
-  const ContextState& context = call.context;
-  const std::scoped_lock lock{context.pool_mutex};
-  if (context.pool != nullptr) return context.pool;
-  CUmemPoolProps properties{};
-  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, context.device.ordinal()};
-  call(call.api.cuMemPoolCreate, &context.pool, &properties);
-  // The device's own pool gives all its memory back at every wait, and is others' to tune.
-  cuuint64_t kept = pool_keeps;
-  call(call.api.cuMemPoolSetAttribute, context.pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
-  return context.pool;
-}
 
 }  // namespace
 
@@ -98,7 +100,7 @@ void release_block(const Api& api, const Block& block) noexcept {
 Unique<const Region> allocate(const Context& context, Memory memory, std::size_t element_size,
                               std::size_t count, Where where) {
   const std::size_t bytes = checked_product(count, element_size, where);
-  auto allocation = outliving_batches(std::make_shared<Allocation>(context, memory, element_size));
+  auto allocation = handle_to(std::make_shared<Allocation>(context, memory, element_size));
   allocation->width = count;
   if (bytes == 0) return allocation;
 
@@ -128,15 +130,14 @@ Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
   const std::size_t bytes = checked_product(count, element_size, where);
   const Context& context = stream.context(where);
   // A pool takes all the device's memory, and so starves other processes, before it refuses a size.
-  if (bytes > pool_keeps && bytes > context.device().total_memory(where))
+  if (bytes > Pool::kept_bytes && bytes > context.device().total_memory(where))
     return allocate(context, Memory::device, element_size, count, where);
-  auto allocation =
-      outliving_batches(std::make_shared<Allocation>(context, Memory::device, element_size));
+  auto allocation = handle_to(std::make_shared<Allocation>(context, Memory::device, element_size));
   allocation->width = count;
   if (bytes == 0) return allocation;
 
   const std::string amount = counted(bytes, "byte");
-  const StreamOperation call{*allocation->context, "allocating", amount, stream, where};
+  const StreamOperation call{*allocation->context, "allocating", amount, {stream, where}, where};
   if (call.capture() != nullptr) {
     throw ArgumentError(text("{}: the stream is being captured, so the memory would be the "
                              "graph's; allocate before, or from the context",
@@ -147,8 +148,8 @@ Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
   allocation->free_on(call.stream, Access::state(stream).share());
   allocation->obtain(call, [&](CUdeviceptr& start) {
     CUdeviceptr address = 0;
-    call(call.api.cuMemAllocFromPoolAsync, &address, with_guards(bytes), pool_of(call),
-         call.stream);
+    call(call.api.cuMemAllocFromPoolAsync, &address, with_guards(bytes),
+         call.context.services.pool.native(call), call.stream);
     start = address;
     if (is_checking()) call.wait();  // its guards are written on another stream
     return Allocation::Extent{guard_bytes(), bytes};
@@ -161,8 +162,7 @@ Unique<const Region> allocate_pitched(const Context& context, std::size_t elemen
                                       Where where) {
   const std::size_t row_bytes = checked_product(width, element_size, where);
   const std::size_t rows = checked_product(height, depth, where);
-  auto allocation =
-      outliving_batches(std::make_shared<Allocation>(context, Memory::device, element_size));
+  auto allocation = handle_to(std::make_shared<Allocation>(context, Memory::device, element_size));
   allocation->width = width;
   allocation->rows = allocation->slice_rows = height;
   allocation->slices = depth;

@@ -72,6 +72,7 @@ void resolve_functions(const os::Library& library, Api& api, Where where) {
 #define GANTRY_RESOLVE(name, version) resolve(api.name, #name, version);
   GANTRY_DRIVER_FUNCTIONS(GANTRY_RESOLVE)
 #undef GANTRY_RESOLVE
+  resolve(api.stream_contexts, "cuStreamGetCtx", 12050);
 }
 
 const Api& load(const std::string& choice, Where where) {

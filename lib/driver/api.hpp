@@ -3,23 +3,9 @@
 #include <cstdint>
 #include <string>
 
-#include <cudaTypedefs.h>
-
 #include <gantry/driver/driver.hpp>
 
-#if CUDA_VERSION < 12030
-struct CUgraphEdgeData {
-  unsigned char from_port, to_port, type, reserved[5];
-};
-using PFN_cuGraphAddDependencies_v12030 = CUresult(CUDAAPI*)(CUgraph, const CUgraphNode*,
-                                                             const CUgraphNode*,
-                                                             const CUgraphEdgeData*, size_t);
-using PFN_cuFuncGetName_v12030 = CUresult(CUDAAPI*)(const char**, CUfunction);
-#endif
-#if CUDA_VERSION < 12040
-using PFN_cuFuncGetParamInfo_v12040 = CUresult(CUDAAPI*)(CUfunction, size_t, size_t*, size_t*);
-using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
-#endif
+#include "driver/newer_types.hpp"
 
 // Each function is asked for by the version that its pointer type was made for. The type of the
 // name in cuda.h will not do: it changes between toolkits. Those above 12000 may be missing.
@@ -29,17 +15,21 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuCtxCreate, 3020)                                 \
   X(cuCtxDestroy, 4000)                                \
   X(cuCtxEnablePeerAccess, 4000)                       \
+  X(cuCtxFromGreenCtx, 12040)                          \
   X(cuCtxGetCurrent, 4000)                             \
   X(cuCtxGetDevice, 2000)                              \
   X(cuCtxGetId, 12000)                                 \
   X(cuCtxPopCurrent, 4000)                             \
   X(cuCtxPushCurrent, 4000)                            \
-  X(cuCtxSynchronize, 2000)                            \
+  X(cuDevResourceGenerateDesc, 12040)                  \
+  X(cuDevSmResourceSplitByCount, 12040)                \
   X(cuDeviceCanAccessPeer, 4000)                       \
   X(cuDeviceGet, 2000)                                 \
   X(cuDeviceGetAttribute, 2000)                        \
   X(cuDeviceGetCount, 2000)                            \
+  X(cuDeviceGetDevResource, 12040)                     \
   X(cuDeviceGetName, 2000)                             \
+  X(cuDeviceGetTexture1DLinearMaxWidth, 11010)         \
   X(cuDevicePrimaryCtxRelease, 11000)                  \
   X(cuDevicePrimaryCtxRetain, 7000)                    \
   X(cuDeviceTotalMem, 3020)                            \
@@ -71,7 +61,11 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuGraphKernelNodeSetAttribute, 11000)              \
   X(cuGraphLaunch, 10000)                              \
   X(cuGraphRetainUserObject, 11030)                    \
+  X(cuGreenCtxCreate, 12040)                           \
+  X(cuGreenCtxDestroy, 12040)                          \
+  X(cuGreenCtxGetDevResource, 12040)                   \
   X(cuInit, 2000)                                      \
+  X(cuKernelGetFunction, 12000)                        \
   X(cuLaunchKernel, 4000)                              \
   X(cuLaunchKernelEx, 11060)                           \
   X(cuMemAlloc, 3020)                                  \
@@ -85,6 +79,7 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuMemHostAlloc, 2020)                              \
   X(cuMemPoolCreate, 11020)                            \
   X(cuMemPoolDestroy, 11020)                           \
+  X(cuMemPoolSetAccess, 11020)                         \
   X(cuMemPoolSetAttribute, 11020)                      \
   X(cuMemcpy3DAsync, 3020)                             \
   X(cuMemcpyAsync, 4000)                               \
@@ -99,7 +94,7 @@ using PFN_cuFuncLoad_v12040 = CUresult(CUDAAPI*)(CUfunction);
   X(cuOccupancyMaxActiveClusters, 11070)               \
   X(cuOccupancyMaxPotentialBlockSize, 6050)            \
   X(cuOccupancyMaxPotentialClusterSize, 11070)         \
-  X(cuPointerGetAttribute, 4000)                       \
+  X(cuPointerGetAttributes, 7000)                      \
   X(cuStreamCreateWithPriority, 5050)                  \
   X(cuStreamDestroy, 4000)                             \
   X(cuStreamGetCaptureInfo, 11030)                     \
@@ -148,6 +143,8 @@ struct Api {
 #define GANTRY_MEMBER(name, version) DriverFunction<PFN_##name##_v##version> name;
   GANTRY_DRIVER_FUNCTIONS(GANTRY_MEMBER)
 #undef GANTRY_MEMBER
+  /// The later `cuStreamGetCtx`, which gives a green context and its primary context apart.
+  DriverFunction<PFN_cuStreamGetCtx_v12050> stream_contexts;
 
   PFN_cuGetProcAddress_v12000 find = nullptr;
   DriverInfo info;

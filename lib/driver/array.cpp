@@ -8,15 +8,15 @@
 namespace gantry::detail {
 namespace {
 
-struct OwnedArray : ArrayShape {
+struct OwnedArray final : ArrayShape, Resource {
   explicit OwnedArray(const Context& in) : owner(in) { context = &state_of(in); }
   OwnedArray(const OwnedArray&) = delete;
   OwnedArray& operator=(const OwnedArray&) = delete;
 
-  ~OwnedArray() {
+  ~OwnedArray() override {
     if (native == nullptr) return;
     release_in(*context, [&](const Api& api) {
-      wait_without_harm(api);
+      capture_safe_synchronize(api);
       api.cuArrayDestroy.insist(native);
     });
   }
@@ -41,6 +41,7 @@ void enqueue_array_copy(const StreamOperation& call, const ArrayShape& array, co
   (to_array ? copy.dstArray : copy.srcArray) = array.native;
   (to_array ? copy.dstDevice : copy.srcDevice) = 0;
   call.make_current();
+  call.note_use(other.address);
   call(call.api.cuMemcpy3DAsync, &copy, call.stream);
 }
 
@@ -82,19 +83,25 @@ Unique<const ArrayShape> allocate_array(const Context& context, const Type& elem
                              call.context.device_text, limit(attribute)),
                         where);
   };
-  refuse_above(width,
-               depth != 0    ? CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH
-               : height != 0 ? CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH
-                             : CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH,
-               "width");
-  if (height != 0 || depth != 0)
-    refuse_above(height,
-                 depth != 0 ? CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT
-                            : CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT,
-                 "height");
-  if (depth != 0) refuse_above(depth, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH, "depth");
+  // A volume that is too deep for the usual limits may fit the narrower alternate ones.
+  const bool is_deep = depth > limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH) &&
+                       width <= limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE) &&
+                       height <= limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE);
+  if (depth != 0) {
+    refuse_above(width, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH, "width");
+    refuse_above(height, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT, "height");
+    refuse_above(depth,
+                 is_deep ? CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE
+                         : CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH,
+                 "depth");
+  } else if (height != 0) {
+    refuse_above(width, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, "width");
+    refuse_above(height, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT, "height");
+  } else {
+    refuse_above(width, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH, "width");
+  }
 
-  auto array = outliving_batches(std::make_shared<OwnedArray>(context));
+  auto array = handle_to(std::make_shared<OwnedArray>(context));
   static_cast<Region&>(*array) = {&call.context,
                                   0,
                                   element.size,
@@ -104,14 +111,14 @@ Unique<const ArrayShape> allocate_array(const Context& context, const Type& elem
                                   "the array",
                                   std::max<std::size_t>(depth, 1)};
   const bool fits_a_surface =
-      height != 0 || width <= limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH);
+      !is_deep && (height != 0 || width <= limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH));
   const CUDA_ARRAY3D_DESCRIPTOR description{
       width,        height,         depth,
       texel.format, texel.channels, fits_a_surface ? unsigned{CUDA_ARRAY3D_SURFACE_LDST} : 0U};
-  const RelaxedCapture relaxed{call.api};
   CUarray native = nullptr;
   call(call.api.cuArray3DCreate, &native, &description);
   array->native = native;
+  array->add_range(reinterpret_cast<std::uintptr_t>(native), 0);
   return array;
 }
 
@@ -130,6 +137,7 @@ void download_array(const ArrayShape& from, StreamRef stream, void* to, std::siz
   const StreamOperation call{*from.context, "downloading", from.name, stream, where};
   call.refuse_capture();
   enqueue_array_copy(call, from, on_host(to, from), false);
+  call.note_order();
   call.wait();
 }
 

@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "detail/format.hpp"
+#include "driver/green.hpp"
 #include "driver/operation.hpp"
 
 namespace gantry {
@@ -26,78 +27,166 @@ DeviceLimits limits_of(Device device, Where where) {
       .has_cooperation = get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0};
 }
 
-void let_go(const Api& api, Hold hold, CUcontext context, Device device) noexcept {
-  if (hold == Hold::borrowed) return;
-  const RelaxedCapture relaxed{api};
-  // A reset does not give back a retain, so this is owed even then.
-  if (hold == Hold::retained) api.cuDevicePrimaryCtxRelease.insist(device.native());
-  if (hold == Hold::created) api.cuCtxDestroy.insist(context);
-}
-
-Device device_of(const Call& call, CUcontext context) {
-  call(call.api.cuCtxPushCurrent, context);
-  CUdevice native = 0;
-  const CUresult result = call.api.cuCtxGetDevice(&native);
-  call.api.cuCtxPopCurrent.insist(&context);
-  if (result != CUDA_SUCCESS) call.fail(result, call.api.cuCtxGetDevice.name);
-  int ordinal = 0;
-  while (Device{ordinal, call.where}.native() != native) ++ordinal;
-  return {ordinal, call.where};
-}
-
-/// The context's one state. It takes over the caller's hold, and leaves `hold` as borrowed if so.
-Context intern(const Call& call, CUcontext native, Hold& hold) {
-  // Never destroyed: contexts in static objects may outlive any other static.
-  static auto& mutex = *new std::mutex;
-  static auto& states = *new std::map<unsigned long long, std::weak_ptr<ContextState>>;
-
-  unsigned long long id = 0;
-  call(call.api.cuCtxGetId, native, &id);
-  const std::scoped_lock lock{mutex};
-  std::shared_ptr<ContextState> state = states[id].lock();
-  if (!state) {
-    std::erase_if(states, [](const auto& entry) { return entry.second.expired(); });
-    state =
-        std::make_shared<ContextState>(call.api, native, id, device_of(call, native), call.where);
-    states[id] = state;
+/// A reference to a context that must be given up, unless a state takes it over.
+struct Holding {
+  void let_go(const Api& api) const noexcept {
+    if (hold == Hold::borrowed) return;
+    const RelaxedCapture relaxed{api};
+    if (green != nullptr) {
+      api.cuGreenCtxDestroy.insist(green);
+    } else if (hold == Hold::retained) {
+      // A reset does not give back a retain, so this is owed even then.
+      api.cuDevicePrimaryCtxRelease.insist(device);
+    } else {
+      api.cuCtxDestroy.insist(context);
+    }
   }
-  if (state->hold == Hold::borrowed) std::swap(state->hold, hold);
-  return Access::make<Context>(std::shared_ptr<const ContextState>{state});
+
+  Hold hold;
+  CUcontext context;
+  CUdevice device = 0;
+  CUgreenCtx green = nullptr;
+};
+
+/// The one state of each context, by its id.
+struct SharedStates {
+  /// Never destroyed: contexts in static objects may outlive any other static.
+  static SharedStates& instance() {
+    static auto& states = *new SharedStates;
+    return states;
+  }
+
+  std::mutex mutex;
+  std::map<unsigned long long, std::weak_ptr<ContextState>> by_id;
+};
+
+/// Of the current context; null unless it is a green one, whose primary context it also gives.
+CUgreenCtx current_green_context(const Call& call, const Holding& holding, CUcontext& primary) {
+  const Api& api = call.api;
+  CUgreenCtx green = nullptr;
+  if (!api.stream_contexts || (holding.hold != Hold::borrowed && holding.green == nullptr))
+    return green;
+  // Asking about the legacy stream can spoil a capture, though not in a green context. Only a green
+  // context lacks a per-thread stream.
+  if (holding.green != nullptr ||
+      api.stream_contexts(CU_STREAM_PER_THREAD, &primary, &green) == CUDA_ERROR_INVALID_HANDLE)
+    call(api.stream_contexts, nullptr, &primary, &green);
+  return green;
+}
+
+/// `state_of_primary` gives the state of a green context's primary context.
+template <class StateOfPrimary>
+std::shared_ptr<ContextState> new_state(const Call& call, const Holding& holding,
+                                        StateOfPrimary state_of_primary) {
+  const Api& api = call.api;
+  CUcontext native = holding.context;
+  unsigned long long id = 0;
+  call(api.cuCtxGetId, native, &id);
+  CUdevice device = 0;
+  CUcontext primary = nullptr;
+  ContextState::Partition partition;
+  call(api.cuCtxPushCurrent, native);
+  CUcontext popped = nullptr;
+  try {
+    call(api.cuCtxGetDevice, &device);
+    partition.green = current_green_context(call, holding, primary);
+  } catch (...) {
+    api.cuCtxPopCurrent.insist(&popped);
+    throw;
+  }
+  api.cuCtxPopCurrent.insist(&popped);
+  if (partition.green != nullptr) partition.primary = state_of_primary(primary);
+  int ordinal = 0;
+  while (Device{ordinal, call.where}.native() != device) ++ordinal;
+  return std::make_shared<ContextState>(call, native, id, Device{ordinal, call.where}, partition);
+}
+
+/// The context's one state. It takes over the caller's hold, and leaves that as borrowed if so.
+std::shared_ptr<const ContextState> intern(const Call& call, Holding& holding) {
+  unsigned long long id = 0;
+  call(call.api.cuCtxGetId, holding.context, &id);
+  std::shared_ptr<const ContextState> existing = find_context(id);
+  std::shared_ptr<ContextState> fresh;
+  if (!existing) {
+    fresh = new_state(call, holding, [&](CUcontext primary) {
+      Holding borrowed{Hold::borrowed, primary};
+      return intern(call, borrowed);
+    });
+  }
+  SharedStates& states = SharedStates::instance();
+  const std::scoped_lock lock{states.mutex};
+  std::shared_ptr<ContextState> state = states.by_id[id].lock();
+  if (!state) {
+    std::erase_if(states.by_id, [](const auto& entry) { return entry.second.expired(); });
+    states.by_id[id] = state = fresh;
+  }
+  if (state->hold == Hold::borrowed) std::swap(state->hold, holding.hold);
+  return state;
 }
 
 /// Interns a context that the caller holds, and gives up whatever hold is left over.
-Context take_over(const Call& call, CUcontext native, Hold hold, Device device) {
+Context take_over(const Call& call, Holding holding) {
   try {
-    const Context context = intern(call, native, hold);
-    let_go(call.api, hold, native, device);
-    return context;
+    if (holding.green != nullptr) call(call.api.cuCtxFromGreenCtx, &holding.context, holding.green);
+    const auto state = intern(call, holding);
+    holding.let_go(call.api);
+    return Access::make<Context>(state);
   } catch (...) {
-    let_go(call.api, hold, native, device);
+    holding.let_go(call.api);
     throw;
   }
 }
 
 }  // namespace
 
-ContextState::ContextState(const Api& driver, CUcontext context, unsigned long long context_id,
-                           Device gpu, Where where)
-    : api(driver),
+ContextState::ContextState(const Call& call, CUcontext context, unsigned long long context_id,
+                           Device gpu, const Partition& partition)
+    : primary_(partition.primary),
+      own_services_(primary_ ? nullptr : std::make_unique<ContextServices>()),
+      api(call.api),
       native(context),
       id(context_id),
+      root(primary_ ? *primary_ : *this),
+      services(primary_ ? primary_->services : *own_services_),
+      green(partition.green),
       device(gpu),
-      arch(gpu.arch(where)),
-      device_text(text("device {} ({})", gpu.ordinal(), gpu.name(where))),
-      limits(limits_of(gpu, where)) {}
+      arch(gpu.arch(call.where)),
+      device_text(text("device {} ({})", gpu.ordinal(), gpu.name(call.where))),
+      limits(limits_of(gpu, call.where)) {
+  if (is_green()) limits.multiprocessors = multiprocessors_of(call, green);
+}
 
 ContextState::~ContextState() {
-  if (staging.in_use() || is_checking() || pool != nullptr) {
+  if (!is_green() && (services.staging.in_use() || is_checking() || services.pool.in_use())) {
     release_in(*this, [&](const Api&) {
-      staging.release(api);
-      guards.release(api);
-      if (pool != nullptr) api.cuMemPoolDestroy.insist(pool);
+      services.staging.release(api);
+      services.guards.release(api);
+      services.pool.release(api);
     });
   }
-  let_go(api, hold, native, device);
+  Holding{hold, native, device.native(), green}.let_go(api);
+}
+
+CUcontext require_current_context(const Call& call) {
+  CUcontext native = nullptr;
+  call(call.api.cuCtxGetCurrent, &native);
+  if (native != nullptr) return native;
+  throw DriverError(
+      "no context is current on this thread; Context::primary gives the one that the runtime API "
+      "uses",
+      CUDA_ERROR_INVALID_CONTEXT, call.api.cuCtxGetCurrent.name, call.where);
+}
+
+std::shared_ptr<const ContextState> find_context(unsigned long long id) {
+  SharedStates& states = SharedStates::instance();
+  const std::scoped_lock lock{states.mutex};
+  const auto found = states.by_id.find(id);
+  return found != states.by_id.end() ? found->second.lock() : nullptr;
+}
+
+std::shared_ptr<const ContextState> borrow_privately(const Call& call, CUcontext native) {
+  return new_state(call, {Hold::borrowed, native},
+                   [&](CUcontext primary) { return borrow_privately(call, primary); });
 }
 
 }  // namespace detail
@@ -106,55 +195,55 @@ Context Context::primary(Device device, Where where) {
   const detail::Call call{detail::driver(where), "retaining the primary context", {}, where};
   CUcontext native = nullptr;
   call(call.api.cuDevicePrimaryCtxRetain, &native, device.native());
-  return detail::take_over(call, native, detail::Hold::retained, device);
+  return detail::take_over(call, {detail::Hold::retained, native, device.native()});
 }
 
 Context Context::create(Device device, unsigned flags, Where where) {
   const detail::Call call{detail::driver(where), "creating a context", {}, where};
   CUcontext native = nullptr;
   call(call.api.cuCtxCreate, &native, flags, device.native());
-  const Context context = detail::take_over(call, native, detail::Hold::created, device);
+  const Context context = detail::take_over(call, {detail::Hold::created, native});
   call(call.api.cuCtxPopCurrent, &native);  // creating pushed it
   return context;
 }
 
+Context Context::green(Device device, unsigned multiprocessors, unsigned first, Where where) {
+  // The green context's state shares this one, and so keeps the primary context retained.
+  const Context whole = primary(device, where);
+  const detail::Operation call{detail::state_of(whole), "creating a green context", {}, where};
+  CUgreenCtx green = detail::create_green_context(call, device, multiprocessors, first);
+  return detail::take_over(call,
+                           {.hold = detail::Hold::created, .context = nullptr, .green = green});
+}
+
 Context Context::current(Where where) {
   const detail::Call call{detail::driver(where), "borrowing the current context", {}, where};
-  CUcontext native = nullptr;
-  call(call.api.cuCtxGetCurrent, &native);
-  if (native == nullptr) {
-    throw DriverError(
-        "no context is current on this thread; Context::primary gives the one that "
-        "the runtime API uses",
-        CUDA_ERROR_INVALID_CONTEXT, call.api.cuCtxGetCurrent.name, where);
-  }
-  return borrow(native, where);
+  return borrow(detail::require_current_context(call), where);
 }
 
 Context Context::borrow(CUcontext context, Where where) {
   if (context == nullptr) throw ArgumentError("cannot borrow a null context", where);
-  detail::Hold hold = detail::Hold::borrowed;
-  return detail::intern({detail::driver(where), "borrowing a context", {}, where}, context, hold);
+  return detail::take_over({detail::driver(where), "borrowing a context", {}, where},
+                           {detail::Hold::borrowed, context});
 }
 
 CUcontext Context::native() const noexcept { return state_->native; }
 
 Device Context::device() const noexcept { return state_->device; }
 
-void Context::synchronize(Where where) const {
-  const detail::Operation call{*state_, "waiting for a context", {}, where};
-  detail::Recorder::refuse_if_pending(call, *state_, std::nullopt);
-  call(call.api.cuCtxSynchronize);
-}
+unsigned Context::multiprocessors() const noexcept { return state_->limits.multiprocessors; }
 
 void Context::enable_peer_access(const Context& peer, Where where) const {
-  if (peer == *this) return;
-  const detail::Operation call{*state_, "enabling peer access", {}, where};
-  const CUresult result = call.api.cuCtxEnablePeerAccess(peer.native(), 0);
-  if (result == CUDA_SUCCESS || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) return;
-  call.fail(result, call.api.cuCtxEnablePeerAccess.name,
-            detail::text("from {} to {}; copy_from works without it", state_->device_text,
-                         peer.state_->device_text));
+  const detail::ContextState& owner = peer.state_->root;
+  if (state_->shares_with(owner)) return;
+  const detail::Operation call{state_->root, "enabling peer access", {}, where};
+  const CUresult result = call.api.cuCtxEnablePeerAccess(owner.native, 0);
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
+    call.fail(result, call.api.cuCtxEnablePeerAccess.name,
+              detail::text("from {} to {}; copy_from works without it", state_->device_text,
+                           owner.device_text));
+  }
+  owner.services.pool.allow({owner, call.action, {}, where}, device().ordinal());
 }
 
 ContextScope::ContextScope(const Context& context, detail::Where where) : context_(context) {

@@ -39,6 +39,9 @@ std::string likely_cause(const Call& call, CUresult result) {
              "upgrade mends that";
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
       return "a stream is being captured into a graph, which allows no waiting";
+    case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+      return "the legacy default stream waits for every blocking stream, and one of those is being "
+             "captured; use another stream, or capture a non-blocking one";
     case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED:
       return "an earlier call spoilt this capture; end it and begin again";
     default: return "";

@@ -81,7 +81,7 @@ bool Guards::quarantine(const Api& api, std::uint64_t address) noexcept {
   const std::scoped_lock lock{mutex};
   const auto found = buffers_.find(address);
   if (found == buffers_.end()) return false;
-  wait_without_harm(api);
+  capture_safe_synchronize(api);
   found->second.is_freed = true;
   quarantined_.push_back(address);
   quarantined_bytes_ += found->second.bytes;
@@ -155,7 +155,6 @@ std::optional<Guards::Damage> Guards::wait_and_scan(const StreamOperation& call,
   call.wait();
   if (scans && table_[0] == 0) return std::nullopt;
 
-  const RelaxedCapture relaxed{call.api};
   std::optional<Damage> found;
   for (unsigned i = 1; i <= count; ++i) {
     if (const auto damage = inspect(call, table_[i]); damage && !found) found = damage;

@@ -3,15 +3,6 @@
 #include "detail/format.hpp"
 
 namespace gantry::detail {
-namespace {
-
-CUcontext context_of(const Call& call, CUstream stream) {
-  CUcontext owner = nullptr;
-  call(call.api.cuStreamGetCtx, stream, &owner);
-  return owner;
-}
-
-}  // namespace
 
 void Operation::refuse_dead(const ContextState& dead, CUresult result) const {
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_CONTEXT_IS_DESTROYED &&
@@ -25,6 +16,7 @@ void Operation::refuse_dead(const ContextState& dead, CUresult result) const {
 }
 
 void Operation::make_current() const {
+  if (!relaxed_) relaxed_.emplace(api);
   CUcontext current = nullptr;
   (*this)(api.cuCtxGetCurrent, &current);
   if (current == context.native) return;
@@ -33,18 +25,32 @@ void Operation::make_current() const {
 }
 
 bool Operation::owns(StreamRef stream) const {
-  if (stream.context_ != nullptr) return stream.context_ == &context;
-  return is_default(stream.native_) || context_of(*this, stream.native_) == context.native;
+  if (stream.context_ != nullptr) return stream.context_->shares_with(context);
+  if (is_default(stream.native_)) return true;
+  CUcontext root = nullptr;
+  const CUresult result = find_root_context(api, stream.native_, root);
+  if (result != CUDA_SUCCESS) fail(result, api.cuStreamGetCtx.name);
+  return root == context.root.native;
+}
+
+Context Operation::context_of(StreamRef stream) const {
+  CUcontext owner = stream.context_ != nullptr ? stream.context_->native : context.native;
+  if (stream.context_ == nullptr && !is_default(stream.native_))
+    (*this)(api.cuStreamGetCtx, stream.native_, &owner);
+  return Context::borrow(owner, where);
 }
 
 void StreamOperation::check_foreign(StreamRef on) const {
   if (is_default(stream)) make_current();
-  if (owns(on)) return;
+  if (owns(on)) {
+    // This fails, harmlessly, where any other use of the legacy stream would spoil a capture.
+    if (is_legacy(stream)) static_cast<void>(capture());
+    return;
+  }
   const ContextState* known = known_context(on);
   const std::string device =
-      known != nullptr ? known->device_text
-                       : state_of(Context::borrow(context_of(*this, stream), where)).device_text;
-  const bool stale = known != nullptr && known->native == context.native;
+      known != nullptr ? known->device_text : state_of(context_of(on)).device_text;
+  const bool stale = known != nullptr && known->root.native == context.root.native;
   throw ArgumentError(
       text("{}: the stream belongs to {}, on {}; use a stream of this context, on {}", purpose(),
            stale ? "a context that was reset" : "another context", device, context.device_text),
@@ -71,11 +77,10 @@ void StreamOperation::refuse_capture() const {
 
 void StreamOperation::wait() const try {
   make_current();
-  const RelaxedCapture relaxed{api};
   (*this)(api.cuStreamSynchronize, stream);
 } catch (const DriverError&) {
   // A copy may still be queued for memory that the caller is about to free.
-  release_in(context, wait_without_harm);
+  release_in(context, capture_safe_synchronize);
   throw;
 }
 

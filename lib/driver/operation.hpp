@@ -1,21 +1,40 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include <gantry/driver/stream.hpp>
 
 #include "driver/context_state.hpp"
 #include "driver/failure.hpp"
-#include "driver/recorder.hpp"
 
 namespace gantry::detail {
 
-/// Driver calls in a context, which is current while this lives. Throws if the context is gone.
+/// Lets this thread allocate, free, query and wait while a stream is being captured. In the other
+/// modes the driver answers such calls by invalidating the capture, whichever thread began it.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Api& api)
+      : api_(api), swapped_(api.cuThreadExchangeStreamCaptureMode.insist(&mode_) == CUDA_SUCCESS) {}
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() {
+    if (swapped_) api_.cuThreadExchangeStreamCaptureMode.insist(&mode_);
+  }
+
+ private:
+  const Api& api_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool swapped_;
+};
+
+/// Driver calls in a context, which is current while this lives, with the thread's capture mode
+/// relaxed. Throws if the context is gone.
 class Operation : public Call {
  public:
   Operation(const ContextState& in, const char* doing, std::string_view to, Where caller)
-      : Operation({in.api, doing, to, caller, &in.launches}, in) {
+      : Operation({in.api, doing, to, caller, &in.services.launches}, in) {
     make_current();
   }
   Operation(const Operation&) = delete;
@@ -35,11 +54,19 @@ class Operation : public Call {
 
   void make_current() const;
 
-  /// Whether the stream is one of this context's.
+  /// Whether the stream can run this context's work.
   [[nodiscard]] bool owns(StreamRef stream) const;
 
-  /// Null unless it is one of Gantry's streams.
+  /// The context whose multiprocessors a stream that this owns runs on.
+  [[nodiscard]] Context context_of(StreamRef stream) const;
+
+  /// Null if only the driver knows.
   static const ContextState* known_context(StreamRef stream) { return stream.context_; }
+  static StreamRef stream_in(const ContextState& context, CUstream native) {
+    StreamRef stream{native};
+    stream.context_ = &context;
+    return stream;
+  }
 
   const ContextState& context;
 
@@ -51,18 +78,30 @@ class Operation : public Call {
  private:
   [[noreturn]] void refuse_dead(const ContextState& dead, CUresult result) const;
 
+  mutable std::optional<RelaxedCapture> relaxed_;
   mutable bool pushed_ = false;
 };
 
-/// These stand for a stream of whichever context is current.
-inline bool is_default(CUstream stream) {
-  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-}
-
 inline bool streams_carry_context(const Api& api) { return api.info.version >= 13000; }
 
+/// Finds the context that owns a stream's memory and kernels: for a green one, the primary context.
+inline CUresult find_root_context(const Api& api, CUstream stream, CUcontext& root) {
+  CUgreenCtx green = nullptr;
+  return api.stream_contexts ? api.stream_contexts(stream, &root, &green)
+                             : api.cuStreamGetCtx(stream, &root);
+}
+
+/// Whether work may be queued on the stream for real: it is not being captured, nor is it the
+/// legacy stream while a blocking stream is. A default stream needs its context to be current.
+inline bool is_outside_capture(const Api& api, CUstream stream) noexcept {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return api.cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, nullptr, nullptr) ==
+             CUDA_SUCCESS &&
+         status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 /// Work for one stream. It refuses a stream of another context, on which the driver would carry on
-/// in silence.
+/// in silence. Its `context` is the stream's own, if that is known to be a green one.
 ///
 /// The driver takes the context from a stream that is not a default one, and a push and a pop would
 /// add 3% to a launch, so here the context is current only once `make_current` is called. cuda.h
@@ -72,13 +111,13 @@ class StreamOperation : public Operation {
  public:
   StreamOperation(const ContextState& in, const char* doing, std::string_view to, StreamRef on,
                   Where caller)
-      : Operation({in.api, doing, to, caller, &in.launches}, in),
+      : Operation({in.api, doing, to, caller, &in.services.launches}, context_for(in, on)),
         stream(on.native()),
-        is_gantrys(known_context(on) == &in) {
+        is_gantrys(known_context(on) == &context && !is_default(stream)) {
     if (!streams_carry_context(api)) make_current();
     if (!is_gantrys) check_foreign(on);
-    if (in.pending_batches.load(std::memory_order_relaxed) != 0)
-      Recorder::refuse_if_pending(*this, in, stream);
+    if (context.services.claims.may_be_pending(stream))
+      context.services.claims.refuse_if_pending(*this, context, stream);
   }
 
   /// Calls a function that is given the stream.
@@ -108,29 +147,24 @@ class StreamOperation : public Operation {
   /// Waits for the stream, whatever other streams are being captured.
   void wait() const;
 
+  // These two tell the checked mode what the program does, as `PoolUses` needs it.
+  void note_use(std::uint64_t address) const {
+    if (is_checking()) context.services.pool_uses.note_use(address, stream, where);
+  }
+  void note_order() const {
+    if (is_checking()) context.services.pool_uses.note_order(stream);
+  }
+
   CUstream stream;
   bool is_gantrys;  ///< a `Stream`, whose end Gantry will see
 
  private:
-  void check_foreign(StreamRef on) const;
-};
-
-/// Lets this thread allocate, free and query while a stream is being captured. In the other modes
-/// the driver answers such calls by invalidating the capture.
-class RelaxedCapture {
- public:
-  explicit RelaxedCapture(const Api& api)
-      : api_(api), swapped_(api.cuThreadExchangeStreamCaptureMode.insist(&mode_) == CUDA_SUCCESS) {}
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() {
-    if (swapped_) api_.cuThreadExchangeStreamCaptureMode.insist(&mode_);
+  static const ContextState& context_for(const ContextState& in, StreamRef on) {
+    const ContextState* known = known_context(on);
+    return known != nullptr && known->shares_with(in) ? *known : in;
   }
 
- private:
-  const Api& api_;
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-  bool swapped_;
+  void check_foreign(StreamRef on) const;
 };
 
 /// Runs a destructor's driver calls in their context. After a reset, a fault, a fork or the
@@ -143,9 +177,8 @@ void release_in(const ContextState& context, Release release) noexcept {
   const Api& api = context.api;
   unsigned long long id = 0;
   if (api.cuCtxGetId.insist(context.native, &id) != CUDA_SUCCESS || id != context.id ||
-      api.cuCtxPushCurrent.insist(context.native) != CUDA_SUCCESS) {
+      api.cuCtxPushCurrent.insist(context.native) != CUDA_SUCCESS)
     return;
-  }
   {
     const RelaxedCapture relaxed{api};
     release(api);
@@ -154,11 +187,14 @@ void release_in(const ContextState& context, Release release) noexcept {
   api.cuCtxPopCurrent.insist(&popped);
 }
 
-/// Waits for the context's queued work as freeing memory does, which invalidates no capture.
-inline void wait_without_harm(const Api& api) noexcept {
-  if (CUdeviceptr address = 0; api.cuMemAlloc.insist(&address, 1) == CUDA_SUCCESS)
-    api.cuMemFree.insist(address);
-}
+struct DriverResult {
+  CUresult result;
+  const char* function;
+};
+
+/// Waits for the current context's queued work as freeing memory does, which invalidates no
+/// capture once the thread's mode is relaxed.
+DriverResult capture_safe_synchronize(const Api& api) noexcept;
 
 /// Copies an empty holder for a stream, an event or a module. Once filled, it destroys what it
 /// holds.

@@ -90,9 +90,7 @@ void copy_rows(const Region& to, const Region& from, StreamRef stream, Where whe
                         where);
   const StreamOperation call{*to.context, "copying to", to.name, stream, where};
   call.require_alive(*from.context);
-  call.make_current();
-  const CUDA_MEMCPY3D copy = box_copy(to, from);
-  call(call.api.cuMemcpy3DAsync, &copy, call.stream);
+  enqueue_copy(call, to, from);
 }
 
 }  // namespace gantry::detail

@@ -1,6 +1,5 @@
 #include "driver/staging.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "abi/layout.hpp"
@@ -8,69 +7,116 @@
 
 namespace gantry::detail {
 
-Staging::Chunk* Staging::chunk_for(const StreamOperation& call, std::size_t size) {
-  CUstream owner = call.is_gantrys ? call.stream : nullptr;
-  std::optional<std::uint64_t> guest;
+std::shared_ptr<Staging::Lane> Staging::lane_of(const StreamOperation& call) {
+  Key key{KeyKind::handle, reinterpret_cast<std::uintptr_t>(call.stream)};
   if (unsigned long long id = 0; !call.is_gantrys) {
     call.on_stream(call.api.cuStreamGetId, call.stream, &id);
-    guest = id;
+    key = {KeyKind::id, id};
   }
-  for (Chunk& chunk : chunks_) {
-    if (chunk.owner != owner || chunk.guest != guest) continue;
-    if (chunk.used + size <= largest) return &chunk;
-    if (!chunk.covered) record(call, chunk);
-    chunk.owner = nullptr;
-    chunk.guest.reset();
-  }
-  Chunk* chunk = idle_chunk(call);
-  if (chunk != nullptr) *chunk = {chunk->memory, chunk->copied, 0, owner, guest};
-  return chunk;
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = lanes_.find(key); found != lanes_.end()) return found->second;
+  auto lane = std::make_shared<Lane>();
+  lane->is_gantrys = call.is_gantrys;
+  return lanes_[key] = lane;
 }
 
-Staging::Chunk* Staging::idle_chunk(const StreamOperation& call) {
+Staging::Chunk& Staging::chunk_for(const StreamOperation& call, Lane& lane, std::size_t size) {
+  std::deque<Chunk>& chunks = lane.chunks;
+  if (!chunks.empty() && chunks.back().used + size <= largest) return chunks.back();
   call.make_current();
-  const RelaxedCapture relaxed{call.api};
-  auto idle = std::ranges::find_if(chunks_, [&](const Chunk& chunk) {
-    return chunk.covered && (chunk.used == 0 || call.ready(call.api.cuEventQuery, chunk.copied));
-  });
-  const auto pending = std::ranges::count(chunks_, nullptr, &Chunk::owner);
-  if (idle == chunks_.end() && pending >= most_pending) return nullptr;
-  Chunk& chunk = idle != chunks_.end() ? *idle : chunks_.emplace_back();
-  if (chunk.copied == nullptr) call(call.api.cuEventCreate, &chunk.copied, CU_EVENT_DISABLE_TIMING);
-  if (chunk.memory == nullptr) call(call.api.cuMemHostAlloc, &chunk.memory, largest, 0);
-  return &chunk;
+  if (!chunks.empty() && !chunks.back().is_covered) cover(call, chunks.back());
+
+  const bool is_full = chunks.size() == longest_lane;
+  if (is_full) call(call.api.cuEventSynchronize, chunks.front().copied);
+  if (is_full || (!chunks.empty() && is_idle(call.api, chunks.front()))) {
+    chunks.push_back({chunks.front().memory, chunks.front().copied});
+    chunks.pop_front();
+    return chunks.back();
+  }
+  return chunks.emplace_back(spare_or_new_chunk(call, lane));
+}
+
+Staging::Chunk Staging::spare_or_new_chunk(const StreamOperation& call, const Lane& own) {
+  {
+    const std::scoped_lock lock{mutex_};
+    if (spare_.empty() && allowance_ == 0) collect_idle_chunks(call.api, own);
+    if (!spare_.empty()) {
+      const Chunk chunk = spare_.back();
+      spare_.pop_back();
+      return {chunk.memory, chunk.copied};
+    }
+    if (allowance_ != 0) --allowance_;
+  }
+  // The chunk may outlast a green context.
+  const Operation in_root{call.context.root, call.action, call.subject, call.where};
+  Chunk chunk;
+  in_root(call.api.cuEventCreate, &chunk.copied, CU_EVENT_DISABLE_TIMING);
+  const CUresult result = call.api.cuMemHostAlloc(&chunk.memory, largest, 0);
+  if (result == CUDA_SUCCESS) return chunk;
+  call.api.cuEventDestroy.insist(chunk.copied);
+  call.fail(result, call.api.cuMemHostAlloc.name);
+}
+
+void Staging::collect_idle_chunks(const Api& api, const Lane& own) {
+  std::size_t busy = 0;
+  for (auto entry = lanes_.begin(); entry != lanes_.end();) {
+    Lane& lane = *entry->second;
+    bool is_unused = false;
+    if (std::unique_lock lock{lane.mutex, std::defer_lock}; &lane != &own && lock.try_lock()) {
+      for (; !lane.chunks.empty() && is_idle(api, lane.chunks.front()); lane.chunks.pop_front())
+        spare_.push_back(lane.chunks.front());
+      busy += lane.chunks.size();
+      is_unused = lane.chunks.empty() && entry->second.use_count() == 1;
+    }
+    entry = is_unused ? lanes_.erase(entry) : std::next(entry);
+  }
+  allowance_ = busy > spare_.size() ? busy - spare_.size() : 0;
+}
+
+bool Staging::is_idle(const Api& api, const Chunk& chunk) {
+  return chunk.is_covered && api.cuEventQuery(chunk.copied) == CUDA_SUCCESS;
 }
 
 const void* Staging::append(Chunk& chunk, const void* bytes, std::size_t size) {
   constexpr std::size_t cache_line = 64;
   std::byte* place = static_cast<std::byte*>(chunk.memory) + chunk.used;
   chunk.used += align_up(size, cache_line);
-  chunk.covered = false;
+  chunk.is_covered = false;
   return std::memcpy(place, bytes, size);
 }
 
-void Staging::record(const StreamOperation& call, Chunk& chunk) {
+void Staging::cover(const StreamOperation& call, Chunk& chunk) {
   call.on_stream(call.api.cuEventRecord, chunk.copied, call.stream);
-  chunk.covered = true;
+  chunk.is_covered = true;
 }
 
 void Staging::leave(const Api& api, CUstream stream) noexcept {
-  const std::scoped_lock lock{mutex_};
-  const auto chunk = std::ranges::find(chunks_, stream, &Chunk::owner);
-  if (chunk == chunks_.end()) return;
-  chunk->owner = nullptr;
+  std::shared_ptr<Lane> lane;
+  {
+    const std::scoped_lock lock{mutex_};
+    auto entry = lanes_.extract({KeyKind::handle, reinterpret_cast<std::uintptr_t>(stream)});
+    if (!entry) return;
+    lane = entry.mapped();
+    entry.key() = {KeyKind::destroyed, destroyed_streams_++};
+    lanes_.insert(std::move(entry));
+  }
+  const std::scoped_lock lock{lane->mutex};
+  if (lane->chunks.empty() || lane->chunks.back().is_covered) return;
   // In a capture the event would say nothing, so the chunk is then never used again.
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  api.cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, nullptr, nullptr);
-  chunk->covered = status == CU_STREAM_CAPTURE_STATUS_NONE &&
-                   api.cuEventRecord(chunk->copied, stream) == CUDA_SUCCESS;
+  Chunk& last = lane->chunks.back();
+  last.is_covered =
+      is_outside_capture(api, stream) && api.cuEventRecord(last.copied, stream) == CUDA_SUCCESS;
 }
 
 void Staging::release(const Api& api) noexcept {
-  for (const Chunk& chunk : chunks_) {
-    if (chunk.memory != nullptr) api.cuMemFreeHost.insist(chunk.memory);
-    if (chunk.copied != nullptr) api.cuEventDestroy.insist(chunk.copied);
+  const auto release_chunk = [&](const Chunk& chunk) {
+    api.cuMemFreeHost.insist(chunk.memory);
+    api.cuEventDestroy.insist(chunk.copied);
+  };
+  for (const auto& [key, lane] : lanes_) {
+    for (const Chunk& chunk : lane->chunks) release_chunk(chunk);
   }
+  for (const Chunk& chunk : spare_) release_chunk(chunk);
 }
 
 }  // namespace gantry::detail

@@ -38,9 +38,9 @@ std::string object_to_sampling(const Texels& texels, CUarray_format format,
              : "";
 }
 
-std::string object_to_memory(const Region& memory, Where where) {
+std::string object_to_memory(const Call& call, const Region& memory, TexelFormat texel) {
   const auto limit = [&](CUdevice_attribute attribute) {
-    return static_cast<std::size_t>(memory.context->device.attribute(attribute, where));
+    return static_cast<std::size_t>(memory.context->device.attribute(attribute, call.where));
   };
   const std::size_t alignment = limit(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
   if (memory.size() == 0) return "its memory is empty";
@@ -48,7 +48,10 @@ std::string object_to_memory(const Region& memory, Where where) {
     return text("its memory must start at a multiple of {} bytes, and is {} past one", alignment,
                 memory.address % alignment);
   if (memory.pitch == 0) {
-    const std::size_t most = limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH);
+    // The limit depends on the texel, and the device's attribute for it is deprecated.
+    std::size_t most = 0;
+    call(call.api.cuDeviceGetTexture1DLinearMaxWidth, &most, texel.format, texel.channels,
+         memory.context->device.native());
     return memory.width > most ? text("it has {} texels, and the limit is {}", memory.width, most)
                                : "";
   }
@@ -59,6 +62,9 @@ std::string object_to_memory(const Region& memory, Where where) {
     return text(
         "its pitch is {} bytes, and must be a multiple of {}; a PitchedBuffer has such a one",
         memory.pitch, step);
+  const std::size_t longest_pitch = limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH);
+  if (memory.pitch > longest_pitch)
+    return text("its pitch is {} bytes, and the limit is {}", memory.pitch, longest_pitch);
   const std::size_t widest = limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH);
   const std::size_t tallest = limit(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT);
   return memory.width > widest || memory.rows > tallest
@@ -101,34 +107,34 @@ CUDA_TEXTURE_DESC sampling_of(const Sampling& sampling, CUarray_format format) {
 std::shared_ptr<TextureState> make_texture(const Texels& texels, const Sampling& sampling,
                                            Where where) {
   const TexelFormat texel = texel_format_of(texels.element, where);
+  const Operation call{*texels.region.context, "making a texture", {}, where};
   std::string objection = object_to_sampling(texels, texel.format, sampling);
   if (objection.empty() && texels.array == nullptr)
-    objection = object_to_memory(texels.region, where);
+    objection = object_to_memory(call, texels.region, texel);
   if (!objection.empty())
     throw ArgumentError(text("a texture of {}: {}", spelling(texels.element), objection), where);
 
-  const Operation call{*texels.region.context, "making a texture", {}, where};
-  auto state = outliving_batches(std::make_shared<TextureState>(call.context, where));
+  auto state = handle_to(std::make_shared<TextureState>(call.context, where));
   if (texels.owner != nullptr) state->owner = *texels.owner;
   state->texel = texel;
   state->resource = resource_of(texels.region, texels.array, texel);
   state->sampling = sampling_of(sampling, texel.format);
-  const RelaxedCapture relaxed{call.api};
   call(call.api.cuTexObjectCreate, &state->texture, &state->resource, &state->sampling, nullptr);
+  state->add_range(state->texture, 0);
   return state;
 }
 
 std::shared_ptr<TextureState> make_surface(const ArrayShape& array, const Reference& owner,
                                            Where where) {
   const Operation call{*array.context, "making a surface", {}, where};
-  auto state = outliving_batches(std::make_shared<TextureState>(call.context, where));
+  auto state = handle_to(std::make_shared<TextureState>(call.context, where));
   state->owner = owner;
   state->resource = resource_of(array, array.native, {});
-  const RelaxedCapture relaxed{call.api};
   const CUresult result = call.api.cuSurfObjectCreate(&state->surface, &state->resource);
   if (result != CUDA_SUCCESS)
     call.fail(result, call.api.cuSurfObjectCreate.name,
-              "a one-dimensional surface cannot be as wide as a texture");
+              "a surface cannot be as wide, or as deep, as the largest textures");
+  state->add_range(state->surface, 0);
   return state;
 }
 
@@ -140,15 +146,22 @@ TextureState::TextureState(const ContextState& in, Where where)
 TextureState::~TextureState() {
   if (texture == 0 && surface == 0) return;
   release_in(state_of(context), [&](const Api& api) {
-    wait_without_harm(api);  // the next object may get its handle
+    capture_safe_synchronize(api);  // the next object may get its handle
     if (texture != 0) api.cuTexObjectDestroy.insist(texture);
     if (surface != 0) api.cuSurfObjectDestroy.insist(surface);
   });
 }
 
+std::uint64_t TextureState::points_to() const noexcept {
+  if (resource.resType == CU_RESOURCE_TYPE_ARRAY)
+    return reinterpret_cast<std::uintptr_t>(resource.res.array.hArray);
+  return resource.resType == CU_RESOURCE_TYPE_LINEAR ? resource.res.linear.devPtr
+                                                     : resource.res.pitch2D.devPtr;
+}
+
 void bind_reference(const Operation& call, CUmodule module, const std::string& symbol,
                     const TextureState& texture) {
-  if (&state_of(texture.context) != &call.context)
+  if (!state_of(texture.context).shares_with(call.context))
     throw ArgumentError(call.purpose() + ": the texture belongs to another context", call.where);
   // They are deprecated, so a driver that drops them must fail only this.
 #define GANTRY_CALL(name, version, ...)                                                         \

@@ -3,6 +3,7 @@
 #include <gantry/driver/texture.hpp>
 
 #include "driver/operation.hpp"
+#include "driver/resource.hpp"
 
 namespace gantry::detail {
 
@@ -17,11 +18,13 @@ struct TexelFormat {
 TexelFormat texel_format_of(const Type& element, Where where);
 
 /// Of a surface too.
-struct TextureState {
+struct TextureState final : Resource {
   TextureState(const ContextState& in, Where where);
   TextureState(const TextureState&) = delete;
   TextureState& operator=(const TextureState&) = delete;
-  ~TextureState();
+  ~TextureState() override;
+
+  [[nodiscard]] std::uint64_t points_to() const noexcept override;
 
   Context context;
   Reference owner{nullptr};

@@ -9,6 +9,8 @@
 #include <gantry/driver/region.hpp>
 
 #include "detail/format.hpp"
+#include "driver/pointer.hpp"
+#include "driver/recorder.hpp"
 
 namespace gantry::detail {
 namespace {
@@ -18,21 +20,55 @@ std::size_t bytes_in(const Region& region) { return region.size() * region.eleme
 bool is_one_row(const Region& region) { return region.rows == 1 && region.slices == 1; }
 
 /// With unified addressing, the driver tells from an address which side it is on.
-void enqueue_copy(const StreamOperation& call, const Region& to, const Region& from) {
-  call.make_current();
+void enqueue_direct_copy(const StreamOperation& call, const Region& to, const Region& from) {
   if (is_one_row(to))
     return call(call.api.cuMemcpyAsync, to.address, from.address, bytes_in(to), call.stream);
   const CUDA_MEMCPY3D rows = box_copy(to, from);
   call(call.api.cuMemcpy3DAsync, &rows, call.stream);
 }
 
+/// Copies through pool memory. Returns false, having queued nothing, if there is none to be had.
+bool enqueue_copy_through_device(const StreamOperation& call, const Region& to,
+                                 const Region& from) {
+  constexpr std::size_t largest_piece = std::size_t{16} << 20U;
+  const std::size_t size = bytes_in(to);
+  const std::size_t piece = is_one_row(to) ? std::min(size, largest_piece) : size;
+  CUdeviceptr between = 0;
+  try {
+    if (piece > Pool::kept_bytes) return false;
+    call(call.api.cuMemAllocFromPoolAsync, &between, piece, call.context.services.pool.native(call),
+         call.stream);
+  } catch (const DriverError&) {
+    return false;
+  }
+  try {
+    for (std::size_t done = 0; is_one_row(to) && done < size; done += piece) {
+      const std::size_t count = std::min(piece, size - done);
+      call(call.api.cuMemcpyAsync, between, from.address + done, count, call.stream);
+      call(call.api.cuMemcpyAsync, to.address + done, between, count, call.stream);
+    }
+    if (!is_one_row(to)) {
+      const Region dense = on_host(DevicePtr<void>{between}.native(), to);
+      enqueue_direct_copy(call, dense, from);
+      enqueue_direct_copy(call, to, dense);
+    }
+  } catch (...) {
+    call.api.cuMemFreeAsync.insist(between, call.stream);
+    throw;
+  }
+  call(call.api.cuMemFreeAsync, between, call.stream);
+  return true;
+}
+
 void upload_with(const StreamOperation& call, const Region& to, const void* from) {
   const std::size_t size = bytes_in(to);
   const auto enqueue = [&](const void* source) {
-    if (!is_one_row(to)) return enqueue_copy(call, to, on_host(source, to));
+    if (!is_one_row(to) || pointer_info(call.api, to.address).is_pinned)
+      return enqueue_copy(call, to, on_host(source, to));
     // Quicker than the general copy, which must look both addresses up.
     call.on_stream(call.api.cuMemcpyHtoDAsync, to.address, source, size, call.stream);
   };
+  call.note_use(to.address);
   send_from_host(call, from, size, enqueue);
 }
 
@@ -45,6 +81,7 @@ void fill_with_words(const Region& to, QueueRef queue, unsigned word, std::size_
   }
   const StreamOperation call{*to.context, "filling", to.name, Access::state(queue).stream, where};
   call.make_current();
+  call.note_use(to.address);
   if (word_size == 1)
     return call(call.api.cuMemsetD8Async, to.address, static_cast<unsigned char>(word), count,
                 call.stream);
@@ -57,6 +94,18 @@ bool repeats(const unsigned char* element, std::size_t size, std::size_t period)
 }
 
 }  // namespace
+
+void enqueue_copy(const StreamOperation& call, const Region& to, const Region& from) {
+  call.make_current();
+  call.note_use(to.address);
+  call.note_use(from.address);
+  // The driver copies from pinned to pinned memory on the calling thread, once the stream is idle.
+  const bool would_wait = pointer_info(call.api, to.address).is_pinned &&
+                          pointer_info(call.api, from.address).is_pinned &&
+                          call.capture() == nullptr;
+  if (!would_wait || !enqueue_copy_through_device(call, to, from))
+    enqueue_direct_copy(call, to, from);
+}
 
 const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
                           std::size_t size) {
@@ -138,7 +187,9 @@ void download(const Region& from, StreamRef stream, void* to, std::size_t count,
   require_size(from, count, "destination", where);
   const StreamOperation call{*from.context, "downloading", from.name, stream, where};
   call.refuse_capture();
-  if (count != 0) enqueue_copy(call, on_host(to, from), from);
+  call.make_current();
+  if (count != 0) enqueue_direct_copy(call, on_host(to, from), from);
+  call.note_order();
   call.wait();
 }
 
@@ -150,13 +201,14 @@ void copy(const Region& to, const Region& from, QueueRef queue, Where where) {
     throw ArgumentError("the source and the destination of a copy overlap; nothing was copied",
                         where);
   }
+  const bool across = !from.context->shares_with(*to.context);
   if (Recorder* batch = Recorder::of(queue)) {
-    if (from.context != &batch->context) batch->require_context(*to.context, to.name, where);
-    return batch->copy(to.address, from.address, size, from.context == to.context, where);
+    if (!from.context->shares_with(batch->context))
+      batch->require_context(*to.context, to.name, where);
+    return batch->copy(to.address, from.address, size, !across, where);
   }
   const StreamRef stream = Access::state(queue).stream;
   const Operation call{*to.context, "copying to", to.name, where};
-  const bool across = from.context != to.context;
   if (across) call.require_alive(*from.context);
   const ContextState& context = across && !call.owns(stream) ? *from.context : *to.context;
   enqueue_copy({context, call.action, to.name, stream, where}, to, from);

@@ -18,6 +18,9 @@ Region on_host(const void* host, Region shape);
 
 CUDA_MEMCPY3D box_copy(const Region& to, const Region& from);
 
+/// Queues a copy between two regions of one shape.
+void enqueue_copy(const StreamOperation& call, const Region& to, const Region& from);
+
 /// A captured copy reads its source again at every replay, so the graph must own one.
 const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
                           std::size_t size);
@@ -27,7 +30,8 @@ template <class Enqueue>
 void send_from_host(const StreamOperation& call, const void* bytes, std::size_t size,
                     Enqueue enqueue) {
   if (CUgraph graph = call.capture()) return enqueue(give_to_graph(call, graph, bytes, size));
-  if (size <= Staging::largest && call.context.staging.send(call, bytes, size, enqueue)) return;
+  if (size <= Staging::largest)
+    return call.context.services.staging.send(call, bytes, size, enqueue);
   call.make_current();
   enqueue(bytes);
   call.wait();

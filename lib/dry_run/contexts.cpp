@@ -1,7 +1,8 @@
 #include <algorithm>
 
+#include "dry_run/captures.hpp"
 #include "dry_run/exports.hpp"
-#include "dry_run/world.hpp"
+#include "dry_run/queues.hpp"
 
 using namespace gantry::dry_run;
 
@@ -14,10 +15,20 @@ Context& primary_of(CUdevice device) {
   return *world().contexts.at(handle);
 }
 
+void retain(Context& primary) {
+  if (primary.id == 0) primary.id = ++world().last_context_id;
+  ++primary.retains;
+}
+
 /// Destroys all that is in a context. A primary context keeps its handle, as the driver's does.
 void empty(Context& context) {
   World& all = world();
   finish_queued_work();
+  for (const auto& capture : std::set{all.captures}) {
+    if (capture->streams.front()->context != &context) continue;
+    capture->invalidated = true;
+    end_capture(capture);
+  }
   const auto inside = [&](const auto& entry) { return entry.second->context == &context; };
   std::erase_if(all.streams.live, inside);
   std::erase_if(all.events.live, inside);
@@ -36,8 +47,7 @@ void empty(Context& context) {
 CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
   return enter(__func__, [&] {
     Context& context = primary_of(device);
-    if (context.id == 0) context.id = ++world().last_context_id;
-    ++context.retains;
+    retain(context);
     *handle = reinterpret_cast<CUcontext>(&context);
   });
 }
@@ -51,7 +61,12 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-  return enter(__func__, [&] { empty(primary_of(device)); });
+  return enter(__func__, [&] {
+    Context& primary = primary_of(device);
+    for (const auto& [handle, context] : world().contexts.live)
+      require(context->primary != &primary, CUDA_ERROR_NOT_PERMITTED);
+    empty(primary);
+  });
 }
 
 CUresult cuCtxCreate_v2(CUcontext* context, unsigned /*flags*/, CUdevice device) {
@@ -115,10 +130,8 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
 
 CUresult cuCtxSynchronize() {
   return enter(__func__, [&] {
-    for (const auto& [handle, stream] : world().streams.live) {
-      if (!stream->capture || stream->context != &usable_context()) continue;
-      stream->capture->invalidated = true;
-      throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
+    for (const auto& capture : world().captures) {
+      if (&capture->streams.front()->context->root() == &usable_context().root()) spoil(*capture);
     }
     wait();
   });
@@ -134,4 +147,34 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
             CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
     context.peers.push_back(other.id);
   });
+}
+
+CUresult cuGreenCtxCreate(CUgreenCtx* green, CUdevResourceDesc description, CUdevice device,
+                          unsigned flags) {
+  return enter(__func__, [&] {
+    require(flags == CU_GREEN_CTX_DEFAULT_STREAM && description != nullptr);
+    Context& primary = primary_of(device);
+    retain(primary);
+    *green = reinterpret_cast<CUgreenCtx>(world().contexts.add(
+        {.device = device,
+         .id = ++world().last_context_id,
+         .primary = &primary,
+         .sm_count = static_cast<int>(reinterpret_cast<std::uintptr_t>(description))}));
+  });
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx green) {
+  return enter(__func__, [&] {
+    auto* const handle = reinterpret_cast<CUcontext>(green);
+    Context& context = *world().contexts.at(handle);
+    Context* primary = context.primary;
+    require(primary != nullptr, CUDA_ERROR_INVALID_CONTEXT);
+    empty(context);
+    world().contexts.remove(handle);
+    if (--primary->retains == 0) empty(*primary);
+  });
+}
+
+CUresult cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx green) {
+  return enter(__func__, [&] { *context = reinterpret_cast<CUcontext>(green); });
 }

@@ -2,7 +2,7 @@
 
 #include "check/names.hpp"
 #include "detail/format.hpp"
-#include "dry_run/world.hpp"
+#include "dry_run/queues.hpp"
 
 namespace gantry::dry_run {
 
@@ -46,7 +46,10 @@ std::string Launch::text() const {
 std::vector<Launch> launches() {
   const std::scoped_lock lock{world().mutex};
   finish_queued_work();
-  return world().launches;
+  std::vector<Launch> all;
+  all.reserve(world().launches.size());
+  for (const auto& [task, launch] : world().launches) all.push_back(launch);
+  return all;
 }
 
 void on_launch(std::string_view kernel, std::function<void(const Launch&)> stand_in) {

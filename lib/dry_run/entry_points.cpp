@@ -29,13 +29,19 @@ struct EntryPoint {
 // clang-format off
 const EntryPoint entry_points[] = {
     GANTRY_DRIVER_FUNCTIONS(GANTRY_ENTRY)
+    {"cuStreamGetCtx", 12050, reinterpret_cast<void*>(PFN_cuStreamGetCtx_v12050{&cuStreamGetCtx_v2})},
     // What the host code around Gantry commonly calls.
     GANTRY_ENTRY(cuCtxSetCurrent, 4000)
+    GANTRY_ENTRY(cuCtxSynchronize, 2000)
     GANTRY_ENTRY(cuDevicePrimaryCtxReset, 11000)
+    GANTRY_ENTRY(cuLibraryGetKernel, 12000)
+    GANTRY_ENTRY(cuLibraryLoadData, 12000)
+    GANTRY_ENTRY(cuLibraryUnload, 12000)
     GANTRY_ENTRY(cuMemcpyDtoH, 3020)
     GANTRY_ENTRY(cuMemcpyDtoHAsync, 3020)
     GANTRY_ENTRY(cuMemcpyHtoD, 3020)
     GANTRY_ENTRY(cuModuleLoadData, 2000)
+    GANTRY_ENTRY(cuPointerGetAttribute, 4000)
     GANTRY_ENTRY(cuStreamBeginCapture, 10010)
     GANTRY_ENTRY(cuStreamCreate, 2000)
     GANTRY_ENTRY(cuStreamEndCapture, 10000)
@@ -65,7 +71,6 @@ const EntryPoint entry_points[] = {
     {"cuCtxGetDevice", 13000, nullptr},
     {"cuCtxSynchronize", 13000, nullptr},
     {"cuStreamGetCaptureInfo", 12030, nullptr},
-    {"cuStreamGetCtx", 12050, nullptr},
 };
 // clang-format on
 
@@ -88,7 +93,10 @@ const char* error_name(CUresult error) {
     GANTRY_ERROR(NO_DEVICE) GANTRY_ERROR(OUT_OF_MEMORY) GANTRY_ERROR(PEER_ACCESS_ALREADY_ENABLED)
     GANTRY_ERROR(PEER_ACCESS_UNSUPPORTED) GANTRY_ERROR(STREAM_CAPTURE_INVALIDATED)
     GANTRY_ERROR(STREAM_CAPTURE_UNSUPPORTED) GANTRY_ERROR(UNKNOWN)
-    GANTRY_ERROR(UNSUPPORTED_PTX_VERSION)
+    GANTRY_ERROR(STREAM_CAPTURE_IMPLICIT) GANTRY_ERROR(STREAM_CAPTURE_ISOLATION)
+    GANTRY_ERROR(STREAM_CAPTURE_MERGE) GANTRY_ERROR(STREAM_CAPTURE_UNJOINED)
+    GANTRY_ERROR(STREAM_CAPTURE_UNMATCHED) GANTRY_ERROR(STREAM_CAPTURE_WRONG_THREAD)
+    GANTRY_ERROR(NOT_PERMITTED) GANTRY_ERROR(UNSUPPORTED_PTX_VERSION)
     default: return nullptr;
       // clang-format on
   }

@@ -20,5 +20,21 @@ CUresult CUDAAPI cuFuncGetName(const char** name, CUfunction function);
 CUresult CUDAAPI cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset,
                                     size_t* size);
 CUresult CUDAAPI cuFuncLoad(CUfunction function);
+CUresult CUDAAPI cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx green);
+CUresult CUDAAPI cuDevResourceGenerateDesc(CUdevResourceDesc* description, CUdevResource* resources,
+                                           unsigned count);
+CUresult CUDAAPI cuDevSmResourceSplitByCount(CUdevResource* groups, unsigned* count,
+                                             const CUdevResource* whole, CUdevResource* rest,
+                                             unsigned flags, unsigned least);
+CUresult CUDAAPI cuDeviceGetDevResource(CUdevice device, CUdevResource* resource,
+                                        CUdevResourceType type);
+CUresult CUDAAPI cuGreenCtxCreate(CUgreenCtx* green, CUdevResourceDesc description, CUdevice device,
+                                  unsigned flags);
+CUresult CUDAAPI cuGreenCtxDestroy(CUgreenCtx green);
+CUresult CUDAAPI cuGreenCtxGetDevResource(CUgreenCtx green, CUdevResource* resource,
+                                          CUdevResourceType type);
+#endif
+#if CUDA_VERSION < 12050
+CUresult CUDAAPI cuStreamGetCtx_v2(CUstream stream, CUcontext* root, CUgreenCtx* green);
 #endif
 }

@@ -6,6 +6,7 @@
 
 #include "check/names.hpp"
 #include "dry_run/exports.hpp"
+#include "dry_run/queues.hpp"
 #include "dry_run/steps.hpp"
 #include "dry_run/values.hpp"
 #include "image/readers.hpp"
@@ -71,18 +72,53 @@ int blocks_per_multiprocessor(std::uint64_t threads, std::size_t shared_bytes) {
   return static_cast<int>(std::min({std::uint64_t{32}, by_warps, by_memory}));
 }
 
+/// Returns the number of blocks in a cluster. `given` is all 0 if the launch has none.
+std::uint64_t check_cluster(const dry_run::Function& function, Triple grid, Triple given) {
+  const KernelInfo& kernel = *function.info;
+  const Triple cluster = kernel.cluster.value_or(given);
+  if (cluster == Triple{}) return 1;
+  bool is_right = (given == Triple{} || given == cluster) && product(cluster) != 0 &&
+                  product(cluster) <= function.largest_cluster &&
+                  product(cluster) <= kernel.max_cluster_blocks.value_or(UINT_MAX);
+  for (std::size_t i = 0; i < grid.size() && !kernel.grid_counts_clusters; ++i)
+    is_right = is_right && grid[i] % cluster[i] == 0;
+  require(is_right, CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  return product(cluster);
+}
+
+/// No code is compiled, so a kernel has no registers and no static shared memory.
+int attribute_of(const dry_run::Function& function, CUfunction_attribute attribute) {
+  const KernelInfo& kernel = *function.info;
+  const Triple cluster = kernel.cluster.value_or(Triple{});
+  switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return max_threads(kernel);
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return function.dynamic_shared_limit;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+      return world().modules.at(function.module)->entry->arch.number;
+    case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return kernel.needs_cluster ? 1 : 0;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH: return static_cast<int>(cluster[0]);
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: return static_cast<int>(cluster[1]);
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH: return static_cast<int>(cluster[2]);
+    default: return 0;
+  }
+}
+
 }  // namespace
 
 void gantry::dry_run::queue_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers,
                                    void** extra) {
   const Launch launch = make_launch(handle, config, pointers, extra);
-  require(world().modules.at(launch.module)->context == &context_of(config.hStream),
-          CUDA_ERROR_INVALID_HANDLE);
+  const KernelInfo& kernel = *world().functions.at(handle)->info;
+  require(!kernel.needs_cluster || kernel.cluster || launch.cluster.x != 0,
+          CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  require(
+      world().modules.at(launch.module)->context == &stream_named(config.hStream)->context->root(),
+      CUDA_ERROR_INVALID_HANDLE);
   submit(config.hStream, [launch] { run(launch); });
 }
 
 void gantry::dry_run::run(const Launch& launch) {
-  world().launches.push_back(launch);
+  world().launches.emplace(world().running_task, launch);
   static const bool is_shown = detail::os::environment("GANTRY_DRY_RUN_LOG") == "1";
   if (is_shown)
     static_cast<void>(std::fprintf(stderr, "gantry dry run, not run: %s\n", launch.text().c_str()));
@@ -103,7 +139,7 @@ void gantry::dry_run::apply(const CUlaunchAttribute& attribute, Launch& launch) 
   if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
     launch.cooperative = value.cooperative != 0;
     const int resident =
-        multiprocessors *
+        stream_named(launch.stream)->context->sm_count *
         blocks_per_multiprocessor(product({launch.block.x, launch.block.y, launch.block.z}),
                                   launch.shared_bytes);
     require(
@@ -141,9 +177,8 @@ Launch gantry::dry_run::make_launch(CUfunction handle, const CUlaunchConfig& con
                 .arguments = copy_arguments(kernel, pointers, extra)};
   for (const CUlaunchAttribute& attribute : std::span{config.attrs, config.numAttrs})
     apply(attribute, launch);
-  require(
-      product({launch.cluster.x, launch.cluster.y, launch.cluster.z}) <= function.largest_cluster,
-      CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  check_cluster(function, {launch.grid.x, launch.grid.y, launch.grid.z},
+                {launch.cluster.x, launch.cluster.y, launch.cluster.z});
   return launch;
 }
 
@@ -165,14 +200,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
-  return enter(__func__, [&] {
-    // No code is compiled, so a kernel has no registers and no static shared memory.
-    const dry_run::Function& function = *world().functions.at(handle);
-    *value = 0;
-    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) *value = max_threads(*function.info);
-    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
-      *value = function.dynamic_shared_limit;
-  });
+  return enter(__func__, [&] { *value = attribute_of(*world().functions.at(handle), attribute); });
 }
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
@@ -226,17 +254,21 @@ CUresult cuOccupancyMaxPotentialClusterSize(int* blocks, CUfunction handle,
                [&] { *blocks = static_cast<int>(world().functions.at(handle)->largest_cluster); });
 }
 
-CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction /*handle*/,
+CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle,
                                       const CUlaunchConfig* config) {
   return enter(__func__, [&] {
-    require(config->numAttrs == 1 && config->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-            CUDA_ERROR_NOT_SUPPORTED);
-    const auto [x, y, z] = config->attrs->value.clusterDim;
-    require(x * y * z != 0);
-    *clusters = multiprocessors *
+    Triple given{};
+    for (const CUlaunchAttribute& attribute : std::span{config->attrs, config->numAttrs}) {
+      const auto [x, y, z] = attribute.value.clusterDim;
+      if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) given = {x, y, z};
+    }
+    const std::uint64_t blocks =
+        check_cluster(*world().functions.at(handle),
+                      {config->gridDimX, config->gridDimY, config->gridDimZ}, given);
+    *clusters = usable_context().sm_count *
                 blocks_per_multiprocessor(
                     product({config->blockDimX, config->blockDimY, config->blockDimZ}),
                     config->sharedMemBytes) /
-                static_cast<int>(x * y * z);
+                static_cast<int>(blocks);
   });
 }

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <utility>
 
-#include "dry_run/exports.hpp"
+#include "dry_run/captures.hpp"
+#include "dry_run/queues.hpp"
 #include "dry_run/steps.hpp"
 #include "dry_run/world.hpp"
 
@@ -8,20 +10,17 @@ using namespace gantry::dry_run;
 
 namespace {
 
-CUgraph handle_of(const std::shared_ptr<Graph>& graph) {
-  return reinterpret_cast<CUgraph>(graph.get());
+void run_node(Node& node, CUstream stream) {
+  if (!node.launch) return node.work();
+  node.launch->stream = stream;
+  run(*node.launch);
 }
 
-std::shared_ptr<Graph> capture_of(CUstream handle) {
-  context_of(handle);
-  const Stream* stream = stream_named(handle);
-  return stream != nullptr ? stream->capture : nullptr;
-}
-
-CUstreamCaptureStatus status_of(const std::shared_ptr<Graph>& capture) {
-  if (!capture) return CU_STREAM_CAPTURE_STATUS_NONE;
-  return capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
-                              : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+/// The real driver faults on a node whose memory was freed, even if its address is in use again.
+bool has_freed_operand(const Node& node) {
+  return std::ranges::any_of(node.operands, [](const auto& operand) {
+    return operand.second != 0 && buffer_id_at(operand.first) != operand.second;
+  });
 }
 
 void release(CUuserObject handle, unsigned count) {
@@ -32,50 +31,6 @@ void release(CUuserObject handle, unsigned count) {
 }
 
 }  // namespace
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  return enter(__func__, [&] { std::swap(*mode, thread_capture_mode()); });
-}
-
-CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
-  return enter(__func__, [&] {
-    Stream* stream = stream_named(handle);
-    require(stream != nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
-    stream->capture = world().graphs.at(
-        world().graphs.add({.nodes = {}, .payloads = {}, .mode = mode, .capturing = true}));
-  });
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-  return enter(__func__, [&] {
-    const std::shared_ptr<Graph> capture = capture_of(stream);
-    require(capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
-    capture->capturing = false;
-    for (const auto& [handle, other] : world().streams.live) {
-      if (other->capture == capture) other->capture = nullptr;
-    }
-    *graph = capture->invalidated ? nullptr : handle_of(capture);
-    if (capture->invalidated) world().graphs.remove(handle_of(capture));
-    require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-  });
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  return enter(__func__, [&] { *status = status_of(capture_of(stream)); });
-}
-
-CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
-                                   CUgraph* graph, const CUgraphNode** dependencies,
-                                   size_t* count) {
-  return enter(__func__, [&] {
-    require(dependencies == nullptr && count == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-    const std::shared_ptr<Graph> capture = capture_of(stream);
-    *status = status_of(capture);
-    if (id != nullptr) *id = reinterpret_cast<std::uintptr_t>(capture.get());
-    if (graph != nullptr) *graph = handle_of(capture);
-  });
-}
 
 CUresult cuGraphDestroy(CUgraph graph) {
   return enter(__func__, [&] { world().graphs.remove(graph); });
@@ -92,16 +47,13 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return enter(__func__, [&] {
+    if (const auto& capture = stream_named(stream)->capture) spoil(*capture);
     // A copy, since an update does not reach what is queued.
-    submit(stream, [graph = *world().executables.at(executable), stream]() mutable {
-      for (Node& node : graph.nodes) {
-        if (!node.launch) {
-          node.work();
-          continue;
-        }
-        node.launch->stream = stream;
-        run(*node.launch);
-      }
+    Graph graph = *world().executables.at(executable);
+    const bool faults = std::ranges::any_of(graph.nodes, has_freed_operand);
+    submit(stream, [graph = std::move(graph), faults, stream]() mutable {
+      require(!faults, CUDA_ERROR_LAUNCH_FAILED);
+      for (Node& node : graph.nodes) run_node(node, stream);
     });
   });
 }

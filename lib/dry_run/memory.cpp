@@ -2,6 +2,8 @@
 #include <cstring>
 
 #include "abi/layout.hpp"
+#include "dry_run/captures.hpp"
+#include "dry_run/queues.hpp"
 #include "dry_run/steps.hpp"
 
 using namespace gantry::dry_run;
@@ -14,11 +16,7 @@ std::byte* pointer_to(CUdeviceptr address) { return reinterpret_cast<std::byte*>
 CUdeviceptr allocate(std::size_t size, bool pinned) {
   Context& context = usable_context();
   act_unsafely();
-  require(size > 0);
-  const std::shared_ptr<std::byte> storage = allocate_storage(size);
-  return world()
-      .allocations.emplace(address_of(storage.get()), Allocation{&context, size, pinned, storage})
-      .first->first;
+  return add_allocation(context, size, pinned);
 }
 
 void release(CUdeviceptr address, bool pinned) {
@@ -37,8 +35,16 @@ void require_room(CUdeviceptr address, std::size_t size) {
           size <= found->second.size - (address - found->first));
 }
 
+bool is_pinned(CUdeviceptr address) {
+  const auto found = allocation_at(address);
+  return found != world().allocations.end() && found->second.pinned;
+}
+
 void copy(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
-  if (size != 0) submit(stream, make_copy(to, from, size));
+  if (size == 0) return;
+  submit(stream, make_copy(to, from, size));
+  // The real driver makes such a copy on the calling thread.
+  if (is_pinned(to) && is_pinned(from) && !stream_named(stream)->capture) wait_for_stream(stream);
 }
 
 struct Rows {
@@ -58,20 +64,37 @@ Rows rows_of(CUmemorytype type, const void* host, CUarray handle, Rows rows) {
   return {address_of(array.storage.get()), array.pitch, array.shape.Height};
 }
 
-bool is_in_variable(CUdeviceptr address) {
-  for (const auto& [handle, module] : world().modules.live) {
-    for (std::size_t i = 0; i < module->variables.size(); ++i) {
-      if (address - address_of(module->variables[i].get()) < module->entry->variables[i].size)
-        return true;
-    }
-  }
-  return false;
+void copy_and_wait(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
+  copy(to, from, size, nullptr);
+  wait_for_stream(nullptr);
 }
 
-void copy_and_wait(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
-  act_unsafely();
-  copy(to, from, size, nullptr);
-  wait();
+bool can_access(const Context& context, const Allocation& allocation) {
+  if (allocation.pool)
+    return allocation.pool->device == context.device ||
+           allocation.pool->peers.contains(context.device);
+  return allocation.pinned || allocation.context == &context ||
+         std::ranges::count(context.peers, allocation.context->id) != 0;
+}
+
+/// Of an address that the driver does not know, every attribute is 0.
+void get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  const unsigned long long id = buffer_id_at(address);
+  if (attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID) {
+    *static_cast<unsigned long long*>(value) = id;
+    return;
+  }
+  unsigned& word = *static_cast<unsigned*>(value);
+  if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+    word = is_pinned(address) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  } else {
+    require(attribute == CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, CUDA_ERROR_NOT_SUPPORTED);
+    const auto found = allocation_at(address);
+    word = found == world().allocations.end() || can_access(usable_context().root(), found->second)
+               ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
+               : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
+  }
+  if (id == 0) word = 0;
 }
 
 }  // namespace
@@ -171,42 +194,15 @@ CUresult cuMemGetInfo(size_t* free_bytes, size_t* total) {
 
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   return enter(__func__, [&] {
-    require(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CUDA_ERROR_NOT_SUPPORTED);
-    const auto found = allocation_at(address);
-    require(found != world().allocations.end() || is_in_variable(address));
-    *static_cast<unsigned*>(value) = found != world().allocations.end() && found->second.pinned
-                                         ? CU_MEMORYTYPE_HOST
-                                         : CU_MEMORYTYPE_DEVICE;
+    require(buffer_id_at(address) != 0);
+    get_attribute(value, attribute, address);
   });
 }
 
-CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
-  return enter(__func__, [&] { *pool = world().pools.add(properties->location.id); });
-}
-
-CUresult cuMemPoolDestroy(CUmemoryPool pool) {
-  return enter(__func__, [&] { world().pools.remove(pool); });
-}
-
-CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute /*attribute*/,
-                               void* /*value*/) {
-  return enter(__func__, [&] { static_cast<void>(world().pools.at(pool)); });
-}
-
-CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool pool,
-                                 CUstream stream) {
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
+                                CUdeviceptr address) {
   return enter(__func__, [&] {
-    require(*world().pools.at(pool) == context_of(stream).device);
-    *address = allocate(size, false);
-  });
-}
-
-CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  return enter(__func__, [&] {
-    const auto found = world().allocations.find(address);
-    require(found != world().allocations.end());
-    submit(stream, [storage = found->second.storage] {});  // it lasts until the stream gets there
-    world().allocations.erase(found);
+    for (unsigned i = 0; i < count; ++i) get_attribute(values[i], attributes[i], address);
   });
 }
 

@@ -2,8 +2,9 @@
 #include <cstdio>
 #include <cstring>
 
+#include "dry_run/captures.hpp"
+#include "dry_run/queues.hpp"
 #include "dry_run/values.hpp"
-#include "dry_run/world.hpp"
 #include "image/image_state.hpp"
 #include "image/readers.hpp"
 #include "os/files.hpp"
@@ -15,7 +16,7 @@ using namespace gantry::dry_run;
 namespace {
 
 CUmodule load(const void* code, std::span<char> log) {
-  dry_run::Context& context = usable_context();
+  dry_run::Context& context = usable_context().root();
   require(code != nullptr);
   const std::string_view bytes = detail::extent_of_image(code);
   try {
@@ -28,11 +29,28 @@ CUmodule load(const void* code, std::span<char> log) {
       initialise(variable, module.entry->format,
                  module.variables.emplace_back(allocate_storage(variable.size)).get());
     }
+    module.buffer_id = ++world().last_buffer_id;
     return world().modules.add(std::move(module));
   } catch (const ImageError& error) {
     static_cast<void>(std::snprintf(log.data(), log.size(), "%s", error.what()));
     throw Failure{error.line() != 0 ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE};
   }
+}
+
+void unload(CUmodule module) {
+  world().modules.remove(module);
+  std::erase_if(world().functions.live,
+                [&](const auto& entry) { return entry.second->module == module; });
+}
+
+CUfunction function_in(CUmodule module, const char* name) {
+  const std::vector<KernelInfo>& kernels = world().modules.at(module)->entry->kernels;
+  const auto kernel = std::ranges::find(kernels, name, &KernelInfo::name);
+  require(kernel != kernels.end(), CUDA_ERROR_NOT_FOUND);
+  const auto& live = world().functions.live;
+  const auto known =
+      std::ranges::find(live, &*kernel, [](const auto& entry) { return entry.second->info; });
+  return known != live.end() ? known->first : world().functions.add({module, &*kernel, name});
 }
 
 }  // namespace
@@ -70,23 +88,12 @@ CUresult cuModuleUnload(CUmodule module) {
   return enter(__func__, [&] {
     act_unsafely();
     wait();
-    world().modules.remove(module);
-    std::erase_if(world().functions.live,
-                  [&](const auto& entry) { return entry.second->module == module; });
+    unload(module);
   });
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  return enter(__func__, [&] {
-    const std::vector<KernelInfo>& kernels = world().modules.at(module)->entry->kernels;
-    const auto kernel = std::ranges::find(kernels, name, &KernelInfo::name);
-    require(kernel != kernels.end(), CUDA_ERROR_NOT_FOUND);
-    const auto& live = world().functions.live;
-    const auto known =
-        std::ranges::find(live, &*kernel, [](const auto& entry) { return entry.second->info; });
-    *function =
-        known != live.end() ? known->first : world().functions.add({module, &*kernel, name});
-  });
+  return enter(__func__, [&] { *function = function_in(module, name); });
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
@@ -98,5 +105,48 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* size, CUmodule handle, 
     const auto& storage = module.variables[static_cast<std::size_t>(variable - variables.begin())];
     if (address != nullptr) *address = reinterpret_cast<CUdeviceptr>(storage.get());
     if (size != nullptr) *size = variable->size;
+  });
+}
+
+// A library is loaded into a context when one of its kernels is first needed there.
+
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* /*jit_options*/,
+                           void** /*jit_values*/, unsigned /*jit_count*/,
+                           CUlibraryOption* /*options*/, void** /*values*/, unsigned /*count*/) {
+  return enter(__func__, [&] {
+    require(image != nullptr);
+    *library =
+        world().libraries.add({std::string(detail::extent_of_image(image)).append(64, '\0')});
+  });
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+  return enter(__func__, [&] {
+    finish_queued_work();
+    for (const auto& [handle, context] : world().contexts.live) {
+      if (const auto loaded = world().libraries.at(library)->modules.extract(context->id))
+        unload(loaded.mapped());
+    }
+    world().libraries.remove(library);
+    std::erase_if(world().kernels.live,
+                  [&](const auto& entry) { return entry.second->library == library; });
+  });
+}
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
+  return enter(__func__, [&] {
+    static_cast<void>(world().libraries.at(library));
+    *kernel = world().kernels.add({library, name});
+  });
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel handle) {
+  return enter(__func__, [&] {
+    const LibraryKernel& kernel = *world().kernels.at(handle);
+    Library& library = *world().libraries.at(kernel.library);
+    const unsigned long long context = usable_context().root().id;
+    if (!library.modules.contains(context))
+      library.modules.emplace(context, load(library.image.c_str(), {}));
+    *function = function_in(library.modules.at(context), kernel.name.c_str());
   });
 }

@@ -33,13 +33,16 @@ Node node_for(const CUDA_MEMCPY3D& copy) {
   require(copy.Height == 1 && copy.Depth == 1 && copy.srcMemoryType == CU_MEMORYTYPE_UNIFIED &&
               copy.dstMemoryType == CU_MEMORYTYPE_UNIFIED,
           CUDA_ERROR_NOT_SUPPORTED);
-  return {make_copy(copy.dstDevice + copy.dstXInBytes, copy.srcDevice + copy.srcXInBytes,
-                    copy.WidthInBytes)};
+  const CUdeviceptr to = copy.dstDevice + copy.dstXInBytes;
+  const CUdeviceptr from = copy.srcDevice + copy.srcXInBytes;
+  return {.work = make_copy(to, from, copy.WidthInBytes),
+          .operands = {{to, buffer_id_at(to)}, {from, buffer_id_at(from)}}};
 }
 
 Node node_for(const CUDA_MEMSET_NODE_PARAMS& fill) {
   require(fill.height == 1, CUDA_ERROR_NOT_SUPPORTED);
-  return {make_fill(fill.dst, fill.value, fill.elementSize, fill.width)};
+  return {.work = make_fill(fill.dst, fill.value, fill.elementSize, fill.width),
+          .operands = {{fill.dst, buffer_id_at(fill.dst)}}};
 }
 
 void replace_node(CUgraphExec executable, CUgraphNode handle, Node fresh) {

@@ -1,60 +1,80 @@
-#include "dry_run/world.hpp"
+#include "driver/stream_claims.hpp"
+#include "dry_run/captures.hpp"
+#include "dry_run/exports.hpp"
+#include "dry_run/queues.hpp"
 
 using namespace gantry::dry_run;
 
 namespace {
 
+CUstream create_stream(unsigned flags, int priority) {
+  Context& context = usable_context();
+  const bool is_blocking = (flags & CU_STREAM_NON_BLOCKING) == 0 && context.primary == nullptr;
+  return world().streams.add({&context, ++world().last_stream_id, is_blocking, priority});
+}
+
 void wait_for(CUstream handle) {
-  const Stream* stream = stream_named(handle);
-  if (stream != nullptr && stream->capture) {
-    stream->capture->invalidated = true;
-    throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
-  }
+  if (const auto& capture = use_stream(handle)->capture) spoil(*capture);
   act_unsafely();
-  wait();
+  wait_for_stream(handle);
+}
+
+bool is_in_open_capture(const Event& event) {
+  return event.capture && !event.capture->streams.empty();
 }
 
 void wait_for(CUevent handle) {
-  require(!world().events.at(handle)->capture, CUDA_ERROR_CAPTURED_EVENT);
+  const Event event = *world().events.at(handle);
+  if (is_in_open_capture(event)) spoil(*event.capture, CUDA_ERROR_CAPTURED_EVENT);
+  require(!event.capture);
   act_unsafely();
-  wait();
+  if (event.mark.stream) run_to(event.mark);
+  usable_context(reinterpret_cast<CUcontext>(event.context));
 }
 
 }  // namespace
 
-CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned /*flags*/, int priority) {
-  return enter(__func__, [&] {
-    *stream = world().streams.add({&usable_context(), ++world().last_stream_id, priority});
-  });
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  return enter(__func__, [&] { *stream = create_stream(flags, priority); });
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return enter(__func__, [&] { *stream = create_stream(flags, 0); });
 }
 
 CUresult cuStreamGetPriority(CUstream handle, int* priority) {
-  return enter(__func__, [&] {
-    *priority = stream_named(handle) != nullptr ? stream_named(handle)->priority : 0;
-  });
+  return enter(__func__, [&] { *priority = use_stream(handle)->priority; });
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+CUresult cuStreamDestroy(CUstream handle) {
   return enter(__func__, [&] {
-    *stream = world().streams.add({&usable_context(), ++world().last_stream_id});
-  });
-}
-
-CUresult cuStreamDestroy(CUstream stream) {
-  return enter(__func__, [&] {
-    if (const auto& capture = world().streams.at(stream)->capture) capture->capturing = false;
-    world().streams.remove(stream);
+    const std::shared_ptr<Stream> stream = world().streams.at(handle);
+    if (stream->capture && stream->capture->streams.front() == stream) {
+      stream->capture->invalidated = true;
+      end_capture(stream->capture);
+    }
+    world().streams.remove(handle);
   });
 }
 
 CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
-  return enter(__func__, [&] { *context = reinterpret_cast<CUcontext>(&context_of(handle)); });
+  return enter(__func__,
+               [&] { *context = reinterpret_cast<CUcontext>(use_stream(handle)->context); });
+}
+
+CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext* root, CUgreenCtx* green) {
+  return enter(__func__, [&] {
+    Context* context = use_stream(handle)->context;
+    *root = reinterpret_cast<CUcontext>(&context->root());
+    *green = context->primary != nullptr ? reinterpret_cast<CUgreenCtx>(context) : nullptr;
+  });
 }
 
 CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
   return enter(__func__, [&] {
-    const Stream* stream = stream_named(handle);
-    *id = stream != nullptr ? stream->id : 0;
+    const Stream& stream = *use_stream(handle);
+    if (stream.capture) spoil(*stream.capture);
+    *id = stream.id;
   });
 }
 
@@ -66,18 +86,27 @@ CUresult cuStreamQuery(CUstream stream) {
   return enter(__func__, [&] { wait_for(stream); });
 }
 
-CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned /*flags*/) {
+CUresult cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags) {
   return enter(__func__, [&] {
-    // The one queue has the order already. Waiting for a captured event joins its capture.
-    const std::shared_ptr<Graph>& capture = world().events.at(event)->capture;
-    Stream* stream = stream_named(handle);
-    if (stream != nullptr && capture && capture->capturing) stream->capture = capture;
+    const Event& event = *world().events.at(event_handle);
+    const std::shared_ptr<Stream>& stream = use_stream(handle);
+    if (is_in_open_capture(event)) {
+      if (gantry::detail::is_legacy(handle))
+        spoil(*event.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+      return join_capture(stream, event);
+    }
+    if (!event.mark.stream) return;
+    if (!stream->capture) {
+      enqueue(stream, {}, {event.mark});
+    } else if ((flags & CU_EVENT_WAIT_EXTERNAL) == 0) {
+      spoil(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+    }
   });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return enter(__func__, [&] {
-    *event = world().events.add({&usable_context(), (flags & CU_EVENT_DISABLE_TIMING) == 0});
+    *event = world().events.add({&usable_context().root(), (flags & CU_EVENT_DISABLE_TIMING) == 0});
   });
 }
 
@@ -88,10 +117,11 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent handle, CUstream on) {
   return enter(__func__, [&] {
     Event& event = *world().events.at(handle);
-    const Stream* stream = stream_named(on);
-    require(event.context == &context_of(on), CUDA_ERROR_INVALID_HANDLE);
-    event.recorded = true;
-    event.capture = stream != nullptr ? stream->capture : nullptr;
+    const std::shared_ptr<Stream>& stream = use_stream(on);
+    require(event.context == &stream->context->root(), CUDA_ERROR_INVALID_HANDLE);
+    event.mark = stream->capture ? Mark{} : enqueue(stream, {});
+    event.capture = stream->capture;
+    event.depends_on = stream->depends_on;
   });
 }
 
@@ -107,8 +137,11 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return enter(__func__, [&] {
     for (CUevent handle : {start, end}) {
       const Event& event = *world().events.at(handle);
-      require(event.timing && event.recorded, CUDA_ERROR_INVALID_HANDLE);
+      require(!is_in_open_capture(event), CUDA_ERROR_CAPTURED_EVENT);
+      require(!event.capture);
+      require(event.timing && event.mark.stream, CUDA_ERROR_INVALID_HANDLE);
     }
+    require(is_reached(world().events.at(end)->mark), CUDA_ERROR_NOT_READY);
     *milliseconds = 0;  // no kernel ran
   });
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "dry_run/world.hpp"
+#include "dry_run/captures.hpp"
+#include "dry_run/queues.hpp"
 
 using namespace gantry::dry_run;
 
@@ -30,7 +31,7 @@ CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* shape) {
     act_unsafely();
     const std::size_t pitch = shape->Width * shape->NumChannels * channel_bytes(shape->Format);
     require(pitch != 0 && shape->NumChannels != 3);
-    *array = world().arrays.add({&usable_context(), *shape, pitch,
+    *array = world().arrays.add({&usable_context().root(), *shape, pitch,
                                  allocate_storage(pitch * std::max<size_t>(shape->Height, 1) *
                                                   std::max<size_t>(shape->Depth, 1))});
   });
@@ -59,4 +60,14 @@ CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC* res
 
 CUresult cuSurfObjectDestroy(CUsurfObject surface) {
   return enter(__func__, [&] { world().textures.remove(reinterpret_cast<void*>(surface)); });
+}
+
+CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format format, unsigned channels,
+                                            CUdevice /*device*/) {
+  return enter(__func__, [&] {
+    require(channels == 1 || channels == 2 || channels == 4);
+    constexpr std::uint64_t most_bytes = std::uint64_t{1} << 32U;
+    *width =
+        static_cast<size_t>(most_bytes / std::max<size_t>(channels * channel_bytes(format), 4));
+  });
 }

@@ -39,73 +39,15 @@ std::vector<CUcontext>& context_stack() {
   return *stack;
 }
 
-CUstreamCaptureMode& thread_capture_mode() {
-  static thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-  return mode;
-}
-
 Context& usable_context(CUcontext handle) {
   if (handle == nullptr && !context_stack().empty()) handle = context_stack().back();
   require(handle != nullptr, CUDA_ERROR_INVALID_CONTEXT);
   const auto found = world().contexts.live.find(handle);
   require(found != world().contexts.live.end() && found->second->id != 0,
           CUDA_ERROR_CONTEXT_IS_DESTROYED);
-  require(found->second->fault == CUDA_SUCCESS, found->second->fault);
+  const CUresult fault = found->second->root().fault;
+  require(fault == CUDA_SUCCESS, fault);
   return *found->second;
-}
-
-Stream* stream_named(CUstream handle) {
-  if (handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
-    return nullptr;
-  return world().streams.at(handle).get();
-}
-
-Context& context_of(CUstream handle) {
-  const Stream* stream = stream_named(handle);
-  return usable_context(reinterpret_cast<CUcontext>(stream != nullptr ? stream->context : nullptr));
-}
-
-void submit(CUstream stream, Work work) {
-  constexpr std::size_t deepest_queue = 4096;
-  Context& context = context_of(stream);
-  const Stream* own = stream_named(stream);
-  if (own != nullptr && own->capture) {
-    require(!own->capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-    own->capture->nodes.push_back({std::move(work)});
-    return;
-  }
-  world().queue.emplace_back(&context, std::move(work));
-  if (world().queue.size() > deepest_queue) finish_queued_work();
-}
-
-void finish_queued_work() {
-  for (auto& queue = world().queue; !queue.empty();) {
-    const auto [context, work] = std::move(queue.front());
-    queue.pop_front();
-    try {
-      if (context->fault == CUDA_SUCCESS) work();
-    } catch (const std::exception& error) {
-      static_cast<void>(
-          std::fprintf(stderr, "gantry dry run: a stand-in threw: %s\n", error.what()));
-      context->fault = CUDA_ERROR_LAUNCH_FAILED;
-    } catch (...) {
-      context->fault = CUDA_ERROR_LAUNCH_FAILED;
-    }
-  }
-}
-
-void wait() {
-  finish_queued_work();
-  usable_context();
-}
-
-void act_unsafely() {
-  if (thread_capture_mode() == CU_STREAM_CAPTURE_MODE_RELAXED) return;
-  for (const auto& [handle, graph] : world().graphs.live) {
-    if (!graph->capturing || graph->mode == CU_STREAM_CAPTURE_MODE_RELAXED) continue;
-    graph->invalidated = true;
-    throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
-  }
 }
 
 std::shared_ptr<std::byte> allocate_storage(std::size_t size) {
@@ -118,12 +60,33 @@ std::shared_ptr<std::byte> allocate_storage(std::size_t size) {
   return {block, static_cast<std::byte*>(std::align(alignment, size, start, space))};
 }
 
+CUdeviceptr add_allocation(Context& context, std::size_t size, bool pinned) {
+  require(size > 0);
+  const std::shared_ptr<std::byte> storage = allocate_storage(size);
+  const auto address = reinterpret_cast<CUdeviceptr>(storage.get());
+  world().allocations.emplace(
+      address, Allocation{&context.root(), size, pinned, storage, ++world().last_buffer_id});
+  return address;
+}
+
 std::map<CUdeviceptr, Allocation>::iterator allocation_at(CUdeviceptr address) {
   auto& allocations = world().allocations;
   auto found = allocations.upper_bound(address);
   if (found == allocations.begin()) return allocations.end();
   --found;
   return address - found->first < found->second.size ? found : allocations.end();
+}
+
+unsigned long long buffer_id_at(CUdeviceptr address) {
+  if (const auto found = allocation_at(address); found != world().allocations.end())
+    return found->second.id;
+  for (const auto& [handle, module] : world().modules.live) {
+    for (std::size_t i = 0; i < module->variables.size(); ++i) {
+      const auto start = reinterpret_cast<CUdeviceptr>(module->variables[i].get());
+      if (address - start < module->entry->variables[i].size) return module->buffer_id;
+    }
+  }
+  return 0;
 }
 
 CUresult enter(std::string_view function, const Work& body) noexcept {

@@ -7,7 +7,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <gantry/dry_run/dry_run.hpp>
@@ -35,12 +37,21 @@ inline constexpr int default_shared_bytes = 48 * 1024;
 inline constexpr int most_shared_bytes = 227 * 1024;
 inline constexpr std::size_t device_memory = std::size_t{16} << 30U;
 
+struct Stream;
+
 struct Context {
+  /// The context that owns its memory, modules and events.
+  Context& root() { return primary != nullptr ? *primary : *this; }
+
   int device = 0;
   unsigned long long id = 0;  ///< 0 for a primary context that is not active
   int retains = 0;
   CUresult fault = CUDA_SUCCESS;
   std::vector<unsigned long long> peers = {};
+  Context* primary = nullptr;  ///< of a green context
+  int sm_count = multiprocessors;
+  /// The legacy stream is that of no thread.
+  std::map<std::thread::id, std::shared_ptr<Stream>> default_streams = {};
 };
 
 struct UserObject {
@@ -52,28 +63,61 @@ struct UserObject {
 struct Node {
   Work work = {};
   std::optional<Launch> launch = {};
+  /// The address and the buffer id of each side of a transfer, when the node was made.
+  std::vector<std::pair<CUdeviceptr, unsigned long long>> operands = {};
 };
 
 struct Graph {
   std::vector<Node> nodes;
   std::vector<std::shared_ptr<void>> payloads;
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  bool capturing = false;
+};
+
+/// How many nodes each stream, by its id, has added to a capture.
+using NodeCounts = std::map<unsigned long long, std::size_t>;
+
+struct Capture {
+  CUgraph graph;
+  CUstreamCaptureMode mode;
+  std::thread::id thread;
+  std::vector<std::shared_ptr<Stream>> streams;  ///< the first began it; none once it has ended
+  NodeCounts nodes = {};
   bool invalidated = false;
+};
+
+/// The point at which a stream has finished so many tasks.
+struct Mark {
+  std::shared_ptr<Stream> stream;
+  std::uint64_t tasks = 0;
+};
+
+struct Task {
+  Work work;
+  std::vector<Mark> after;
+  std::uint64_t number;  ///< in the order in which all streams were given theirs
 };
 
 struct Stream {
   Context* context;
   unsigned long long id;
+  bool is_blocking;
   int priority = 0;
-  std::shared_ptr<Graph> capture = {};
+  std::deque<Task> queue = {};
+  std::uint64_t started = 0;
+  std::shared_ptr<Capture> capture = {};
+  NodeCounts depends_on = {};  ///< of its capture
 };
 
 struct Event {
   Context* context;
   bool timing;
-  bool recorded = false;
-  std::shared_ptr<Graph> capture = {};
+  Mark mark = {};  ///< its stream is null until it is recorded
+  std::shared_ptr<Capture> capture = {};
+  NodeCounts depends_on = {};
+};
+
+struct Pool {
+  int device;
+  std::set<int> peers = {};
 };
 
 struct Allocation {
@@ -81,6 +125,9 @@ struct Allocation {
   std::size_t size;
   bool pinned;
   std::shared_ptr<void> storage;
+  unsigned long long id;
+  std::shared_ptr<const Pool> pool = {};
+  bool is_captured = false;
 };
 
 struct Array {
@@ -111,6 +158,17 @@ struct Module {
   Image image;
   const ImageEntry* entry;
   std::vector<std::shared_ptr<std::byte>> variables = {};  ///< one for each of the entry's
+  unsigned long long buffer_id = 0;                        ///< of them all
+};
+
+struct Library {
+  std::string image;
+  std::map<unsigned long long, CUmodule> modules = {};  ///< by the id of their context
+};
+
+struct LibraryKernel {
+  CUlibrary library;
+  std::string name;
 };
 
 /// The live objects behind one type of handle. A handle is its object's address.
@@ -142,6 +200,9 @@ struct World {
   Arch arch;
   unsigned long long last_context_id = 0;
   unsigned long long last_stream_id = 0;
+  unsigned long long last_buffer_id = 0;
+  std::uint64_t last_task = 0;
+  std::uint64_t running_task = 0;
   std::array<CUcontext, device_count> primaries{};
 
   Table<CUcontext, Context> contexts;
@@ -149,17 +210,21 @@ struct World {
   Table<CUevent, Event> events;
   Table<CUmodule, Module> modules;
   Table<CUfunction, Function> functions;
+  Table<CUlibrary, Library> libraries;
+  Table<CUkernel, LibraryKernel> kernels;
   Table<CUarray, Array> arrays;
   Table<void*, CUDA_RESOURCE_DESC> textures;  ///< surfaces too
-  Table<CUmemoryPool, int> pools;
+  Table<CUmemoryPool, Pool> pools;
   Table<CUgraph, Graph> graphs;
   Table<CUgraphExec, Graph> executables;
   Table<CUuserObject, UserObject> user_objects;
   std::map<CUdeviceptr, Allocation> allocations;
 
-  /// One queue serves all streams: that is one of the orders that they allow.
-  std::deque<std::pair<Context*, Work>> queue;
-  std::vector<Launch> launches;
+  std::map<unsigned long long, std::shared_ptr<Stream>> busy_streams;  ///< by id
+  std::set<std::shared_ptr<Capture>> captures;                         ///< that have not ended
+  /// Pool memory that has been freed, which a stream that lacks a wait may yet touch.
+  std::vector<std::shared_ptr<void>> freed_storage;
+  std::multimap<std::uint64_t, Launch> launches;  ///< by the number of their task
   std::map<std::string_view, std::size_t> calls;
   std::map<std::string, std::function<void(const Launch&)>, std::less<>> stand_ins;
   std::vector<PlannedFailure> failures;
@@ -173,30 +238,16 @@ std::vector<CUcontext>& context_stack();
 /// Fails if the context is gone or has faulted. Null is the current one.
 Context& usable_context(CUcontext handle = nullptr);
 
-/// Null for the default streams.
-Stream* stream_named(CUstream handle);
-
-/// The stream's own context; the current one for a default stream.
-Context& context_of(CUstream handle);
-
-/// Queues work, or adds it to the stream's capture. Nothing runs until something waits, so a
-/// program that forgets to wait finds out.
-void submit(CUstream stream, Work work);
-
-void finish_queued_work();
-
-/// Finishes the queue, then reports the current context's fault, if it has one.
-void wait();
-
-/// What the driver does to a capture on an allocation, a free or a wait.
-void act_unsafely();
-CUstreamCaptureMode& thread_capture_mode();
-
 /// Zeroed memory, aligned as the device's is.
 std::shared_ptr<std::byte> allocate_storage(std::size_t size);
 
+CUdeviceptr add_allocation(Context& context, std::size_t size, bool pinned);
+
 /// The allocation that holds an address; the end of the map if none does.
 std::map<CUdeviceptr, Allocation>::iterator allocation_at(CUdeviceptr address);
+
+/// 0 for an address in no allocation and no variable.
+unsigned long long buffer_id_at(CUdeviceptr address);
 
 /// Runs the body of a driver function, under the lock, and turns a `Failure` into its result.
 CUresult enter(std::string_view function, const Work& body) noexcept;

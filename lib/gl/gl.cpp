@@ -1,7 +1,10 @@
+#include <atomic>
 #include <utility>
 
 #include "detail/format.hpp"
 #include "driver/operation.hpp"
+#include "driver/recorder.hpp"
+#include "driver/resource.hpp"
 #include "gl/storage.hpp"
 
 namespace gantry::detail {
@@ -34,6 +37,8 @@ struct Graphics {
 
 class GlObject {
  public:
+  enum class Mapped : std::uint8_t { no, for_handle, for_batch };
+
   GlObject(const Context& in, GlKind of_kind, unsigned gl_name, const Type& of_element, Where where)
       : context(in),
         kind(of_kind),
@@ -53,9 +58,14 @@ class GlObject {
   }
 
   void unregister(const Operation& call) const {
-    if (is_mapped)
-      throw ArgumentError(text("{}: it is mapped; end that mapping first", call.purpose()),
+    if (const Mapped now = mapped; now != Mapped::no) {
+      throw ArgumentError(text("{}: {}", call.purpose(),
+                               now == Mapped::for_batch
+                                   ? "it stays mapped for the calls that are pending in a batch; "
+                                     "submit the batch first"
+                                   : "it is mapped; end that mapping first"),
                           call.where);
+    }
     if (resource != nullptr) call(graphics.unregister, std::exchange(resource, nullptr));
   }
 
@@ -73,6 +83,7 @@ class GlObject {
           text("the GL context must be on {}", call.context.device_text));
     }
     resource = fresh;
+    needs_registering = false;
   }
 
   Context context;
@@ -83,12 +94,13 @@ class GlObject {
   mutable GlStorage storage;  ///< when it was registered
   Graphics graphics;
   mutable CUgraphicsResource resource = nullptr;
-  mutable bool is_mapped = false;
+  mutable bool needs_registering = false;  ///< unmapping it has failed
+  mutable std::atomic<Mapped> mapped{Mapped::no};
 };
 
 namespace {
 
-class GlMapping : public ArrayShape {
+class GlMapping final : public ArrayShape, public Resource {
  public:
   GlMapping(const StreamOperation& call, const GlObject& object, Reference object_owner,
             Reference stream_owner)
@@ -100,22 +112,43 @@ class GlMapping : public ArrayShape {
         &call.context,         0, object.element.size, object.storage.width,
         object.storage.height, 0, object.subject};
     call(object.graphics.map, 1, &object.resource, stream_);
-    object.is_mapped = true;
+    object.mapped = GlObject::Mapped::for_handle;
   }
   GlMapping(const GlMapping&) = delete;
   GlMapping& operator=(const GlMapping&) = delete;
 
-  ~GlMapping() {
-    release_in(*context,
-               [&](const Api&) { object_.graphics.unmap(1, &object_.resource, stream_); });
-    object_.is_mapped = false;
+  ~GlMapping() override {
+    release_in(*context, [&](const Api& api) { object_.needs_registering = !unmap(api); });
+    object_.mapped = GlObject::Mapped::no;
+  }
+
+  void on_kept_by(const Recorder& batch) const noexcept override {
+    object_.mapped = GlObject::Mapped::for_batch;
+    if (batch.stream != stream_ || stream_ == CU_STREAM_PER_THREAD) is_kept_elsewhere_ = true;
   }
 
  private:
+  [[nodiscard]] bool unmap(const Api& api) const noexcept {
+    const auto unmap_on = [&](CUstream stream) {
+      return object_.graphics.unmap(1, &object_.resource, stream) == CUDA_SUCCESS;
+    };
+    if (!is_kept_elsewhere_ && is_outside_capture(api, stream_)) return unmap_on(stream_);
+    // Its own stream cannot put this after its uses, so they are waited for.
+    capture_safe_synchronize(api);
+    CUstream idle = nullptr;
+    if (api.cuStreamCreateWithPriority.insist(&idle, CU_STREAM_NON_BLOCKING, 0) != CUDA_SUCCESS)
+      return false;
+    const bool is_unmapped = unmap_on(idle);
+    api.cuStreamDestroy.insist(idle);
+    return is_unmapped;
+  }
+
   const GlObject& object_;
   Reference object_owner_;
   CUstream stream_;
   Reference stream_owner_;
+  /// A batch on another stream uses it. Its own stream does not order that, and may be gone.
+  mutable bool is_kept_elsewhere_ = false;
 };
 
 }  // namespace
@@ -146,26 +179,30 @@ void resize_gl(const Unique<const GlObject>& object, std::size_t width, std::siz
 Unique<const ArrayShape> map_gl(const Unique<const GlObject>& object, const Stream& stream,
                                 Where where) {
   const GlObject& gl = object.require("GL object", where);
-  const StreamOperation call{state_of(gl.context), "mapping", gl.subject, stream, where};
+  const StreamOperation call{state_of(gl.context), "mapping", gl.subject, {stream, where}, where};
   call.refuse_capture();
   call.make_current();
   // The driver would go on mapping the old storage, at its old size.
   const GlStorage now = gl_storage_of(gl.kind, gl.name, gl.element, where);
-  if (gl.is_mapped || gl.resource == nullptr || now != gl.storage) gl.register_anew(call);
+  if (gl.mapped != GlObject::Mapped::no || gl.resource == nullptr || gl.needs_registering ||
+      now != gl.storage)
+    gl.register_anew(call);
   gl.storage = now;
 
-  const auto mapping =
-      std::make_shared<GlMapping>(call, gl, object.share(), Access::state(stream).share());
+  const auto mapping = handle_to(
+      std::make_shared<GlMapping>(call, gl, object.share(), Access::state(stream).share()));
   if (gl.kind == GlKind::texture) {
     call(gl.graphics.array, &mapping->native, gl.resource, 0, 0);
+    mapping->add_range(reinterpret_cast<std::uintptr_t>(mapping->native), 0);
   } else {
     CUdeviceptr address = 0;
     std::size_t bytes = 0;
     call(gl.graphics.pointer, &address, &bytes, gl.resource);
     mapping->address = address;
     mapping->width = std::min(mapping->width, bytes / gl.element.size);
+    mapping->add_range(address, bytes);
   }
-  return outliving_batches(mapping);
+  return mapping;
 }
 
 }  // namespace gantry::detail

@@ -1,12 +1,15 @@
 #include "launch/checked.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <set>
 
 #include "abi/spelling.hpp"
 #include "detail/format.hpp"
+#include "driver/pointer.hpp"
+#include "driver/warning.hpp"
+#include "image/malformed.hpp"
+#include "image/ptx_lexer.hpp"
 
 namespace gantry::detail {
 namespace {
@@ -18,20 +21,9 @@ T read_as(const std::byte* bytes, std::size_t size = sizeof(T)) {
   return value;
 }
 
-std::string place_text(Where where) { return text("{}:{}", where.file_name(), where.line()); }
-
 std::string buffer_text(const Guards::Known& buffer) {
   return text("a buffer of {}, made at {}", counted(buffer.bytes, "byte"),
               place_text(buffer.made_at));
-}
-
-/// Once for each line and subject.
-void warn_once(Where where, std::string_view subject, std::string_view remark) {
-  static auto& mutex = *new std::mutex;
-  static auto& warned = *new std::set<std::string>;
-  const std::string start = text("{}: warning: {}", place_text(where), subject);
-  if (const std::scoped_lock lock{mutex}; !warned.insert(start).second) return;
-  static_cast<void>(std::fputs(text("{} {}\n", start, remark).c_str(), stderr));
 }
 
 bool holds_pointers(const Type& type) {
@@ -49,10 +41,11 @@ class CheckedLaunch {
         function_(function),
         signature_(signature),
         arguments_(arguments),
-        guards_(function.context.guards) {}
+        guards_(function.context.services.guards) {}
 
   void run(const std::function<void()>& launch) {
     const std::scoped_lock lock{guards_.mutex};
+    call_.make_current();
     call_.wait();  // a fault of earlier work is not this kernel's
     for (std::size_t i = 0; i < signature_.size(); ++i)
       visit(*signature_[i], bytes_of(i), text("{}", i));
@@ -92,15 +85,14 @@ class CheckedLaunch {
   }
 
   [[nodiscard]] bool device_knows(std::uint64_t address) const {
-    unsigned kind = 0;
-    return call_.api.cuPointerGetAttribute(&kind, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
-           CUDA_SUCCESS;
+    return pointer_info(call_.api, address).buffer_id != 0;
   }
 
   void look_up(std::uint64_t address, const std::string& path) {
     if (address == 0) return;
     addresses_.push_back(address);
     paths_.push_back(path);
+    call_.note_use(address);
     const auto known = guards_.find(address);
     if (known && known->is_freed) {
       throw ArgumentError(text("{}: argument {} points into freed memory: {}{}", function_.name,
@@ -186,14 +178,26 @@ class CheckedLaunch {
 
 }  // namespace
 
-bool uses_dynamic_shared(std::string_view ptx, std::string_view body) {
-  constexpr auto none = std::string_view::npos;
-  for (std::size_t at = 0; !body.empty() && (at = ptx.find(".extern .shared", at)) != none; ++at) {
-    const std::string_view declaration = ptx.substr(at, ptx.find_first_of("[;", at) - at);
-    const std::string_view name = declaration.substr(declaration.find_last_of(" \t") + 1);
-    if (!name.empty() && body.find(name) != none) return true;
+bool uses_dynamic_shared(std::string_view ptx, std::string_view body) try {
+  if (body.empty()) return false;
+  std::set<std::string_view> arrays;
+  for (PtxLexer lexer{ptx}; lexer.peek().kind != PtxToken::Class::end;) {
+    if (lexer.peek() == "{") {
+      lexer.take_block();
+    } else if (lexer.take() == ".extern" && lexer.accept(".shared")) {
+      while (lexer.peek().kind == PtxToken::Class::directive ||
+             lexer.peek().kind == PtxToken::Class::number)
+        lexer.take();
+      arrays.insert(lexer.take().text);
+    }
+  }
+  if (arrays.empty()) return false;
+  for (PtxLexer lexer{body}; lexer.peek().kind != PtxToken::Class::end;) {
+    if (arrays.contains(lexer.take().text)) return true;
   }
   return false;
+} catch (const Malformed&) {
+  return false;  // the driver has accepted it, and this is only for a warning
 }
 
 void launch_checked(const StreamOperation& call, const FunctionState& function, Signature signature,

@@ -44,13 +44,6 @@ ArgumentBlock block_of(const KernelInfo& kernel) {
   return block;
 }
 
-/// What the driver tells of a function that other code loaded.
-struct Adopted {
-  Context context;
-  std::string name;
-  KernelInfo kernel;
-};
-
 }  // namespace
 
 FunctionState::FunctionState(const ContextState& in, CUfunction function, Evidence known,
@@ -59,7 +52,7 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
       native(function),
       evidence(std::move(known)),
       name(source_name(evidence.kernel->name).name),
-      logged_name(in.launches.intern(name)),
+      logged_name(in.services.launches.intern(name)),
       id(++last_function_id),
       block(block_of(*evidence.kernel)),
       owner(std::move(keep_alive)) {
@@ -76,6 +69,8 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
   static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   local_bytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   dynamic_shared_limit = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  // The attribute is the virtual architecture that the code was built for, in a cubin too.
+  may_overlap = context.arch.number >= 90 && get(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= 90;
   quick = quick_path_of(*this);
 }
 
@@ -110,34 +105,6 @@ Binding bind(const Function& function, Signature signature, Where where) {
 }
 
 }  // namespace detail
-
-Function Function::adopt(const Context& context, CUfunction function, Where where) {
-  if (function == nullptr) throw ArgumentError("cannot adopt a null function", where);
-  const detail::Operation call{detail::state_of(context), "adopting a function", {}, where};
-  const detail::Api& api = call.api;
-  if (!api.cuFuncGetParamInfo || !api.cuFuncGetName) {
-    call.fail(CUDA_ERROR_NOT_SUPPORTED, api.cuFuncGetParamInfo.name,
-              detail::text("checking a bare CUfunction takes a driver for CUDA 12.4, and this one "
-                           "is for {}; load its image with Module instead",
-                           detail::cuda_version_text(api.info.version)));
-  }
-  const char* name = nullptr;
-  call(api.cuFuncGetName, &name, function);
-  const auto adopted = std::make_shared<detail::Adopted>(detail::Adopted{context, name, {}});
-  adopted->kernel.name = adopted->name;
-  // The driver has no count of parameters: it fails past the last.
-  for (std::size_t offset = 0, size = 0;;) {
-    const CUresult result =
-        api.cuFuncGetParamInfo(function, adopted->kernel.parameters.size(), &offset, &size);
-    if (result == CUDA_ERROR_INVALID_VALUE) break;
-    if (result != CUDA_SUCCESS) call.fail(result, api.cuFuncGetParamInfo.name);
-    adopted->kernel.parameters.push_back({.size = size, .offset = offset});
-  }
-  return Function{detail::outliving_batches(std::make_shared<const detail::FunctionState>(
-      call.context, function,
-      detail::Evidence{.origin = "the adopted function", .kernel = &adopted->kernel}, adopted,
-      where))};
-}
 
 void Function::operator()(QueueRef stream, const LaunchConfig& config,
                           std::span<const Argument> arguments, Where where) const {

@@ -11,13 +11,16 @@
 
 #include "check/compare.hpp"
 #include "driver/context_state.hpp"
+#include "driver/resource.hpp"
 
 namespace gantry::detail {
 
 /// Copies of what the usual launch reads, which save it from chasing pointers.
 struct QuickPath {
   std::uint64_t max_threads = 0;  ///< 0 if no launch of the kernel is usual
-  CUcontext context = nullptr;
+  const ContextState* root = nullptr;
+  ContextServices* services = nullptr;
+  CUcontext context = nullptr;  ///< the root
   unsigned long long context_id = 0;
   PFN_cuCtxGetId_v12000 get_id = nullptr;
   PFN_cuLaunchKernel_v4000 launch = nullptr;
@@ -38,14 +41,14 @@ struct ArgumentBlock {
 };
 
 /// A loaded kernel with all that a launch is checked against.
-class FunctionState {
+class FunctionState final : public Resource {
  public:
   /// `keep_alive` owns the context, the function, and what `known` points to.
   FunctionState(const ContextState& in, CUfunction function, Evidence known,
                 std::shared_ptr<const void> keep_alive, Where where);
   FunctionState(const FunctionState&) = delete;
   FunctionState& operator=(const FunctionState&) = delete;
-  ~FunctionState();
+  ~FunctionState() override;
 
   /// Throws `SignatureError` unless the signature is right. One seen before costs no lock. Returns
   /// a copy that lasts as long as this.
@@ -60,6 +63,8 @@ class FunctionState {
   unsigned registers = 0;
   std::size_t static_shared_bytes = 0;
   std::size_t local_bytes = 0;
+  /// Whether its code can wait for the kernel ahead of it, as a programmatic launch needs.
+  bool may_overlap = false;
   std::uint64_t id;  ///< unlike any address, never used again
   ArgumentBlock block;
   // These three are set as it is bound, before any other thread has it.
@@ -70,6 +75,7 @@ class FunctionState {
   QuickPath quick;
   /// Never above what the driver allows this function now.
   mutable std::atomic<std::size_t> dynamic_shared_limit{0};
+  mutable std::atomic<bool> allows_large_clusters{false};
 
  private:
   struct Accepted {
@@ -79,6 +85,11 @@ class FunctionState {
 
   mutable std::atomic<const Accepted*> accepted_{nullptr};
 };
+
+/// A function that other code loaded in the context, which `context_owner` may keep alive.
+std::shared_ptr<const FunctionState> adopt_function(const ContextState& context,
+                                                    CUfunction function, Reference context_owner,
+                                                    Where where);
 
 /// `launch`, for arguments of a signature that has been accepted.
 void launch_as(const FunctionState& function, Signature signature, const QueueRef& queue,

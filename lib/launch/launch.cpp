@@ -1,5 +1,5 @@
 #include "driver/operation.hpp"
-#include "launch/batch_state.hpp"
+#include "driver/recorder.hpp"
 #include "launch/checked.hpp"
 #include "launch/shape.hpp"
 
@@ -9,8 +9,9 @@ namespace {
 /// Any launch at all. `failure` is what the driver answered if the quick path has tried it.
 void launch_with_care(const FunctionState& function, Signature signature, StreamRef stream,
                       LaunchConfig config, const void** arguments, Where where, CUresult failure) {
-  if (!settle_shape(function, config, where)) return;
+  if (!settle_shape(function, stream, config, where)) return;
   const StreamOperation call{function.context, "launching", function.name, stream, where};
+  config.grid = driver_grid(function, config.grid);
   const bool plain = is_plain(config);
   const auto attempt = [&] {
     const DriverConfig c{config, call.stream};
@@ -23,7 +24,7 @@ void launch_with_care(const FunctionState& function, Signature signature, Stream
   const auto make_it = [&] {
     call.settle(failure != CUDA_SUCCESS ? failure : attempt(),
                 plain ? call.api.cuLaunchKernel.name : call.api.cuLaunchKernelEx.name, attempt);
-    function.context.launches.record(function.logged_name, where);
+    function.context.services.launches.record(function.logged_name, where);
   };
   if (!is_checking() || call.capture() != nullptr) return make_it();
   launch_checked(call, function, signature, arguments, config.shared_bytes, make_it);
@@ -36,14 +37,18 @@ void launch_with_care(const FunctionState& function, Signature signature, Stream
                    request.where, failure);
 }
 
-/// Whether the driver says that another owner's stream will run work in this context.
-[[gnu::noinline]] bool is_guest_of(const ContextState& context, StreamRef stream) {
-  if (Operation::known_context(stream) != nullptr) return false;
+/// Whether a stream that is not one of the root context's own will run the function as it is.
+[[gnu::noinline]] bool can_run_on(const FunctionState& function, StreamRef stream) {
+  const ContextState& context = function.context;
+  CUstream native = stream.native();
+  if (const ContextState* known = Operation::known_context(stream))
+    return known->shares_with(context) && !is_default(native);
   CUcontext owner = nullptr;
-  const CUresult result = is_default(stream.native())
-                              ? context.api.cuCtxGetCurrent(&owner)
-                              : context.api.cuStreamGetCtx(stream.native(), &owner);
-  return result == CUDA_SUCCESS && owner == context.native;
+  if (!is_default(native))
+    return find_root_context(context.api, native, owner) == CUDA_SUCCESS &&
+           owner == context.root.native;
+  return context.api.cuCtxGetCurrent(&owner) == CUDA_SUCCESS && owner == context.native &&
+         (!is_legacy(native) || is_outside_capture(context.api, native));
 }
 
 }  // namespace
@@ -51,12 +56,17 @@ void launch_with_care(const FunctionState& function, Signature signature, Stream
 QuickPath quick_path_of(const FunctionState& function) {
   const ContextState& context = function.context;
   const KernelInfo& kernel = *function.evidence.kernel;
-  if (is_checking() || kernel.required_block || kernel.cluster ||
+  if (is_checking() || kernel.required_block || kernel.cluster || kernel.needs_cluster ||
       !streams_carry_context(context.api) || context.limits.grid != usual_grid ||
       context.limits.block != usual_block) {
     return {};
   }
-  return {function.max_threads, context.native, context.id, context.api.cuCtxGetId.pointer,
+  return {function.max_threads,
+          &context.root,
+          &context.services,
+          context.root.native,
+          context.root.id,
+          context.api.cuCtxGetId.pointer,
           context.api.cuLaunchKernel.pointer};
 }
 
@@ -66,9 +76,9 @@ void launch_plain(const FunctionState& function, const PlainLaunch& request) {
   unsigned long long id;
   if (!is_usual(function, request.grid, request.block, request.shared_bytes) ||
       quick.get_id(quick.context, &id) != CUDA_SUCCESS || id != quick.context_id ||
-      function.context.pending_batches.load(std::memory_order_relaxed) != 0 ||
-      (Operation::known_context(request.stream) != &function.context &&
-       !is_guest_of(function.context, request.stream))) [[unlikely]] {
+      quick.services->claims.may_be_pending(request.stream.native()) ||
+      (Operation::known_context(request.stream) != quick.root &&
+       !can_run_on(function, request.stream))) [[unlikely]] {
     return launch_with_care(function, request, CUDA_SUCCESS);
   }
   const auto& [stream, grid, block, shared_bytes, arguments, where] = request;
@@ -77,14 +87,14 @@ void launch_plain(const FunctionState& function, const PlainLaunch& request) {
                                        stream.native(), const_cast<void**>(arguments), nullptr);
   if (result != CUDA_SUCCESS) [[unlikely]]
     return launch_with_care(function, request, result);
-  function.context.launches.record(function.logged_name, where);
+  quick.services->launches.record(function.logged_name, where);
 }
 
 void launch_as(const FunctionState& function, Signature signature, const QueueRef& queue,
                const LaunchConfig& config, const void** arguments, Where where) {
   const StreamRef stream = Access::state(queue).stream;
   if (Recorder* batch = Recorder::of(queue)) {
-    static_cast<BatchState*>(batch)->launch(function, signature, config, arguments, where);
+    batch->launch(function, signature, config, arguments, where);
   } else if (is_plain(config) && function.quick.max_threads != 0) {
     launch_plain(function,
                  {stream, config.grid, config.block, config.shared_bytes, arguments, where});

@@ -52,7 +52,6 @@ void load_entry(const Operation& call, const ImageState& image, std::size_t inde
   std::string log(16384, '\0');
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  const RelaxedCapture relaxed{call.api};
   CUmodule loaded = nullptr;
   const CUresult result = call.api.cuModuleLoadDataEx(
       &loaded, image.code(index, call.where).c_str(), 2, options, values);

@@ -15,7 +15,7 @@ namespace gantry {
 namespace detail {
 
 /// The driver loads one fatbin at a time. Of several, each is loaded when something in it is bound.
-class ModuleState {
+class ModuleState final : public Resource {
  public:
   ModuleState(const Context& in, const Image& from, Where where) : context(in), image(from) {
     const std::vector<std::size_t> best = contents().best_entries_for(state_of(context).arch);
@@ -110,7 +110,6 @@ Function load_function(const Module& module, std::string_view name, Choose choos
       where);
   const std::string symbol{evidence.kernel->name};
   const Operation call{state_of(state.context), "binding", symbol, where};
-  const RelaxedCapture relaxed{call.api};
   CUfunction native = nullptr;
   call(call.api.cuModuleGetFunction, &native, loaded, symbol.c_str());
   const auto function = std::make_shared<const FunctionState>(
@@ -122,14 +121,15 @@ Function load_function(const Module& module, std::string_view name, Choose choos
   function->uses_dynamic_shared =
       is_checking() &&
       uses_dynamic_shared(image.code(evidence.entry, where), evidence.kernel->body);
-  return Access::make<Function>(outliving_batches(function));
+  return Access::make<Function>(handle_to(function));
 }
 
 }  // namespace
 }  // namespace detail
 
 Module::Module(const Context& context, const Image& image, Where where)
-    : state_(std::make_shared<const detail::ModuleState>(context, image, where)) {}
+    : state_(
+          detail::handle_to(std::make_shared<const detail::ModuleState>(context, image, where))) {}
 
 detail::Binding Module::bind(std::string_view name, detail::Signature signature,
                              Where where) const {
@@ -161,7 +161,6 @@ detail::Shared<const detail::Region> Module::locate(std::string_view name, Space
       },
       where);
   const detail::Operation call{detail::state_of(context()), "binding", name, where};
-  const detail::RelaxedCapture relaxed{call.api};
   CUdeviceptr address = 0;
   call(call.api.cuModuleGetGlobal, &address, nullptr, loaded,
        std::string(found.info->name).c_str());
@@ -173,7 +172,8 @@ detail::Shared<const detail::Region> Module::locate(std::string_view name, Space
                             *this,
                             std::string(name)});
   variable->name = variable->own_name;
-  return {detail::outliving_batches(variable)};
+  state_->add_range(address, found.info->size);
+  return {variable};
 }
 
 void Module::bind_texture(std::string_view name, const Texture& texture, Where where) const {

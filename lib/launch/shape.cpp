@@ -11,10 +11,14 @@ namespace {
 
 Triple triple(const Dim3& size) { return {size.x, size.y, size.z}; }
 
-std::uint64_t product(const Triple& size) { return std::uint64_t{size[0]} * size[1] * size[2]; }
-
 std::string shape_text(const Triple& size) {
   return text("{} x {} x {}", size[0], size[1], size[2]);
+}
+
+std::string place_of(const ContextState& context) {
+  if (!context.is_green()) return context.device_text;
+  return text("a green context with {} of {}",
+              counted(context.limits.multiprocessors, "multiprocessor"), context.device_text);
 }
 
 std::string object_to_extents(std::string_view what, const Triple& size, const Triple& limit,
@@ -43,7 +47,7 @@ std::string reason_for_thread_limit(const FunctionState& function) {
 std::string object_to_division(const FunctionState& function, const Triple& grid,
                                const Triple& cluster) {
   const KernelInfo& kernel = *function.evidence.kernel;
-  for (std::size_t i = 0; i < grid.size() && !kernel.grid_counts_clusters; ++i) {
+  for (std::size_t i = 0; i < grid.size(); ++i) {
     if (cluster[i] == 0 || grid[i] % cluster[i] == 0) continue;
     return text("grid.{} is {}, which is no multiple of the {}cluster of {}", "xyz"[i], grid[i],
                 kernel.cluster ? "kernel's " : "", shape_text(cluster));
@@ -111,85 +115,134 @@ Triple settle_block(const FunctionState& function, const Dim3& grid, const Dim3&
   return block;
 }
 
-std::string object_to_cluster(const FunctionState& function, const LaunchConfig& config,
-                              Where where) {
-  const ContextState& context = function.context;
-  const Triple cluster = triple(config.cluster);
-  const auto& declared = function.evidence.kernel->cluster;
-  if (!context.limits.has_clusters)
-    return text("clusters take sm_90 or later, and {} is {}", context.device_text,
-                context.arch.name());
-  if (declared && cluster != *declared) {
-    return text("the cluster is {}, but the kernel declares {}; omit the cluster to get that",
-                shape_text(cluster), shape_text(*declared));
-  }
-  if (std::ranges::count(cluster, 0U) != 0)
-    return text("the cluster is {}, which has no block", shape_text(cluster));
-  if (std::string objection = object_to_division(function, triple(config.grid), cluster);
-      !objection.empty())
-    return objection;
-
-  constexpr unsigned portable = 8;
-  if (product(cluster) <= portable) return "";
-  const Operation call{context, "allowing large clusters for", function.name, where};
-  call(call.api.cuFuncSetAttribute, function.native,
-       CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
-  const DriverConfig without{{config.grid, config.block, config.shared_bytes}, nullptr};
-  int largest = 0;
-  call(call.api.cuOccupancyMaxPotentialClusterSize, &largest, function.native, &without);
-  if (std::cmp_less_equal(product(cluster), largest)) return "";
-  return text("a cluster of {} has {} blocks, and {} allows this kernel {}", shape_text(cluster),
-              product(cluster), context.device_text, largest);
+/// The context whose multiprocessors the launch will run on.
+Context context_for_launch(const FunctionState& function, StreamRef stream, Where where) {
+  const Operation call{function.context, "launching", function.name, where};
+  // A stream that it does not own is refused by the launch.
+  return call.context_of(call.owns(stream) ? stream : StreamRef{nullptr});
 }
 
-/// Of the shape in `config`, which has been checked.
-unsigned count_resident(const FunctionState& function, LaunchConfig config, Where where) {
-  const Operation call{function.context, "finding the occupancy of", function.name, where};
-  const Triple cluster = function.evidence.kernel->cluster.value_or(triple(config.cluster));
+/// The launch's cluster or else the kernel's; all 0 if there is neither.
+Triple cluster_of(const FunctionState& function, const LaunchConfig& config) {
+  return function.evidence.kernel->cluster.value_or(triple(config.cluster));
+}
+
+void allow_large_clusters(const Operation& call, const FunctionState& function) {
+  if (function.allows_large_clusters) return;
+  call(call.api.cuFuncSetAttribute, function.native,
+       CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  function.allows_large_clusters = true;
+}
+
+/// Of a shape that has been checked. The count is in blocks.
+unsigned count_resident(const FunctionState& function, const ContextState& context,
+                        const LaunchConfig& config, Where where) {
+  const Operation call{context, "finding the occupancy of", function.name, where};
+  const Triple cluster = cluster_of(function, config);
   int count = 0;
   if (cluster == Triple{}) {
     call(call.api.cuOccupancyMaxActiveBlocksPerMultiprocessor, &count, function.native,
          static_cast<int>(product(triple(config.block))), config.shared_bytes);
-    return static_cast<unsigned>(count) * function.context.limits.multiprocessors;
+    return static_cast<unsigned>(count) * context.limits.multiprocessors;
   }
+  if (product(cluster) > portable_cluster) allow_large_clusters(call, function);
   const Dim3 one{cluster[0], cluster[1], cluster[2]};
   const DriverConfig clustered{{one, config.block, config.shared_bytes, one}, nullptr};
   call(call.api.cuOccupancyMaxActiveClusters, &count, function.native, &clustered);
   return static_cast<unsigned>(count) * static_cast<unsigned>(product(cluster));
 }
 
-std::string object_to_cooperation(const FunctionState& function, const LaunchConfig& config,
-                                  Where where) {
+/// Why the cluster that a launch gives cannot be right; empty if it can.
+std::string object_to_cluster(const FunctionState& function, const LaunchConfig& config) {
   const ContextState& context = function.context;
+  const KernelInfo& kernel = *function.evidence.kernel;
+  const Triple cluster = triple(config.cluster);
+  if (cluster == Triple{}) {
+    return kernel.needs_cluster && !kernel.cluster
+               ? "the kernel's .explicitcluster, from __cluster_dims__(), requires a cluster, and "
+                 "none was given"
+               : "";
+  }
+  if (!context.limits.has_clusters)
+    return text("clusters take sm_90 or later, and {} is {}", context.device_text,
+                context.arch.name());
+  if (kernel.cluster && cluster != *kernel.cluster) {
+    return text("the cluster is {}, but the kernel declares {}; omit the cluster to get that",
+                shape_text(cluster), shape_text(*kernel.cluster));
+  }
+  if (std::ranges::count(cluster, 0U) != 0)
+    return text("the cluster is {}, which has no block", shape_text(cluster));
+  if (kernel.max_cluster_blocks && product(cluster) > *kernel.max_cluster_blocks) {
+    return text(
+        "a cluster of {} has {} blocks, and the kernel allows {} (its .maxclusterrank, "
+        "from __launch_bounds__)",
+        shape_text(cluster), product(cluster), *kernel.max_cluster_blocks);
+  }
+  return object_to_division(function, triple(config.grid), cluster);
+}
+
+/// Opts the kernel in to a cluster above the portable size, if the context has room for it.
+std::string object_to_large_cluster(const FunctionState& function, const ContextState& context,
+                                    const LaunchConfig& config, Where where) {
+  const Operation call{context, "allowing large clusters for", function.name, where};
+  allow_large_clusters(call, function);
+  const KernelInfo& kernel = *function.evidence.kernel;
+  const Triple cluster = cluster_of(function, config);
+  // The driver wants some cluster for a kernel that needs one, and does not mind which.
+  const Dim3 any = kernel.needs_cluster && !kernel.cluster ? Dim3{} : Dim3{0U, 0U, 0U};
+  const DriverConfig query{{config.grid, config.block, config.shared_bytes, any}, nullptr};
+  int largest = 0;
+  call(call.api.cuOccupancyMaxPotentialClusterSize, &largest, function.native, &query);
+  if (std::cmp_less_equal(product(cluster), largest)) return "";
+  return text("a cluster of {} has {} blocks, and {} allows this kernel {}", shape_text(cluster),
+              product(cluster), place_of(context), largest);
+}
+
+std::string object_to_cooperation(const FunctionState& function, const ContextState& context,
+                                  const LaunchConfig& config, Where where) {
   if (!context.limits.has_cooperation)
     return text("{} has no cooperative launch", context.device_text);
-  const KernelInfo& kernel = *function.evidence.kernel;
-  const std::uint64_t blocks =
-      product(triple(config.grid)) *
-      (kernel.grid_counts_clusters && kernel.cluster ? product(*kernel.cluster) : 1);
-  const unsigned resident = count_resident(function, config, where);
+  const std::uint64_t blocks = product(triple(config.grid));
+  const unsigned resident = count_resident(function, context, config, where);
   if (blocks <= resident) return "";
   return text(
       "a cooperative grid must be resident all at once, but it has {} blocks, and {} holds {} of "
       "{} threads with {} bytes of dynamic shared memory; see resident_blocks",
-      blocks, context.device_text, resident, product(triple(config.block)), config.shared_bytes);
+      blocks, place_of(context), resident, product(triple(config.block)), config.shared_bytes);
+}
+
+unsigned resident_blocks_in(const ContextState& context, const FunctionState& function,
+                            const Dim3& block, std::size_t shared_bytes, Where where) {
+  const Triple cluster = function.evidence.kernel->cluster.value_or(Triple{1, 1, 1});
+  const Triple settled =
+      settle_block(function, {cluster[0], cluster[1], cluster[2]}, block, shared_bytes, where);
+  return count_resident(
+      function, context,
+      {.block = {settled[0], settled[1], settled[2]}, .shared_bytes = shared_bytes}, where);
 }
 
 }  // namespace
 
-bool settle_shape(const FunctionState& function, LaunchConfig& config, Where where) {
+bool settle_shape(const FunctionState& function, StreamRef stream, LaunchConfig& config,
+                  Where where) {
   if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return false;
   const Triple block =
       settle_block(function, config.grid, config.block, config.shared_bytes, where);
   config.block = {block[0], block[1], block[2]};
 
-  std::string objection;
-  if (triple(config.cluster) != Triple{}) objection = object_to_cluster(function, config, where);
-  if (objection.empty() && config.cooperative)
-    objection = object_to_cooperation(function, config, where);
+  std::string objection = object_to_cluster(function, config);
+  const bool is_large = product(cluster_of(function, config)) > portable_cluster;
+  if (objection.empty() && (is_large || config.cooperative)) {
+    const Context context = context_for_launch(function, stream, where);
+    if (is_large) objection = object_to_large_cluster(function, state_of(context), config, where);
+    if (objection.empty() && config.cooperative)
+      objection = object_to_cooperation(function, state_of(context), config, where);
+  }
   if (!objection.empty()) throw ArgumentError(text("{}: {}", function.name, objection), where);
-  // It only permits an overlap, which earlier GPUs do without.
-  config.programmatic = config.programmatic && function.context.arch.number >= 90;
+  // The driver would hold the grid, which it gets in clusters, against a cluster that is given.
+  if (function.evidence.kernel->grid_counts_clusters) config.cluster = {0U, 0U, 0U};
+  // It only permits an overlap, so code that cannot wait does without.
+  config.programmatic = config.programmatic && function.may_overlap;
   return true;
 }
 
@@ -236,12 +289,17 @@ unsigned Function::best_block_size(std::size_t shared_bytes, Where where) const 
 }
 
 unsigned Function::resident_blocks(const Dim3& block, std::size_t shared_bytes, Where where) const {
-  const detail::Triple cluster = state_->evidence.kernel->cluster.value_or(detail::Triple{1, 1, 1});
-  const detail::Triple settled = detail::settle_block(*state_, {cluster[0], cluster[1], cluster[2]},
-                                                      block, shared_bytes, where);
-  return detail::count_resident(
-      *state_, {.block = {settled[0], settled[1], settled[2]}, .shared_bytes = shared_bytes},
-      where);
+  return detail::resident_blocks_in(state_->context, *state_, block, shared_bytes, where);
+}
+
+unsigned Function::resident_blocks(const Context& context, const Dim3& block,
+                                   std::size_t shared_bytes, Where where) const {
+  if (!detail::state_of(context).shares_with(state_->context)) {
+    throw ArgumentError(
+        detail::text("{} belongs to another context, of which this is no green one", name()),
+        where);
+  }
+  return detail::resident_blocks_in(detail::state_of(context), *state_, block, shared_bytes, where);
 }
 
 }  // namespace gantry

@@ -10,6 +10,13 @@ namespace gantry::detail {
 
 using Triple = std::array<unsigned, 3>;
 
+inline std::uint64_t product(const Triple& size) {
+  return std::uint64_t{size[0]} * size[1] * size[2];
+}
+
+/// A kernel must be opted in to a cluster of more blocks than this.
+inline constexpr unsigned portable_cluster = 8;
+
 // Every GPU since 2012 has these limits. As constants, they cost the quick path less.
 inline constexpr Triple usual_grid{INT_MAX, 65535, 65535};
 inline constexpr Triple usual_block{1024, 1024, 64};
@@ -27,7 +34,16 @@ inline bool is_usual(const FunctionState& function, const Dim3& grid, const Dim3
 
 /// Fills in the block, and opts the kernel in to what needs that. False if the grid is empty.
 /// Throws `ArgumentError` for a configuration that cannot be right.
-bool settle_shape(const FunctionState& function, LaunchConfig& config, Where where);
+bool settle_shape(const FunctionState& function, StreamRef stream, LaunchConfig& config,
+                  Where where);
+
+/// A grid that has been settled, in the driver's unit: clusters if the kernel has `__block_size__`.
+inline Dim3 driver_grid(const FunctionState& function, const Dim3& blocks) {
+  const KernelInfo& kernel = *function.evidence.kernel;
+  if (!kernel.grid_counts_clusters || !kernel.cluster) return blocks;
+  const Triple& cluster = *kernel.cluster;
+  return {blocks.x / cluster[0], blocks.y / cluster[1], blocks.z / cluster[2]};
+}
 
 /// A configuration as the driver takes it. Its attributes point into it.
 class DriverConfig : public CUlaunchConfig {

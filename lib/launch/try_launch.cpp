@@ -4,18 +4,31 @@
 
 #include <gantry/try_launch.hpp>
 
+#include "driver/failure.hpp"
 #include "launch/function_state.hpp"
 
 namespace gantry::detail {
 namespace {
 
+/// A function that has been checked, and the state of the context that it was checked in. It keeps
+/// no context alive: a program that calls `try_launch` may release its own at any time.
+struct Checked {
+  std::weak_ptr<const ContextState> shared_context;
+  std::shared_ptr<const ContextState> private_context;  ///< if there is no shared one
+  std::shared_ptr<const FunctionState> function;
+};
+
 /// Its module may have been unloaded, and its handle given to another kernel.
-bool is_still_that(const FunctionState& known, const Context& context) {
+bool is_still_that(const FunctionState& known, CUfunction handle) {
   const Api& api = known.context.api;
   const KernelInfo& kernel = *known.evidence.kernel;
+  CUfunction function = handle;
+  if (handle != known.native &&
+      api.cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) != CUDA_SUCCESS)
+    return false;
   const char* name = nullptr;
-  if (&known.context != &state_of(context) ||
-      api.cuFuncGetName(&name, known.native) != CUDA_SUCCESS || name != kernel.name)
+  if (function != known.native || api.cuFuncGetName(&name, function) != CUDA_SUCCESS ||
+      name != kernel.name)
     return false;
   for (std::size_t i = 0, offset = 0, size = 0;; ++i) {
     const bool is_there = api.cuFuncGetParamInfo(known.native, i, &offset, &size) == CUDA_SUCCESS;
@@ -24,24 +37,41 @@ bool is_still_that(const FunctionState& known, const Context& context) {
   }
 }
 
-Function adopted(CUfunction native, Where where) {
+/// `context` is the shared state of the current context, if that has one.
+Checked check_once(const Call& call, CUcontext native, unsigned long long id,
+                   const std::shared_ptr<const ContextState>& context, CUfunction function) {
+  constexpr std::size_t most_remembered = 1024;
   static auto& mutex = *new std::mutex;
-  static auto& known = *new std::map<CUfunction, Function>;
-  const Context context = Context::current(where);
+  static auto& known = *new std::map<std::pair<unsigned long long, CUfunction>, Checked>;
+  std::optional<Checked> found;
+  {
+    const std::scoped_lock lock{mutex};
+    if (const auto entry = known.find({id, function}); entry != known.end()) found = entry->second;
+  }
+  if (found &&
+      (context ? found->shared_context.lock() == context : found->private_context != nullptr) &&
+      is_still_that(*found->function, function))
+    return *found;
+
+  Checked fresh{context, context ? nullptr : borrow_privately(call, native), nullptr};
+  fresh.function =
+      adopt_function(context ? *context : *fresh.private_context, function, {nullptr}, call.where);
   const std::scoped_lock lock{mutex};
-  const auto found = known.find(native);
-  if (found != known.end() && is_still_that(*Access::state(found->second), context))
-    return found->second;
-  if (known.size() >= 1024) known.clear();
-  return known.insert_or_assign(native, Function::adopt(context, native, where)).first->second;
+  if (known.size() >= most_remembered) known.clear();
+  return known[{id, function}] = fresh;
 }
 
 }  // namespace
 
 void launch_borrowed(CUfunction function, Signature signature, CUstream stream,
                      const LaunchConfig& config, const void** arguments, Where where) {
-  const Function borrowed = adopted(function, where);
-  const FunctionState& state = *Access::state(borrowed);
+  const Call call{driver(where), "borrowing the current context", {}, where};
+  CUcontext native = require_current_context(call);
+  unsigned long long id = 0;
+  call(call.api.cuCtxGetId, native, &id);
+  const std::shared_ptr<const ContextState> context = find_context(id);
+  const Checked checked = check_once(call, native, id, context, function);
+  const FunctionState& state = *checked.function;
   launch_as(state, state.require(signature, where), stream, config, arguments, where);
 }
 

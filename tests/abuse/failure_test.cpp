@@ -66,7 +66,8 @@ std::optional<DriverError> with_failure(bool in_own_context, const std::string& 
 
 void fail_each_call(bool in_own_context, CUresult result) {
   // These are tried again: the first by a launch's slow path, the others to undo Gantry's changes.
-  const std::set<std::string> retried{"cuCtxGetId", "cuCtxPopCurrent",
+  // A copy asks what its memory is only to find a quicker way.
+  const std::set<std::string> retried{"cuCtxGetId", "cuCtxPopCurrent", "cuPointerGetAttributes",
                                       "cuThreadExchangeStreamCaptureMode"};
   CUcontext theirs = support::current_context();
   const std::size_t objects = dry_run::live_objects();

@@ -44,3 +44,4 @@ void use_host_side();
 void use_memory();
 void use_launches();
 extern "C" int use_legacy(const char* path);
+void use_green_contexts();

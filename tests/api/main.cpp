@@ -7,6 +7,7 @@ int main() try {
   gantry::select_driver("dry-run");
   use_memory();
   use_launches();
+  use_green_contexts();
   expect(use_legacy(PTX_FILE) == 0);
 } catch (const gantry::Error& error) {
   std::puts(error.what());

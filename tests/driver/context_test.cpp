@@ -166,3 +166,24 @@ TEST_CASE_METHOD(Rig, "Events mark, order and time the work of streams") {
   CHECK(MESSAGE(DriverError, untimed.milliseconds_since(start))
             .ends_with("both must have timing, be of one context, and have been recorded"));
 }
+
+TEST_CASE("Peer access covers pool memory, allocated before it or after", "[dry]") {
+  const Context first = support::start_driver();
+  const auto is_reached = [&](DevicePtr<int> address) {
+    const ContextScope scope{first};
+    unsigned flags = 0;
+    CALL(cuPointerGetAttribute, &flags, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, address.address());
+    return flags == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+  };
+  CUcontext held = nullptr;
+  CALL(cuDevicePrimaryCtxRetain, &held, 1);
+  {
+    const Context second = Context::primary(1);
+    Buffer<int> before{Stream{second}, 1};
+    CHECK(!is_reached(before.ptr()));
+    first.enable_peer_access(second);
+    CHECK(is_reached(before.ptr()));
+  }
+  Buffer<int> after{Stream{Context::primary(1)}, 1};
+  CHECK(is_reached(after.ptr()));
+}

@@ -161,3 +161,15 @@ TEST_CASE_METHOD(Rig,
   CHECK(contains(MESSAGE(DriverError, out.to_vector(stream)), cause));
   CHECK(contains(MESSAGE(DriverError, store(stream, one_thread, out, 1)), cause));
 }
+
+TEST_CASE_METHOD(Rig, "The error for a moved-from stream gives the caller's line") {
+  const auto store = module.kernel<void(int*, int)>("store");
+  Stream moved{context};
+  const Stream taker{std::move(moved)};
+  // NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+  CHECK(THROWN(Error, store(moved, support::one_thread, nullptr, 1)).where().line() == __LINE__);
+  CHECK(THROWN(Error, Batch{moved}).where().line() == __LINE__);
+  CHECK(THROWN(Error, milliseconds_on(moved, [] {})).where().line() == __LINE__);
+  CHECK(THROWN(Error, Buffer<int>(moved, 1)).where().line() == __LINE__);
+  // NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+}

@@ -171,3 +171,20 @@ TEST_CASE("A texture reference of old PTX can be bound", "[gpu]") {
   CHECK(read("line", Texture{flat}) == 9);
   CHECK_THROWS_AS(old.bind_texture("absent", Texture{flat}), SignatureError);
 }
+
+TEST_CASE("Textures and arrays are as large as the driver allows, and no larger") {
+  const Context context = support::start_driver();
+  std::size_t widest = 0;
+  CALL(cuDeviceGetTexture1DLinearMaxWidth, &widest, CU_AD_FORMAT_UNSIGNED_INT8, 1,
+       context.device().native());
+  const Buffer<unsigned char> bytes{context, widest + 1};
+  CHECK_NOTHROW(Texture{bytes.view(0, widest)});
+  CHECK(support::contains(MESSAGE(ArgumentError, Texture{bytes}),
+                          "the limit is " + std::to_string(widest)));
+
+  const int deepest =
+      context.device().attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE);
+  CHECK_NOTHROW(Texture{Array<float>{context, 2, 2, deepest}});
+  CHECK(support::contains(MESSAGE(ArgumentError, Array<float>{context, 2, 2, deepest + 1}),
+                          "allows 1 to " + std::to_string(deepest)));
+}

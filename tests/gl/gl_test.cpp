@@ -105,3 +105,50 @@ TEST_CASE("Mistake 36: a GL texture that CUDA cannot take is refused with GL's c
   CHECK(texels[5].z == 3);
   CHECK(headless::call<unsigned>("glGetError") == 0);
 }
+
+TEST_CASE("A GL buffer is registered again at once, whatever batch is pending", "[gpu]") {
+  const GlRig rig;
+  const Stream other{rig.context};
+  Batch batch{other};
+  Buffer<int> unrelated{rig.context, 1};
+  unrelated.fill(batch, 1);
+  const unsigned name = headless::make_buffer(sizeof(int));
+  for (int value = 1; value <= 3; ++value) {
+    gl::Buffer<int> buffer{rig.context, name};
+    CHECK(rig.filled(buffer, name, value) == std::vector{value});
+    CHECK(rig.filled(buffer, name, -value) == std::vector{-value});
+  }
+}
+
+TEST_CASE("A mapping ends safely in a capture, and after a batch on another stream", "[gpu]") {
+  const GlRig rig;
+  const auto slow_store = rig.module.kernel<void(int*, int)>("slow_store");
+  const unsigned name = headless::make_buffer(sizeof(int));
+  gl::Buffer<int> buffer{rig.context, name};
+  const auto stored = [&] {
+    int value = 0;
+    headless::read_buffer(name, &value, sizeof value);
+    return value;
+  };
+  {
+    std::optional mapped{buffer.map(rig.stream)};
+    slow_store(rig.stream, support::one_thread, *mapped, 1);
+    support::Capture capture{rig.stream};
+    mapped.reset();
+    CHECK_NOTHROW(capture.end());
+    CHECK(stored() == 1);
+  }
+  Batch batch{rig.stream};
+  {
+    const support::RawStream theirs{rig.context};
+    const Stream borrowed = Stream::borrow(rig.context, theirs.native);
+    const auto mapped = buffer.map(borrowed);
+    borrowed.synchronize();
+    slow_store(batch, support::one_thread, mapped, 2);
+  }
+  CHECK(
+      contains(MESSAGE(ArgumentError, buffer.map(Stream{rig.context})), "submit the batch first"));
+  batch.submit();
+  CHECK(stored() == 2);
+  CHECK(rig.filled(buffer, name, 3) == std::vector{3});
+}

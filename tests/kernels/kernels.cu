@@ -46,6 +46,22 @@ extern "C" __global__ void slow_store(int* out, int value) {
   *out = value;
 }
 
+// Holds its stream until the host sets flags[0]. If that takes seconds, it sets flags[1] and ends.
+extern "C" __global__ void hold(volatile int* flags) {
+  for (int i = 0; i < 4000 && flags[0] == 0; ++i) __nanosleep(1000000);
+  flags[1] = flags[0] == 0;
+}
+
+extern "C" __global__ void load(int* out, const int* in) { *out = *in; }
+
+// Marks the multiprocessor that it runs on.
+extern "C" __global__ void mark_multiprocessor(int* marks) {
+  unsigned id;
+  asm("mov.u32 %0, %%smid;" : "=r"(id));
+  __nanosleep(20000);
+  marks[id] = 1;
+}
+
 extern "C" __global__ void read_weights(float* out) {
   for (int i = 0; i < 4; ++i) out[i] = weights[i];
 }

@@ -164,3 +164,36 @@ TEST_CASE("What the checked mode holds back goes with its context", "[dry]") {
   }
   CHECK(dry_run::live_objects() == 0);
 }
+
+TEST_CASE("Only a kernel that names the dynamic shared array is warned of it") {
+  const CheckedRig rig;
+  const Module module{rig.context, support::ptx(R"(.extern .shared .align 4 .b8 s[];
+      // .extern .shared .b8 r[];
+      .entry plain(.param .u32 size) { .reg .b32 r; ld.param.u32 r, [size]; /* s */ ret; })")};
+  CHECK(warnings_of([&] { module.kernel<void(int)>("plain")(rig.stream, one_thread, 1); }).empty());
+}
+
+TEST_CASE("A pool buffer that is destroyed while another stream may use it is named") {
+  const CheckedRig rig;
+  const Stream other{rig.context};
+  const auto after = [&](auto use) {
+    return warnings_of([&] {
+      Buffer<int> pooled{rig.stream, 1};
+      rig.stream.synchronize();
+      use(pooled);
+    });
+  };
+  const int line = __LINE__ + 1;
+  const std::string warning = after([&](Buffer<int>& b) { rig.store(other, one_thread, b, 1); });
+  CHECK(warning.starts_with(__FILE__ ":" + std::to_string(line) +
+                            ": warning: the pool buffer of 4 bytes made at "));
+  CHECK(contains(after([&](Buffer<int>& b) { b.fill(other, 1); }), "on another stream"));
+  CHECK(after([&](Buffer<int>& b) { rig.store(rig.stream, one_thread, b, 1); }).empty());
+  CHECK(after([&](Buffer<int>& b) { static_cast<void>(b.to_vector(other)); }).empty());
+  CHECK(after([&](Buffer<int>& b) {
+          b.upload(other, {1});
+          Event used{rig.context};
+          used.record(other);
+          rig.stream.wait(used);
+        }).empty());
+}

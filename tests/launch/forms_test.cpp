@@ -232,3 +232,94 @@ TEST_CASE("Resources, occupancy and timing are the driver's", "[gpu]") {
   const auto slow = rig.module.kernel<void(int*, int)>("slow_store");
   CHECK(milliseconds_on(rig.stream, [&] { slow(rig.stream, support::one_thread, out, 1); }) > 1);
 }
+
+TEST_CASE("With __block_size__, the grid still counts blocks") {
+  FormsRig rig;
+  rig.need_sm_90();
+  if (CUDA_VERSION < 13000) SKIP("__block_size__ takes CUDA 13");
+  dry_run::on_launch("count", [](const dry_run::Launch& launch) {
+    *launch.argument<unsigned*>(0) = launch.grid.x * 2;  // the driver's grid counts clusters
+  });
+  Buffer<unsigned> blocks{rig.context, 1};
+  for (const Format format : {Format::ptx, Format::cubin}) {
+    const Image image = compile(R"(extern "C" __global__ void __block_size__((32, 1, 1), (2, 1, 1))
+        count(unsigned* out) { *out = gridDim.x; })",
+                                {.arch = rig.context.device().arch(), .format = format});
+    const auto bound = Module{rig.context, image}.kernel<void(unsigned*)>("count");
+    for (const auto& count : {bound, Kernel<void(unsigned*)>::adopt(rig.context, bound.native())}) {
+      rig.every_way(
+          [&](auto& queue, unsigned round) {
+            LaunchConfig config = cover(64 * round, 32);
+            if (round % 3 == 0) config.cluster = 2;
+            count(queue, config, blocks);
+          },
+          [&](unsigned round) { CHECK(blocks.to_vector(rig.stream) == std::vector{2 * round}); });
+      CHECK(contains(MESSAGE(ArgumentError, count(rig.stream, {.grid = 3, .block = 32}, blocks)),
+                     "no multiple of the kernel's cluster of 2"));
+    }
+  }
+}
+
+TEST_CASE("A kernel's own rules for clusters are followed") {
+  FormsRig rig;
+  rig.need_sm_90();
+  for (const Format format : {Format::ptx, Format::cubin}) {
+    const Module module{rig.context,
+                        compile(R"(
+        extern "C" __global__ void __cluster_dims__(16) large() {}
+        extern "C" __global__ void __launch_bounds__(128, 1, 4) bounded() {})",
+                                {.arch = rig.context.device().arch(), .format = format})};
+    const auto large = module.kernel<void()>("large");
+    const auto bounded = module.kernel<void()>("bounded");
+    CHECK(large.resident_blocks(32) >= 16);
+    const auto adopted = Kernel<void()>::adopt(rig.context, large.native());
+    rig.every_way(
+        [&](auto& queue, unsigned round) {
+          large(queue, {.grid = 16 * round, .block = 32});
+          adopted(queue, {.grid = 16, .block = 32});
+          bounded(queue, {.grid = 8, .block = 32, .cluster = 4});
+          CHECK(contains(
+              MESSAGE(ArgumentError, bounded(queue, {.grid = 8, .block = 32, .cluster = 8})),
+              "the kernel allows 4 (its .maxclusterrank"));
+        },
+        [&](unsigned) { rig.stream.synchronize(); });
+  }
+  const auto open =
+      Module{rig.context, support::ptx(".entry k() .explicitcluster { ret; }", "8.0", "sm_90")}
+          .kernel<void()>("k");
+  const auto declared =
+      Module{rig.context, support::ptx(".entry k() .reqnctapercluster 16 { ret; }", "8.0", "sm_90")}
+          .kernel<void()>("k");
+  rig.every_way(
+      [&](auto& queue, unsigned) {
+        CHECK(contains(MESSAGE(ArgumentError, open(queue, support::one_thread)),
+                       "requires a cluster"));
+        open(queue, {.grid = 16, .block = 1, .cluster = 16});
+        declared(queue, {.grid = 16, .block = 1});
+      },
+      [&](unsigned) { rig.stream.synchronize(); });
+}
+
+TEST_CASE("Code that has no wait in it is launched in order, though it is called programmatic") {
+  FormsRig rig;
+  rig.need_sm_90();
+  const auto await_next = rig.module.kernel<void(unsigned*, unsigned)>("await_next");
+  const Image old = compile(
+      R"(extern "C" __global__ void announce(unsigned* flags, unsigned round) { *flags = round; })",
+      {.arch = Arch::parse("sm_75"), .format = Format::ptx});
+  const auto announce = Module{rig.context, old}.kernel<void(unsigned*, unsigned)>("announce");
+  Buffer<unsigned> flags{rig.context, 2};
+  flags.fill(rig.stream, 0);
+  rig.every_way(
+      [&](auto& queue, unsigned round) {
+        await_next(queue, support::one_thread, flags, round);
+        announce(queue, {.grid = 1, .block = 1, .programmatic = true}, flags, round);
+      },
+      [&](unsigned round) {
+        if (driver_info().dry_run) {
+          CHECK(!dry_run::launches().back().programmatic);
+        } else {
+          CHECK(flags.to_vector(rig.stream) == std::vector{round, 0U});
+        }
+      });
+}

@@ -162,15 +162,3 @@ TEST_CASE_METHOD(ShapeRig, "Mistake 17: the limit only rises, whichever thread o
   CHECK(launched(third_handle, {.block = 1, .shared_bytes = 50000})[6] == 50000);
   CHECK(attribute(measure, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) == 64000);
 }
-
-TEST_CASE_METHOD(ShapeRig, "Where the grid counts clusters, any number of them will do") {
-  const Arch arch = context.device().arch();
-  if (arch.number < 90 || CUDA_VERSION < 13000) SKIP("__block_size__ takes sm_90 and CUDA 13");
-  for (const Format format : {Format::ptx, Format::cubin}) {
-    const Image image = compile(R"(extern "C" __global__ void __block_size__((32, 1, 1), (2, 1, 1))
-        measure_required(unsigned* out) { out[3] = blockDim.x; })",
-                                {.arch = arch, .format = format});
-    const Measure kernel = Module{context, image}.kernel<void(unsigned*)>("measure_required");
-    CHECK(launched(kernel, {.grid = 3})[3] == 32);
-  }
-}

@@ -21,6 +21,12 @@ void install_stand_ins() {
   });
   on_launch("slow_store",
             [](const Launch& launch) { *launch.argument<int*>(0) = launch.argument<int>(1); });
+  on_launch("hold", [](const Launch& launch) {
+    int* flags = launch.argument<int*>(0);
+    flags[1] = flags[0] == 0 ? 1 : 0;
+  });
+  on_launch("load",
+            [](const Launch& launch) { *launch.argument<int*>(0) = *launch.argument<int*>(1); });
   on_launch("read_weights", [](const Launch& launch) {
     std::ranges::copy(launch.variable<float>("weights"), launch.argument<float*>(0));
   });
@@ -60,6 +66,24 @@ CUcontext current_context() {
   CALL(cuCtxGetCurrent, &context);
   return context;
 }
+
+Gate::Gate(const Rig& rig, const gantry::Stream& stream) : stream_(stream), flags_(rig.context, 2) {
+  std::ranges::fill(flags_.host(), 0);
+  rig.module.kernel<void(int*)>("hold")(stream, one_thread, flags_);
+}
+
+bool Gate::open() {
+  static_cast<volatile int&>(flags_.host()[0]) = 1;
+  stream_.synchronize();
+  return flags_.host()[1] == 0;
+}
+
+RawStream::RawStream(const gantry::Context& context, unsigned flags) {
+  const gantry::ContextScope scope{context};
+  CALL(cuStreamCreate, &native, flags);
+}
+
+RawStream::~RawStream() { RAW(cuStreamDestroy)(native); }  // NOLINT(bugprone-exception-escape)
 
 Capture::Capture(const gantry::Stream& stream)
     : scope_(stream.context()), stream_(stream.native()) {

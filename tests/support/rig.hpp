@@ -45,6 +45,29 @@ inline constexpr gantry::LaunchConfig one_thread{.grid = 1, .block = 1};
 
 CUcontext current_context();
 
+/// Keeps a stream busy until it is opened, so that a test can see whether a call waits for it.
+class Gate {
+ public:
+  Gate(const Rig& rig, const gantry::Stream& stream);
+
+  /// Waits for the stream. Returns false if something has already waited for it.
+  [[nodiscard]] bool open();
+
+ private:
+  const gantry::Stream& stream_;
+  gantry::PinnedBuffer<int> flags_;
+};
+
+/// A stream as other code makes one.
+struct RawStream {
+  explicit RawStream(const gantry::Context& context, unsigned flags = CU_STREAM_NON_BLOCKING);
+  RawStream(const RawStream&) = delete;
+  RawStream& operator=(const RawStream&) = delete;
+  ~RawStream();
+
+  CUstream native = nullptr;
+};
+
 /// A capture in the strictest mode, and the graph that comes of it.
 class Capture {
  public:

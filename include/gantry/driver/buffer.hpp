@@ -34,7 +34,7 @@ class Buffer {
       : state_(detail::allocate(context, M, detail::element_size<T>(), count.value, where)) {}
 
   /// From a pool, in the stream's order. Destroying it does not wait: it is freed in that order
-  /// too, so make the stream wait for any other that has used it.
+  /// too, as a call on the stream. So make the stream wait for any other that has used it.
   Buffer(const Stream& stream, detail::Count count, Where where = Where::current())
     requires(M == Memory::device)
       : state_(detail::allocate_on(stream, detail::element_size<T>(), count.value, where)) {}

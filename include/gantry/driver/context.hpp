@@ -21,6 +21,12 @@ class GANTRY_API Context {
   /// A new context that shares nothing. `flags` are those of `cuCtxCreate`.
   static Context create(Device device = 0, unsigned flags = 0, Where where = Where::current());
 
+  /// A green context: the primary context, with its memory, kernels and events, whose streams run
+  /// kernels on only some of the device's multiprocessors. Those are counted from number `first`,
+  /// and rounded up to whole groups. It takes a driver for CUDA 12.5 or later.
+  static Context green(Device device, unsigned multiprocessors, unsigned first = 0,
+                       Where where = Where::current());
+
   /// Borrows the context that is current on this thread. Throws if there is none.
   static Context current(Where where = Where::current());
 
@@ -30,10 +36,15 @@ class GANTRY_API Context {
   [[nodiscard]] CUcontext native() const noexcept;
   [[nodiscard]] Device device() const noexcept;
 
-  /// Waits for all work in the context.
+  /// How many its streams may use: all of the device's, unless it is green.
+  [[nodiscard]] unsigned multiprocessors() const noexcept;
+
+  /// Waits for all work in the context, and spoils no capture. A green context waits for its
+  /// primary context too. As when memory is freed, other threads' launches are held up meanwhile.
   void synchronize(Where where = Where::current()) const;
 
-  /// Lets kernels of this context use the memory of `peer`. Doing so twice is no error.
+  /// Lets kernels of this context use the memory of `peer`, pool buffers too. Doing so twice is no
+  /// error.
   void enable_peer_access(const Context& peer, Where where = Where::current()) const;
 
   friend bool operator==(const Context& a, const Context& b) noexcept {

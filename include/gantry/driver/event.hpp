@@ -46,9 +46,9 @@ template <class Work>
                                     detail::Where where = detail::Where::current()) {
   Event start{stream.context(where), {}, where};
   Event stop{stream.context(where), {}, where};
-  start.record(stream, where);
+  start.record({stream, where}, where);
   work();
-  stop.record(stream, where);
+  stop.record({stream, where}, where);
   return stop.milliseconds_since(start, where);
 }
 

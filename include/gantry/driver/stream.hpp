@@ -20,7 +20,7 @@ struct InContext {
 };
 
 struct StreamState : InContext<CUstream> {
-  const ContextState* owner = nullptr;  ///< null if the stream is borrowed
+  const ContextState* owner = nullptr;  ///< null if only the driver knows
 };
 
 class Operation;

@@ -63,7 +63,8 @@ struct Launch {
   [[nodiscard]] std::span<std::byte> variable_bytes(std::string_view name) const;
 };
 
-/// Finishes all queued work, and returns every launch since the last `reset`, in order.
+/// Finishes all queued work, and returns every launch since the last `reset`, in the order in
+/// which they were queued.
 std::vector<Launch> launches();
 
 /// Calls `stand_in` in place of a kernel, when its stream gets there: as on a GPU, that may be as

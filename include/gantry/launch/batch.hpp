@@ -8,7 +8,7 @@ namespace gantry {
 /// the same kernels come again, it replays them as a CUDA graph with only the changes made.
 ///
 /// Each call is checked, and its arguments and bytes are copied, at once. While calls are pending,
-/// any other Gantry work on the stream throws, and whatever Gantry object is destroyed lasts until
+/// any other Gantry work on the stream throws, and a Gantry object that they use lasts until
 /// they are submitted. Those never submitted are discarded. One thread at a time may use a batch.
 class GANTRY_API Batch {
   using Where = detail::Where;

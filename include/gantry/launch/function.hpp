@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -31,6 +32,8 @@ GANTRY_API void launch_plain(const FunctionState& function, const PlainLaunch& r
 GANTRY_API void launch(const FunctionState& function, const QueueRef& queue,
                        const LaunchConfig& config, const void** arguments, Where where);
 
+GANTRY_API CUfunction function_of(const Context& context, CUkernel kernel, Where where);
+
 }  // namespace detail
 
 /// What a kernel was compiled to need.
@@ -52,6 +55,12 @@ class GANTRY_API Function {
   static Function adopt(const Context& context, CUfunction function,
                         Where where = Where::current());
 
+  /// The same for a kernel of a `CUlibrary`, which is loaded into `context` if it is not there yet.
+  template <std::same_as<CUkernel> Handle>
+  static Function adopt(const Context& context, Handle kernel, Where where = Where::current()) {
+    return adopt(context, detail::function_of(context, kernel, where), where);
+  }
+
   void operator()(QueueRef stream, const LaunchConfig& config, std::span<const Argument> arguments,
                   Where where = Where::current()) const;
 
@@ -69,8 +78,13 @@ class GANTRY_API Function {
   [[nodiscard]] unsigned best_block_size(std::size_t shared_bytes = 0,
                                          Where where = Where::current()) const;
 
-  /// How many such blocks the device holds at once, which is the largest cooperative grid.
+  /// How many such blocks its context holds at once, which is the largest cooperative grid.
   [[nodiscard]] unsigned resident_blocks(const Dim3& block, std::size_t shared_bytes = 0,
+                                         Where where = Where::current()) const;
+
+  /// The same on the multiprocessors of a green context, or of its primary context.
+  [[nodiscard]] unsigned resident_blocks(const Context& context, const Dim3& block,
+                                         std::size_t shared_bytes = 0,
                                          Where where = Where::current()) const;
 
   /// As the source spells it.

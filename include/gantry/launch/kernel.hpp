@@ -12,6 +12,8 @@ namespace detail {
 /// The stream of a launch. A literal 0 is the default stream, as it is to the driver.
 struct LocatedStream : Located<StreamRef> {
   using Located::Located;
+  LocatedStream(const Stream& stream, Where caller = Where::current())
+      : Located(StreamRef{stream, caller}, caller) {}
   LocatedStream(std::nullptr_t, Where caller = Where::current()) : Located(CUstream{}, caller) {}
 };
 
@@ -50,6 +52,11 @@ class Kernel {
   static Kernel adopt(const Context& context, CUfunction function, Where where = Where::current()) {
     return Kernel{detail::bind(Function::adopt(context, function, where),
                                detail::SignatureOf<Sig>::get(), where)};
+  }
+
+  template <std::same_as<CUkernel> Handle>
+  static Kernel adopt(const Context& context, Handle kernel, Where where = Where::current()) {
+    return adopt(context, detail::function_of(context, kernel, where), where);
   }
 
   /// Converts the arguments to the declared types, and queues the kernel. They are copied before it
@@ -94,6 +101,11 @@ class Kernel {
   [[nodiscard]] unsigned resident_blocks(const Dim3& block, std::size_t shared_bytes = 0,
                                          Where where = Where::current()) const {
     return function().resident_blocks(block, shared_bytes, where);
+  }
+  [[nodiscard]] unsigned resident_blocks(const Context& context, const Dim3& block,
+                                         std::size_t shared_bytes = 0,
+                                         Where where = Where::current()) const {
+    return function().resident_blocks(context, block, shared_bytes, where);
   }
 
   /// It is `ok()`, but may have warnings, and says what could not be proved.

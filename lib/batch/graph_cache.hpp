@@ -3,7 +3,7 @@
 #include <array>
 #include <list>
 
-#include "launch/graph.hpp"
+#include "batch/graph.hpp"
 
 namespace gantry::detail {
 

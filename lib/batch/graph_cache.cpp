@@ -1,4 +1,4 @@
-#include "launch/graph_cache.hpp"
+#include "batch/graph_cache.hpp"
 
 #include <algorithm>
 

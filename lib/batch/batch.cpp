@@ -3,7 +3,7 @@
 #include <gantry/driver/region.hpp>
 #include <gantry/launch/batch.hpp>
 
-#include "launch/batch_state.hpp"
+#include "batch/batch_state.hpp"
 #include "launch/shape.hpp"
 
 namespace gantry {
@@ -28,19 +28,38 @@ BatchState& batch_in(const Unique<const Recorder>& handle, Where where) {
   return static_cast<BatchState&>(const_cast<Recorder&>(handle.require("batch", where)));
 }
 
+std::shared_ptr<BatchState> make_batch(const Context& context, StreamRef stream,
+                                       const Reference& stream_owner, Where where) {
+  const Operation call{state_of(context), "making a batch", {}, where};
+  if (!call.owns(stream))
+    throw ArgumentError("making a batch: the stream belongs to another context", where);
+  // A graph runs on the multiprocessors of the context that it is built in, whatever its stream.
+  return std::make_shared<BatchState>(call.context_of(stream), stream, stream_owner);
+}
+
+/// The batch's stream, such that a default stream stays that of the batch's context.
+StreamRef pinned_to(const ContextState& context, StreamRef stream) {
+  if (!context.is_green() || !is_default(stream.native())) return stream;
+  return Operation::stream_in(context, stream.native());
+}
+
 }  // namespace
 
-BatchState::BatchState(const Context& in, StreamRef on, Reference stream_owner, Where where)
-    : BatchOwners{in, std::move(stream_owner)}, Recorder(state_of(in), on.native()), target_(on) {
-  const Operation call{context, "making a batch", {}, where};
-  if (!call.owns(on))
-    throw ArgumentError("making a batch: the stream belongs to another context", where);
+BatchState::BatchState(const Context& in, StreamRef on, Reference stream_owner)
+    : BatchOwners{in, std::move(stream_owner)},
+      Recorder(state_of(in), on.native()),
+      target_(pinned_to(context, on)),
+      claim_(context.services.claims.join(context, stream)) {}
+
+BatchState::~BatchState() {
+  discard();
+  context.services.claims.leave(claim_);
 }
 
 Step& BatchState::add_step(Where where) {
   if (empty()) {
-    recording_.steps.reserve(1);  // so that nothing throws once it is open
-    open(where);
+    recording_.steps.reserve(1);  // so that nothing throws once the stream is claimed
+    context.services.claims.claim(claim_, where);
   }
   Step& step = recording_.steps.emplace_back();
   step.where = where;
@@ -56,6 +75,7 @@ void BatchState::record(const Step::Form& form, const Step::Values& values, Wher
 
 void BatchState::record_launch(const FunctionState& function, Signature signature,
                                const LaunchConfig& config, const void** arguments, Where where) {
+  const auto lock = keep_alive_.lock_for_recording();
   const std::size_t start = recording_.argument_bytes;
   const std::size_t end = start + ((function.block.size + 7) / 8 * 8);
   if (end > recording_.arguments.size()) recording_.arguments.resize(2 * end);
@@ -94,14 +114,15 @@ void BatchState::launch(const FunctionState& function, Signature signature,
                         const LaunchConfig& config, const void** arguments, Where where) {
   require_context(function.context, function.name, where);
   const bool needs_no_more = config.cluster == Dim3{0U, 0U, 0U} && !config.cooperative &&
-                             (!config.programmatic || context.arch.number >= 90);
+                             (!config.programmatic || function.may_overlap);
   if (needs_no_more && is_usual(function, config.grid, config.block, config.shared_bytes))
     return record_launch(function, signature, config, arguments, where);
-  if (LaunchConfig settled = config; settle_shape(function, settled, where))
+  if (LaunchConfig settled = config; settle_shape(function, target_, settled, where))
     record_launch(function, signature, settled, arguments, where);
 }
 
 void BatchState::upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) {
+  const auto lock = keep_alive_.lock_for_recording();
   std::vector<std::byte>& all = recording_.uploads;
   const std::size_t start = (all.size() + 15) / 16 * 16;
   all.resize(start + size);
@@ -111,12 +132,14 @@ void BatchState::upload(std::uint64_t to, const void* bytes, std::size_t size, W
 
 void BatchState::copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
                       Where where) {
+  const auto lock = keep_alive_.lock_for_recording();
   record({Step::Kind::copy}, {.size = size, .to = to, .from = from}, where);
   recording_.suits_graph = recording_.suits_graph && is_local;
 }
 
 void BatchState::fill(std::uint64_t to, unsigned word, std::size_t word_size, std::size_t count,
                       Where where) {
+  const auto lock = keep_alive_.lock_for_recording();
   record(
       {.kind = word_size == 1 ? Step::Kind::fill_bytes : Step::Kind::fill_words, .subject = count},
       {.size = count * word_size, .to = to, .from = word}, where);
@@ -164,48 +187,47 @@ bool BatchState::replay(Where where) {
   };
   if (uploads.empty()) {
     launch_graph(nullptr);
-  } else if (!context.staging.send(call, uploads.data(), uploads.size(), launch_graph)) {
-    if (!graph->has_forms_of(recording_)) graphs_.drop_newest();  // it was never built
-    return false;
+  } else {
+    context.services.staging.send(call, uploads.data(), uploads.size(), launch_graph);
   }
   if (!is_ready) {
     graphs_.drop_newest();
     return false;
   }
   for (const Step& step : std::span{steps}.last(std::min(steps.size(), LaunchLog::capacity))) {
-    if (step.function != nullptr) context.launches.record(step.function->logged_name, step.where);
+    if (step.function != nullptr)
+      context.services.launches.record(step.function->logged_name, step.where);
   }
   return true;
 }
 
 void BatchState::submit(Where where) {
   if (empty()) return;
-  unblock();
+  StreamClaims::release(claim_);
   try {
     if (!replay(where)) {
       for (const Step& step : recording_.steps) make_directly(step);
     }
   } catch (...) {
-    discard();
+    keep_alive_.clear();
     throw;
   }
-  discard();
+  keep_alive_.clear();
 }
 
 void BatchState::discard() noexcept {
-  recording_.clear();
-  close();
+  if (!empty()) StreamClaims::release(claim_);
+  keep_alive_.clear();
 }
 
 }  // namespace detail
 
 Batch::Batch(const Stream& stream, Where where)
-    : state_(std::make_shared<detail::BatchState>(stream.context(where), stream,
-                                                  detail::Access::state(stream).share(), where)) {}
+    : state_(detail::make_batch(stream.context(where), {stream, where},
+                                detail::Access::state(stream).share(), where)) {}
 
 Batch::Batch(const Context& context, StreamRef stream, Where where)
-    : state_(std::make_shared<detail::BatchState>(context, stream, detail::Reference{nullptr},
-                                                  where)) {}
+    : state_(detail::make_batch(context, stream, {nullptr}, where)) {}
 
 void Batch::submit(Where where) { detail::batch_in(state_, where).submit(where); }
 

@@ -2,8 +2,9 @@
 
 #include <cstdint>
 
+#include "batch/graph_cache.hpp"
+#include "batch/keep_alive.hpp"
 #include "driver/recorder.hpp"
-#include "launch/graph_cache.hpp"
 
 namespace gantry::detail {
 
@@ -15,13 +16,14 @@ struct BatchOwners {
 
 class BatchState final : BatchOwners, public Recorder {
  public:
-  BatchState(const Context& in, StreamRef on, Reference stream_owner, Where where);
+  /// `in` is the stream's own context.
+  BatchState(const Context& in, StreamRef on, Reference stream_owner);
   BatchState(const BatchState&) = delete;
   BatchState& operator=(const BatchState&) = delete;
-  ~BatchState() override { discard(); }
+  ~BatchState() override;
 
   void launch(const FunctionState& function, Signature signature, const LaunchConfig& config,
-              const void** arguments, Where where);
+              const void** arguments, Where where) override;
   void upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) override;
   void copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
             Where where) override;
@@ -33,8 +35,10 @@ class BatchState final : BatchOwners, public Recorder {
   [[nodiscard]] bool empty() const { return recording_.steps.empty(); }
 
  private:
+  // These two need the recording to be locked.
   Step& add_step(Where where);
   void record(const Step::Form& form, const Step::Values& values, Where where);
+
   void record_launch(const FunctionState& function, Signature signature, const LaunchConfig& config,
                      const void** arguments, Where where);
   /// False, having queued nothing, if the calls must be made directly.
@@ -43,7 +47,9 @@ class BatchState final : BatchOwners, public Recorder {
 
   StreamRef target_;
   Recording recording_;
+  KeepAlive keep_alive_{*this, recording_};
   GraphCache graphs_;
+  StreamClaims::Slot& claim_;
 };
 
 }  // namespace gantry::detail

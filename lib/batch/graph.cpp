@@ -1,11 +1,12 @@
 // Graphs are built node by node. Capturing a stream would be shorter, but another thread's wait
 // for the whole context fails during any capture.
 
-#include "launch/graph.hpp"
+#include "batch/graph.hpp"
 
 #include <algorithm>
 #include <cstring>
 
+#include "driver/pointer.hpp"
 #include "launch/shape.hpp"
 
 namespace gantry::detail {
@@ -27,10 +28,12 @@ Step::Values values_of(const Step& step, const void* uploads) {
 class KernelNode : public CUDA_KERNEL_NODE_PARAMS {
  public:
   KernelNode(Recording& recording, const Step& step)
+      : KernelNode(recording, step, driver_grid(*step.function, step.values.grid)) {}
+  KernelNode(Recording& recording, const Step& step, const Dim3& grid)
       : CUDA_KERNEL_NODE_PARAMS{step.function->native,
-                                step.values.grid.x,
-                                step.values.grid.y,
-                                step.values.grid.z,
+                                grid.x,
+                                grid.y,
+                                grid.z,
                                 step.values.block.x,
                                 step.values.block.y,
                                 step.values.block.z,
@@ -103,13 +106,37 @@ bool Graph::has_forms_of(const Recording& recording) const {
          std::ranges::equal(nodes_, recording.steps, {}, &Node::form, &Step::form);
 }
 
-bool Graph::is_stale() const { return retirements_ && retirements_ != Recorder::retirements(); }
+bool Graph::is_stale() const {
+  const auto is_gone = [&](const Allocation& allocation) {
+    return allocation.address != 0 &&
+           pointer_info(context_.api, allocation.address).buffer_id != allocation.buffer_id;
+  };
+  for (const auto& [built_with, current] : transfers_) {
+    for (std::size_t i = 0; i < current.size(); ++i) {
+      if (is_gone(current[i]) ||
+          (built_with[i].buffer_id != current[i].buffer_id && is_gone(built_with[i])))
+        return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Graph::Operands> Graph::operands_of(const Step& step) const {
+  // The source of an upload is staging memory, which is pinned and outlasts every graph.
+  const bool is_copy = step.form.kind == StepKind::copy;
+  const PointerInfo to = pointer_info(context_.api, step.values.to);
+  const PointerInfo from = is_copy ? pointer_info(context_.api, step.values.from) : PointerInfo{};
+  if (to.buffer_id == 0 || (is_copy && from.buffer_id == 0)) return std::nullopt;
+  // Launching a graph with a copy from pinned to pinned memory waits for the stream.
+  if (to.is_pinned && (from.is_pinned || step.form.kind == StepKind::upload)) return std::nullopt;
+  return Operands{
+      {{step.values.to, to.buffer_id}, {is_copy ? step.values.from : 0, from.buffer_id}}};
+}
 
 bool Graph::prepare(const StreamOperation& call, Recording& recording, const void* uploads) {
   if (executable_ != nullptr) return update(recording, uploads);
   try {
-    build(call, recording, uploads);
-    return true;
+    return build(call, recording, uploads);
   } catch (const DriverError&) {
     return false;  // whatever is wrong with a call, making it directly will say
   }
@@ -143,8 +170,14 @@ void Graph::add_node(const StreamOperation& call, Recording& recording, const St
   }
 }
 
-void Graph::build(const StreamOperation& call, Recording& recording, const void* uploads) {
-  const RelaxedCapture relaxed{call.api};
+bool Graph::build(const StreamOperation& call, Recording& recording, const void* uploads) {
+  for (const Step& step : recording.steps) {
+    if (step.form.kind == StepKind::launch) continue;
+    const std::optional<Operands> operands = operands_of(step);
+    if (!operands) return false;
+    transfers_.push_back({*operands, *operands});
+  }
+
   // A graph has either the stream's priority, or one for every node.
   std::optional<int> priority;
   if (std::ranges::any_of(recording.steps,
@@ -156,10 +189,7 @@ void Graph::build(const StreamOperation& call, Recording& recording, const void*
   nodes_.reserve(recording.steps.size());
   for (const Step& step : recording.steps) {
     add_node(call, recording, step, uploads);
-    if (step.form.kind != StepKind::launch) {
-      retirements_ = Recorder::retirements();
-      continue;
-    }
+    if (step.form.kind != StepKind::launch) continue;
     LaunchConfig config = step.config();
     config.programmatic = false;
     if (!config.priority) config.priority = priority;
@@ -174,30 +204,43 @@ void Graph::build(const StreamOperation& call, Recording& recording, const void*
   arguments_.assign(recording.arguments.data(),
                     recording.arguments.data() + recording.argument_bytes);
   digest_ = recording.digest;
+  return true;
+}
+
+bool Graph::update_transfer(const Step& step, const Step::Values& values, const Node& node,
+                            Transfer& transfer) {
+  if (values == node.values) return true;
+  if (values.to != node.values.to ||
+      (step.form.kind == StepKind::copy && values.from != node.values.from)) {
+    const std::optional<Operands> operands = operands_of(step);
+    if (!operands) return false;
+    transfer.current = *operands;
+  }
+  const Api& api = context_.api;
+  if (is_fill(step)) {
+    const CUDA_MEMSET_NODE_PARAMS fill = fill_node(step);
+    return api.cuGraphExecMemsetNodeSetParams(executable_, node.native, &fill, context_.native) ==
+           CUDA_SUCCESS;
+  }
+  const CUDA_MEMCPY3D copy = copy_node(values);
+  return api.cuGraphExecMemcpyNodeSetParams(executable_, node.native, &copy, context_.native) ==
+         CUDA_SUCCESS;
 }
 
 bool Graph::update(Recording& recording, const void* uploads) {
-  const Api& api = context_.api;
   auto node = nodes_.begin();
+  auto transfer = transfers_.begin();
   for (const Step& step : recording.steps) {
     const Step::Values values = values_of(step, uploads);
-    CUresult result = CUDA_SUCCESS;
-    if (step.form.kind == StepKind::launch) {
-      if (arguments_differ(step, recording.arguments.data(), arguments_.data()) ||
-          values != node->values) {
-        const KernelNode kernel{recording, step};
-        result = api.cuGraphExecKernelNodeSetParams(executable_, node->native, &kernel);
-      }
-    } else if (values != node->values && is_fill(step)) {
-      const CUDA_MEMSET_NODE_PARAMS fill = fill_node(step);
-      result =
-          api.cuGraphExecMemsetNodeSetParams(executable_, node->native, &fill, context_.native);
-    } else if (values != node->values) {
-      const CUDA_MEMCPY3D copy = copy_node(values);
-      result =
-          api.cuGraphExecMemcpyNodeSetParams(executable_, node->native, &copy, context_.native);
+    if (step.form.kind != StepKind::launch) {
+      if (!update_transfer(step, values, *node, *transfer++)) return false;
+    } else if (arguments_differ(step, recording.arguments.data(), arguments_.data()) ||
+               values != node->values) {
+      const KernelNode kernel{recording, step};
+      if (context_.api.cuGraphExecKernelNodeSetParams(executable_, node->native, &kernel) !=
+          CUDA_SUCCESS)
+        return false;
     }
-    if (result != CUDA_SUCCESS) return false;
     (node++)->values = values;
   }
   std::copy_n(recording.arguments.begin(), arguments_.size(), arguments_.begin());

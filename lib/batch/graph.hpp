@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batch/recording.hpp"
 #include "driver/operation.hpp"
-#include "launch/recording.hpp"
 
 namespace gantry::detail {
 
@@ -15,8 +15,8 @@ class Graph {
 
   [[nodiscard]] bool has_forms_of(const Recording& recording) const;
 
-  /// Whether it has a transfer whose memory may have been freed. The driver does not say what a
-  /// node keeps of that beside its address.
+  /// Whether memory that one of its transfers was given has been freed, by anyone. A node holds on
+  /// to more of an allocation than its address, so new memory at the same address will not do.
   [[nodiscard]] bool is_stale() const;
 
   /// Builds it, or updates the nodes that differ. `uploads` is where the recording's lie in pinned
@@ -28,6 +28,19 @@ class Graph {
   }
 
  private:
+  /// An address, and the allocation that it lay in. It is all 0 if there is nothing to watch.
+  struct Allocation {
+    std::uint64_t address = 0;
+    unsigned long long buffer_id = 0;
+  };
+  using Operands = std::array<Allocation, 2>;
+
+  /// The memory of a node that is a transfer.
+  struct Transfer {
+    Operands built_with;
+    Operands current;
+  };
+
   struct Node {
     Step::Form form;
     Step::Values values;
@@ -35,7 +48,11 @@ class Graph {
     std::shared_ptr<const void> module = nullptr;
   };
 
-  void build(const StreamOperation& call, Recording& recording, const void* uploads);
+  /// Nothing if the transfer is better made directly.
+  [[nodiscard]] std::optional<Operands> operands_of(const Step& step) const;
+  bool update_transfer(const Step& step, const Step::Values& values, const Node& node,
+                       Transfer& transfer);
+  bool build(const StreamOperation& call, Recording& recording, const void* uploads);
   void add_node(const StreamOperation& call, Recording& recording, const Step& step,
                 const void* uploads);
   bool update(Recording& recording, const void* uploads);
@@ -44,9 +61,9 @@ class Graph {
   CUgraph graph_ = nullptr;
   CUgraphExec executable_ = nullptr;
   std::vector<Node> nodes_;
+  std::vector<Transfer> transfers_;
   std::vector<std::byte> arguments_;
   std::uint64_t digest_ = 0;
-  std::optional<std::uint64_t> retirements_;  ///< when it was built, if it has a transfer
 };
 
 }  // namespace gantry::detail

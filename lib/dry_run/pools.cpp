@@ -1,0 +1,62 @@
+// Memory that is allocated and freed in the order of a stream.
+
+#include <cstring>
+
+#include "dry_run/captures.hpp"
+#include "dry_run/queues.hpp"
+
+using namespace gantry::dry_run;
+
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
+  return enter(__func__, [&] { *pool = world().pools.add({properties->location.id}); });
+}
+
+CUresult cuMemPoolDestroy(CUmemoryPool pool) {
+  return enter(__func__, [&] { world().pools.remove(pool); });
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute /*attribute*/,
+                               void* /*value*/) {
+  return enter(__func__, [&] { static_cast<void>(world().pools.at(pool)); });
+}
+
+CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc* accesses, size_t count) {
+  return enter(__func__, [&] {
+    Pool& pool = *world().pools.at(handle);
+    for (const CUmemAccessDesc& access : std::span{accesses, count}) {
+      pool.peers.erase(access.location.id);
+      if (access.flags != CU_MEM_ACCESS_FLAGS_PROT_NONE) pool.peers.insert(access.location.id);
+    }
+  });
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool pool,
+                                 CUstream handle) {
+  return enter(__func__, [&] {
+    const Stream& stream = *use_stream(handle);
+    require(world().pools.at(pool)->device == stream.context->device);
+    if (!stream.capture) act_unsafely();
+    *address = add_allocation(*stream.context, size, false);
+    Allocation& allocation = world().allocations.at(*address);
+    allocation.pool = world().pools.at(pool);
+    allocation.is_captured = stream.capture != nullptr;
+  });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
+  return enter(__func__, [&] {
+    const auto found = world().allocations.find(address);
+    require(found != world().allocations.end());
+    const bool is_captured = use_stream(handle)->capture != nullptr;
+    require(!is_captured || found->second.is_captured);
+    if (!is_captured) act_unsafely();
+    // It lasts until the stream gets there. A stream that uses it later finds it overwritten.
+    submit(handle, [storage = found->second.storage, size = found->second.size] {
+      if (world().busy_streams.empty()) return;
+      constexpr int pattern = 0xcd;
+      std::memset(storage.get(), pattern, size);
+      world().freed_storage.push_back(storage);
+    });
+    world().allocations.erase(address);
+  });
+}
