@@ -23,6 +23,7 @@ class Allocation final : public Region, public Resource {
     release_in(*context, [&](const Api& api) {
       if (is_checking()) {
         if (is_pooled) context->services.pool_uses.remove(address, !is_kept_elsewhere_);
+        if (!is_pooled) context->services.pool_uses.note_order_of_all();
         if (context->services.guards.quarantine(api, address)) return;
       }
       if (is_pooled && free_in_stream_order(api)) return;

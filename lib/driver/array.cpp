@@ -136,9 +136,7 @@ void download_array(const ArrayShape& from, StreamRef stream, void* to, std::siz
   require_size(from, count, "destination", where);
   const StreamOperation call{*from.context, "downloading", from.name, stream, where};
   call.refuse_capture();
-  enqueue_array_copy(call, from, on_host(to, from), false);
-  call.note_order();
-  call.wait();
+  copy_pageable(call, [&] { enqueue_array_copy(call, from, on_host(to, from), false); });
 }
 
 void copy_array(const ArrayShape& array, const Region& other, bool to_array, StreamRef stream,

@@ -187,10 +187,9 @@ void download(const Region& from, StreamRef stream, void* to, std::size_t count,
   require_size(from, count, "destination", where);
   const StreamOperation call{*from.context, "downloading", from.name, stream, where};
   call.refuse_capture();
-  call.make_current();
-  if (count != 0) enqueue_direct_copy(call, on_host(to, from), from);
-  call.note_order();
-  call.wait();
+  copy_pageable(call, [&] {
+    if (count != 0) enqueue_direct_copy(call, on_host(to, from), from);
+  });
 }
 
 void copy(const Region& to, const Region& from, QueueRef queue, Where where) {

@@ -25,6 +25,16 @@ void enqueue_copy(const StreamOperation& call, const Region& to, const Region& f
 const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
                           std::size_t size);
 
+/// Has `enqueue` queue a copy to or from pageable memory, and waits for it. The driver would wait
+/// for the stream inside that call, and hold up other threads meanwhile, so that is done first.
+template <class Enqueue>
+void copy_pageable(const StreamOperation& call, Enqueue enqueue) {
+  call.wait();
+  enqueue();
+  call.note_order();
+  call.wait();
+}
+
 /// Calls `enqueue` with an address of these bytes that stays good until its copy has run.
 template <class Enqueue>
 void send_from_host(const StreamOperation& call, const void* bytes, std::size_t size,
@@ -32,9 +42,7 @@ void send_from_host(const StreamOperation& call, const void* bytes, std::size_t 
   if (CUgraph graph = call.capture()) return enqueue(give_to_graph(call, graph, bytes, size));
   if (size <= Staging::largest)
     return call.context.services.staging.send(call, bytes, size, enqueue);
-  call.make_current();
-  enqueue(bytes);
-  call.wait();
+  copy_pageable(call, [&] { enqueue(bytes); });
 }
 
 /// Throws `ArgumentError` if it overflows.

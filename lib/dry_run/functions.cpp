@@ -95,6 +95,8 @@ int attribute_of(const dry_run::Function& function, CUfunction_attribute attribu
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return function.dynamic_shared_limit;
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
       return world().modules.at(function.module)->entry->arch.number;
+    case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
+      return function.largest_cluster > 8 ? 1 : 0;
     case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return kernel.needs_cluster ? 1 : 0;
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH: return static_cast<int>(cluster[0]);
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: return static_cast<int>(cluster[1]);
@@ -250,8 +252,10 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* least_grid, int* threads, CUfunct
 
 CUresult cuOccupancyMaxPotentialClusterSize(int* blocks, CUfunction handle,
                                             const CUlaunchConfig* /*config*/) {
-  return enter(__func__,
-               [&] { *blocks = static_cast<int>(world().functions.at(handle)->largest_cluster); });
+  return enter(__func__, [&] {
+    const bool is_green = usable_context().primary != nullptr;
+    *blocks = is_green ? 8 : static_cast<int>(world().functions.at(handle)->largest_cluster);
+  });
 }
 
 CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle,

@@ -38,7 +38,10 @@ CUresult cuGraphDestroy(CUgraph graph) {
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
                                      unsigned long long /*flags*/) {
-  return enter(__func__, [&] { *executable = world().executables.add(*world().graphs.at(graph)); });
+  return enter(__func__, [&] {
+    act_unsafely();
+    *executable = world().executables.add(*world().graphs.at(graph));
+  });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {

@@ -30,18 +30,14 @@ void read_cluster(const Operation& call, CUfunction function, KernelInfo& kernel
   const auto get = [&](CUfunction_attribute attribute) {
     int value = 0;
     call(call.api.cuFuncGetAttribute, &value, attribute, function);
-    return static_cast<unsigned>(value);
+    return value;
   };
-  const Triple cluster{get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
-                       get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
-                       get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
   const bool must_be_set = get(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET) != 0;
-  // With no size, its owner may still set one as an attribute, so nothing is refused for that.
-  if (product(cluster) <= 1) return;
-  kernel.cluster = cluster;
-  if (must_be_set) return;
+  kernel.needs_cluster = must_be_set && get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) == 0;
+  kernel.cluster = declared_cluster(call.api, function);
+  if (must_be_set || !kernel.cluster) return;
   // No attribute says that the grid counts clusters, but only then is a grid of 1 a right one.
-  if (product(cluster) > portable_cluster)
+  if (product(*kernel.cluster) > portable_cluster)
     call(call.api.cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
          1);
   const DriverConfig smallest{{.grid = 1, .block = 1}, nullptr};
@@ -51,6 +47,18 @@ void read_cluster(const Operation& call, CUfunction function, KernelInfo& kernel
 }
 
 }  // namespace
+
+KernelInfo::Dimensions declared_cluster(const Api& api, CUfunction function) {
+  const auto get = [&](CUfunction_attribute attribute) {
+    int value = 0;
+    api.cuFuncGetAttribute(&value, attribute, function);
+    return static_cast<unsigned>(value);
+  };
+  const Triple cluster{get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
+                       get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+                       get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+  return product(cluster) > 1 ? std::optional{cluster} : std::nullopt;
+}
 
 CUfunction function_of(const Context& context, CUkernel kernel, Where where) {
   if (kernel == nullptr) throw ArgumentError("cannot adopt a null kernel", where);

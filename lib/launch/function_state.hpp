@@ -86,6 +86,9 @@ class FunctionState final : public Resource {
   mutable std::atomic<const Accepted*> accepted_{nullptr};
 };
 
+/// As the driver tells it. Nothing if the function has none, or one of a single block.
+KernelInfo::Dimensions declared_cluster(const Api& api, CUfunction function);
+
 /// A function that other code loaded in the context, which `context_owner` may keep alive.
 std::shared_ptr<const FunctionState> adopt_function(const ContextState& context,
                                                     CUfunction function, Reference context_owner,

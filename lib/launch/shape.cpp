@@ -60,6 +60,8 @@ std::string object_to_shape(const FunctionState& function, const Triple& grid,
                             const Triple& block) {
   const ContextState& context = function.context;
   const auto& required = function.evidence.kernel->required_block;
+  if (block == Triple{} && !function.evidence.address_size)
+    return "no block size was given, and no .reqntid is known to take it from";
   if (block == Triple{})
     return "no block size was given, and the kernel has no .reqntid to take it from";
   if (required && block != *required) {

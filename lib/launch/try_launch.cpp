@@ -18,6 +18,22 @@ struct Checked {
   std::shared_ptr<const FunctionState> function;
 };
 
+/// Whether what launches rely on is as it was. A module that is loaded again has no opt-ins.
+bool has_same_attributes(const FunctionState& known) {
+  const auto get = [&](CUfunction_attribute attribute) {
+    int value = 0;
+    known.context.api.cuFuncGetAttribute(&value, attribute, known.native);
+    return static_cast<unsigned>(value);
+  };
+  if (get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) != known.max_threads ||
+      get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) < known.dynamic_shared_limit)
+    return false;
+  if (known.allows_large_clusters && get(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) == 0)
+    return false;
+  return !known.context.limits.has_clusters ||
+         declared_cluster(known.context.api, known.native) == known.evidence.kernel->cluster;
+}
+
 /// Its module may have been unloaded, and its handle given to another kernel.
 bool is_still_that(const FunctionState& known, CUfunction handle) {
   const Api& api = known.context.api;
@@ -28,7 +44,7 @@ bool is_still_that(const FunctionState& known, CUfunction handle) {
     return false;
   const char* name = nullptr;
   if (function != known.native || api.cuFuncGetName(&name, function) != CUDA_SUCCESS ||
-      name != kernel.name)
+      name != kernel.name || !has_same_attributes(known))
     return false;
   for (std::size_t i = 0, offset = 0, size = 0;; ++i) {
     const bool is_there = api.cuFuncGetParamInfo(known.native, i, &offset, &size) == CUDA_SUCCESS;

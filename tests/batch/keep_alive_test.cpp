@@ -119,6 +119,8 @@ TEST_CASE_METHOD(KeepingRig, "What two batches use lasts until both are submitte
   Buffer<int>{stream, 1}.fill(stream, 9);
   stream.synchronize();
   second.submit();
+  Buffer<int>{stream, 1}.fill(stream, 9);
+  stream.synchronize();
   CHECK(second_out.to_vector(second_stream) == std::vector{7});
 }
 
@@ -160,6 +162,23 @@ TEST_CASE_METHOD(KeepingRig, "Destroying something else leaves a graph with tran
   }
   CHECK(dry_run::calls("cuGraphInstantiateWithFlags") == 1);
   CHECK(dry_run::calls("cuGraphLaunch") == 38);
+}
+
+TEST_CASE_METHOD(KeepingRig, "A graph goes with the memory that it was first built with", "[dry]") {
+  std::optional<Buffer<int>> first{std::in_place, context, 1};
+  const auto run_with = [&](View<const int> in) {
+    for (int round = 0; round < 20; ++round) {
+      out.copy_from(batch, in);
+      store(batch, one_thread, out, 1);
+      batch.submit();
+    }
+    return dry_run::calls("cuGraphInstantiateWithFlags");
+  };
+  const Buffer<int> second{context, 1};
+  CHECK(run_with(*first) == 1);
+  CHECK(run_with(second) == 1);
+  first.reset();
+  CHECK(run_with(second) == 2);
 }
 
 TEST_CASE_METHOD(KeepingRig, "A graph never copies from memory that its owner has freed since") {

@@ -60,6 +60,8 @@ TEST_CASE_METHOD(GreenRig, "A green context's default stream is its own") {
   CHECK(seen.host()[0] == 1);
   Batch batch{green, nullptr};
   slow_store(batch, one_thread, seen, 2);
+  CHECK_NOTHROW(out.fill(nullptr, 1));
+  CHECK_THROWS_AS(out.fill(its_default, 1), ArgumentError);
   batch.submit();
   its_default.synchronize();
   CHECK(seen.host()[0] == 2);
@@ -85,6 +87,9 @@ TEST_CASE_METHOD(GreenRig, "Occupancy counts the multiprocessors of a green cont
     store(queue, {.grid = most, .block = 1024, .cooperative = true}, out, 1);
     batch.submit();
   }
+  CHECK(contains(
+      MESSAGE(ArgumentError, store(green_stream, {.grid = 16, .block = 1, .cluster = 16}, out, 1)),
+      context.device().arch().number >= 90 ? "allows this kernel 8" : "take sm_90"));
   green.synchronize();
   CHECK(out.to_vector(stream) == std::vector{1});
 }

@@ -77,6 +77,25 @@ TEST_CASE_METHOD(Rig, "Copies and fills of pinned memory do not wait, on a strea
   }
 }
 
+TEST_CASE_METHOD(Rig, "A copy that waits for its stream holds up no other thread", "[gpu][alone]") {
+  const Stream idle{context};
+  Buffer<int> large{context, 1'000'000};
+  Buffer<int> out{context, 1};
+  for (const bool uploads : {false, true}) {
+    Gate gate{*this, stream};
+    std::thread copier{[&] {
+      if (uploads) return large.upload(stream, std::vector<int>(large.size()));
+      static_cast<void>(large.to_vector(stream));
+    }};
+    for (int i = 0; i < 2000; ++i) {
+      Event{context}.record(idle);
+      static_cast<void>(out.to_vector(idle));
+    }
+    CHECK(gate.open());
+    copier.join();
+  }
+}
+
 TEST_CASE_METHOD(Rig, "Streams that come and go reuse their staging memory", "[dry]") {
   Buffer<int> out{context, 1};
   for (int i = 0; i < 300; ++i) {

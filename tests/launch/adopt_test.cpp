@@ -53,3 +53,17 @@ TEST_CASE("try_launch keeps no context alive", "[dry]") {
     CHECK(dry_run::live_objects() == 0);
   }
 }
+
+TEST_CASE_METHOD(Rig, "try_launch opts a kernel in again when its module is loaded again") {
+  const ContextScope scope{context};
+  for (int round = 0; round < 20; ++round) {
+    CUmodule theirs = nullptr;
+    CUfunction function = nullptr;
+    CALL(cuModuleLoadData, &theirs,
+         ".version 8.0\n.target sm_75\n.address_size 64\n.entry k() {ret;}");
+    CALL(cuModuleGetFunction, &function, theirs, "k");
+    CHECK(try_launch<void()>(function, stream.native(), {.block = 1, .shared_bytes = 60000}) ==
+          CUDA_SUCCESS);
+    CALL(cuModuleUnload, theirs);
+  }
+}

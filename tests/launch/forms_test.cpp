@@ -294,6 +294,9 @@ TEST_CASE("A kernel's own rules for clusters are followed") {
       [&](auto& queue, unsigned) {
         CHECK(contains(MESSAGE(ArgumentError, open(queue, support::one_thread)),
                        "requires a cluster"));
+        CHECK_THROWS_AS(
+            Kernel<void()>::adopt(rig.context, open.native())(queue, support::one_thread),
+            ArgumentError);
         open(queue, {.grid = 16, .block = 1, .cluster = 16});
         declared(queue, {.grid = 16, .block = 1});
       },

@@ -57,6 +57,10 @@ class Diff(Case):
                 "block: ", self.of_ptx(f".entry k() {old} {{}}", f".entry k() {new} {{}}", status)
             )
 
+    def test_a_changed_cluster_breaks_callers(self):
+        old, new = (f".entry k() .reqnctapercluster {size} {{}}" for size in (2, 4))
+        self.assertIn("cluster: ", self.of_ptx(old, new, 1))
+
     def test_32_against_64_bits_shows_what_moves(self):
         report = self.gantry(
             "diff", ROOT / "ptx/row_filter.32.ptx", ROOT / "ptx/row_filter.ptx", status=1
