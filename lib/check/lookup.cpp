@@ -129,7 +129,10 @@ class Symbols {
 
   Symbols(const ImageState& image, Entries entries,
           std::vector<std::string> ImageState::Names::* list, Where where)
-      : source_(image.source()) {
+      // Gantry writes one fatbin, whose entries all know the same instantiations.
+      : source_(entries.empty() || image.payloads().back().fatbin != 0
+                    ? nullptr
+                    : image.source(entries.front(), where)) {
     for (const std::size_t entry : entries) {
       std::size_t index = 0;
       for (const std::string& name : image.names(entry, where).*list) {
@@ -171,16 +174,16 @@ std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std:
        Symbols{image, entries, &ImageState::Names::kernels, where}.find(name)) {
     const ImageEntry& contents = image.entry(entry, where);
     const KernelInfo& kernel = contents.kernels[index];
-    found.push_back(
-        {.origin = image.place(entry, kernel.line),
-         .kernel = &kernel,
-         .ptx = contents.format == Format::ptx
-                    ? &kernel
-                    : sibling_ptx(image, image.payloads()[entry], kernel, where),
-         .source = image.source() != nullptr ? image.source()->parameters_of(kernel) : nullptr,
-         .address_size = contents.address_size,
-         .limit = parameter_limit_of(contents),
-         .entry = entry});
+    const SourceNotes* notes = image.source(entry, where);
+    found.push_back({.origin = image.place(entry, kernel.line),
+                     .kernel = &kernel,
+                     .ptx = contents.format == Format::ptx
+                                ? &kernel
+                                : sibling_ptx(image, image.payloads()[entry], kernel, where),
+                     .source = notes != nullptr ? notes->parameters_of(kernel) : nullptr,
+                     .address_size = contents.address_size,
+                     .limit = parameter_limit_of(contents),
+                     .entry = entry});
   }
   return found;
 }
@@ -262,7 +265,7 @@ FoundVariable find_variable(const ImageState& image, Entries entries, std::strin
   const std::string reason = variable.space != space ? text("is {}", space_name(variable.space))
                              : space == Space::reference
                                  ? ""
-                                 : object_to_variable(variable, host, image.source());
+                                 : object_to_variable(variable, host, image.source(entry, where));
   if (reason.empty()) return {entry, &variable};
   throw SignatureError(
       refusal(text("{} in {} {}", name, image.place(entry, variable.line), reason)), where);

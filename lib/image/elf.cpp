@@ -89,6 +89,7 @@ std::vector<Elf::Symbol> Elf::symbols() const {
     symbols.push_back(
         {.name = names.string_at(row.at<std::uint32_t>(0)),
          .type = static_cast<std::uint8_t>(row.at<std::uint8_t>(info) & 0xfU),
+         .binding = static_cast<std::uint8_t>(row.at<std::uint8_t>(info) >> 4U),
          .other = row.at<std::uint8_t>(info + 1),
          .value = word(row, 4, 8),
          .size = word(row, 8, 16),

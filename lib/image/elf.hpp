@@ -23,6 +23,7 @@ class Elf {
   struct Symbol {
     std::string_view name;
     std::uint8_t type;
+    std::uint8_t binding;
     std::uint8_t other;
     std::uint64_t value;
     std::uint64_t size;
@@ -32,6 +33,7 @@ class Elf {
   explicit Elf(std::string_view bytes);
 
   [[nodiscard]] bool is_64_bit() const { return wide_; }
+  [[nodiscard]] bool is_relocatable() const { return file_.at<std::uint16_t>(16) == 1; }
   [[nodiscard]] int abi_version() const { return file_.at<std::uint8_t>(8); }
   [[nodiscard]] std::uint32_t flags() const { return file_.at<std::uint32_t>(wide_ ? 48 : 36); }
 

@@ -3,6 +3,7 @@
 #include "image/fatbin.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include <lz4.h>
 #include <zstd.h>
@@ -20,6 +21,7 @@ constexpr std::string_view usual_start{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
 
 namespace flag {
 constexpr std::uint64_t is_64_bit = 0x1;
+constexpr std::uint64_t is_for_linux = 0x10;
 constexpr std::uint64_t lz4 = 0x2000;
 constexpr std::uint64_t zstd = 0x8000;
 constexpr std::uint64_t architecture_specific = 0x100000;
@@ -33,7 +35,9 @@ Payload describe_entry(Bytes header, Bytes padded) {
   Payload payload{.arch = {.number = header.at<std::uint16_t>(28)},
                   .is_64_bit = has(flag::is_64_bit),
                   .is_lto = kind == 8,
-                  .bytes = padded.data()};
+                  .bytes = padded.data(),
+                  .version = header.at<std::uint32_t>(24),
+                  .is_stored = !has(flag::lz4 | flag::zstd)};
   if (kind == 1) payload.format = Format::ptx;
   if (kind == 2) payload.format = Format::cubin;
   if (has(flag::architecture_specific)) payload.arch.suffix = 'a';
@@ -72,7 +76,46 @@ bool is_plausible(const Payload& payload) {
          (framed == ZSTD_CONTENTSIZE_UNKNOWN || framed == payload.unpacked_size);
 }
 
+template <class Number>
+void put_at(std::string& bytes, std::size_t at, Number value) {
+  std::memcpy(&bytes[at], &value, sizeof value);
+}
+
+std::string entry_for(const Payload& payload) {
+  // PTX and LTO IR have a list of options after the header, which is empty here.
+  const std::uint32_t header_size = payload.format == Format::cubin ? 64 : 80;
+  std::string entry(header_size, '\0');
+  entry += payload.bytes;
+  entry.resize((entry.size() / 8 * 8) + 8);  // with at least one NUL
+  std::uint16_t kind = payload.format == Format::cubin ? 2 : 1;
+  if (payload.is_lto) kind = 8;
+  std::uint64_t flags = flag::is_64_bit | flag::is_for_linux;
+  if (payload.arch.suffix == 'a') flags |= flag::architecture_specific;
+  if (payload.arch.suffix == 'f') flags |= flag::family_specific;
+  put_at(entry, 0, kind);
+  put_at(entry, 2, std::uint16_t{0x101});
+  put_at(entry, 4, header_size);
+  put_at(entry, 8, std::uint64_t{entry.size() - header_size});
+  put_at(entry, 24, payload.version);
+  put_at(entry, 28, static_cast<std::uint32_t>(payload.arch.number));
+  put_at(entry, 40, flags);
+  if (payload.format != Format::cubin) {
+    put_at(entry, 20, std::uint32_t{64});
+    put_at(entry, 64, std::uint32_t{72});
+  }
+  return entry;
+}
+
 }  // namespace
+
+std::string make_fatbin(const std::vector<Payload>& entries) {
+  constexpr std::size_t header_size = 16;
+  std::string bytes{usual_start};
+  bytes.resize(header_size);
+  for (const Payload& payload : entries) bytes += entry_for(payload);
+  put_at(bytes, 8, std::uint64_t{bytes.size() - header_size});
+  return bytes;
+}
 
 bool is_fatbin(std::string_view bytes) { return bytes.starts_with(usual_start.substr(0, 4)); }
 

@@ -24,6 +24,8 @@ struct Payload {
   /// Counts from 0. The entries of one fatbin are builds of the same source.
   std::size_t fatbin = 0;
   std::string_view member = {};  ///< of an archive
+  std::uint32_t version = 0;     ///< of its format: the major number, then 16 bits of minor
+  bool is_stored = true;         ///< not compressed, which `packing` does not tell of LTO IR
 };
 
 inline std::size_t next_fatbin(const std::vector<Payload>& payloads) {
@@ -37,6 +39,10 @@ void list_fatbins(std::string_view bytes, std::vector<Payload>& payloads);
 
 /// Appends the entries of the well-formed fatbins that lie among other data.
 void find_fatbins(std::string_view data, std::vector<Payload>& payloads);
+
+/// One fatbin with these entries, of which only the kind, architecture, version and bytes are read.
+/// They are not compressed.
+std::string make_fatbin(const std::vector<Payload>& entries);
 
 /// Replaces `code`, whose memory it uses again.
 void unpack(const Payload& payload, std::string& code);

@@ -35,6 +35,16 @@ std::vector<std::string> copy_names(const std::vector<Info>& declared) {
   return names;
 }
 
+void read_notes(std::string_view code, ImageState::Unpacked& into) {
+  // A fatbin pads its entries.
+  into.source = SourceNotes::read(code.substr(0, code.find_last_not_of('\0') + 1));
+  if (!into.source) return;
+  // These held the answers from which the notes were made.
+  std::erase_if(into.entry.variables, [](const VariableInfo& variable) {
+    return variable.name.starts_with("_ZN14__gantry_probe");
+  });
+}
+
 }  // namespace
 
 ImageState::ImageState(std::string name, std::string bytes, Where where, std::string warnings)
@@ -74,15 +84,10 @@ void ImageState::read_alone() {
     copy_.append(bytes_);
     mapping_.reset();
   }
-  ImageEntry& entry = (slots_.emplace_back().unpacked = std::make_unique<Unpacked>())->entry;
-  entry = is_elf(copy_) ? read_cubin(copy_) : read_ptx(copy_);
+  Unpacked& alone = *(slots_.emplace_back().unpacked = std::make_unique<Unpacked>());
+  const ImageEntry& entry = alone.entry = is_elf(copy_) ? read_cubin(copy_) : read_ptx(copy_);
   bytes_ = copy_;
-  source_ = SourceNotes::read(bytes_);
-  // These held the answers from which the notes were made.
-  if (source_)
-    std::erase_if(entry.variables, [](const VariableInfo& variable) {
-      return variable.name.starts_with("_ZN14__gantry_probe");
-    });
+  read_notes(bytes_, alone);
   payloads_.push_back(
       {.format = entry.format, .arch = entry.arch, .is_64_bit = entry.address_size != 32});
 }
@@ -92,10 +97,12 @@ const ImageEntry& ImageState::read(std::size_t index, Unpacked& into, Where wher
   try {
     const Payload& payload = payloads_[index];
     into.entry = {};
+    into.source = nullptr;
     if (payload.format != Format::other) {
       unpack(payload, into.code);
       if (mapping_) os::release_pages(payload.bytes);
       into.entry = payload.format == Format::cubin ? read_cubin(into.code) : read_ptx(into.code);
+      read_notes(into.code, into);
     }
     into.entry.arch = payload.arch;
     return into.entry;
@@ -131,6 +138,11 @@ const ImageState::Names& ImageState::names(std::size_t index, Where where) const
   const std::scoped_lock lock{mutex_};
   if (!kept) kept = std::move(found);
   return *kept;
+}
+
+const SourceNotes* ImageState::source(std::size_t index, Where where) const {
+  static_cast<void>(entry(index, where));
+  return slots_[index].unpacked->source.get();
 }
 
 const std::string& ImageState::code(std::size_t index, Where where) const {

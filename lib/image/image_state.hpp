@@ -24,6 +24,7 @@ class ImageState {
   struct Unpacked {
     std::string code;
     ImageEntry entry;
+    std::unique_ptr<const SourceNotes> source;
   };
 
   struct Names {
@@ -40,8 +41,13 @@ class ImageState {
   [[nodiscard]] const std::vector<Payload>& payloads() const { return payloads_; }
   [[nodiscard]] bool is_container() const { return is_container_; }
 
-  /// Null unless Gantry compiled the image.
-  [[nodiscard]] const SourceNotes* source() const { return source_.get(); }
+  /// The notes of an entry. Null unless Gantry compiled it.
+  [[nodiscard]] const SourceNotes* source(std::size_t index, Where where) const;
+
+  /// The same for the entry that `read` has last been called for with `into`.
+  [[nodiscard]] const SourceNotes* source(const Unpacked& into) const {
+    return (is_container_ ? into : *slots_.front().unpacked).source.get();
+  }
 
   /// Reads an entry, and keeps it for as long as the image.
   [[nodiscard]] const ImageEntry& entry(std::size_t index, Where where) const;
@@ -86,7 +92,6 @@ class ImageState {
   std::string_view bytes_;  ///< in one of those two
   bool is_container_ = false;
   std::vector<Payload> payloads_;
-  std::unique_ptr<const SourceNotes> source_;
   mutable std::mutex mutex_;
   mutable std::vector<Slot> slots_;
 };

@@ -24,6 +24,8 @@ class NotesReader {
     return true;
   }
 
+  [[nodiscard]] const char* position() const { return rest_.data(); }
+
   static void require(bool holds) {
     if (!holds) throw Malformed{"it is corrupt: the source notes at its end cannot be read"};
   }
@@ -131,9 +133,12 @@ std::unique_ptr<const SourceNotes> SourceNotes::read(std::string_view code) {
       symbol = reader.name();
       NotesReader::require(reader.accept("\n"));
     } else {
+      const char* line = reader.position();
       NotesReader::require(reader.accept("//types "));
-      std::vector<const Type*>& types = notes->declared_[reader.name()];
+      const std::string_view symbol = reader.name();
+      std::vector<const Type*>& types = notes->declared_[symbol];
       while (!reader.accept("\n")) types.push_back(&reader.type());
+      notes->lines_[symbol] = {line, reader.position()};
     }
   }
   return notes;
@@ -154,6 +159,11 @@ const Type* SourceNotes::type_of(const VariableInfo& variable) const {
   return fits ? found->second[0] : nullptr;
 }
 
+const std::vector<const Type*>* SourceNotes::types_of(std::string_view symbol) const {
+  const auto found = declared_.find(symbol);
+  return found != declared_.end() ? &found->second : nullptr;
+}
+
 std::string_view SourceNotes::symbol_for(std::string_view name) const {
   const auto found = symbols_.find(printable(name));
   return found != symbols_.end() ? found->second : name;
@@ -169,6 +179,15 @@ void SourceNotesWriter::declare(std::string_view symbol, std::string_view types)
 void SourceNotesWriter::name(std::string_view expression, std::string_view symbol) {
   const std::string shown = printable(expression);
   lines_ += text("//name {} {} {} {} \n", shown.size(), shown, symbol.size(), symbol);
+}
+
+void SourceNotesWriter::copy(const SourceNotes& from, std::string_view symbol) {
+  if (const auto line = from.lines_.find(symbol); line != from.lines_.end()) lines_ += line->second;
+}
+
+void SourceNotesWriter::copy_names(const SourceNotes& from) {
+  for (const auto& [expression, symbol] : from.symbols_)
+    lines_ += text("//name {} {} {} {} \n", expression.size(), expression, symbol.size(), symbol);
 }
 
 void SourceNotesWriter::append_to(std::string& code) const {

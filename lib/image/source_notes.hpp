@@ -25,13 +25,19 @@ class SourceNotes {
   [[nodiscard]] const std::vector<const Type*>* parameters_of(const KernelInfo& kernel) const;
   [[nodiscard]] const Type* type_of(const VariableInfo& variable) const;
 
+  /// Of any symbol; null if it is not described. A device function's result comes first.
+  [[nodiscard]] const std::vector<const Type*>* types_of(std::string_view symbol) const;
+
   /// The symbol of an instantiation as it was asked for; any other name is returned as it is.
   [[nodiscard]] std::string_view symbol_for(std::string_view name) const;
 
  private:
+  friend class SourceNotesWriter;
+
   TypeStore types_;
   std::map<std::string_view, std::vector<const Type*>> declared_;
   std::map<std::string_view, std::string_view> symbols_;
+  std::map<std::string_view, std::string_view> lines_;  ///< of each of `declared_`
 };
 
 /// Builds the lines.
@@ -40,6 +46,9 @@ class SourceNotesWriter {
   /// `types` are a kernel's parameters or a variable's type, as the probe wrote them.
   void declare(std::string_view symbol, std::string_view types);
   void name(std::string_view expression, std::string_view symbol);
+  /// Takes over what other notes say of a symbol.
+  void copy(const SourceNotes& from, std::string_view symbol);
+  void copy_names(const SourceNotes& from);
   void append_to(std::string& code) const;
 
  private:

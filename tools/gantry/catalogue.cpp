@@ -142,8 +142,8 @@ Catalogue catalogue_of(const Image& image, Arch arch, bool with_uses) {
 
   Collector collector;
   scan(state, entries, [&](std::size_t index, detail::ImageState::Unpacked& space) -> Sequel {
-    return [&, index,
-            found = read_entry(state.read(index, space, {}), state.source(), with_uses)]() mutable {
+    const ImageEntry& entry = state.read(index, space, {});
+    return [&, index, found = read_entry(entry, state.source(space), with_uses)]() mutable {
       collector.add(std::move(found), state.payloads()[index].fatbin);
     };
   });

@@ -11,7 +11,7 @@ namespace {
 Listing list_entry(const detail::ImageState& image, std::size_t index,
                    detail::ImageState::Unpacked& space, const std::string& pattern) {
   try {
-    Listing listing{image, index, image.read(index, space, {})};
+    Listing listing{image, index, image.read(index, space, {}), image.source(space)};
     for (const KernelInfo& kernel : listing.entry.kernels) {
       if (matches(pattern, kernel.name)) listing.kernels.push_back(&kernel);
     }

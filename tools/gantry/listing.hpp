@@ -12,6 +12,7 @@ struct Listing {
   const detail::ImageState& image;
   std::size_t index;
   const ImageEntry& entry;
+  const detail::SourceNotes* notes = nullptr;
   std::vector<const KernelInfo*> kernels = {};
   std::vector<const VariableInfo*> variables = {};
   std::string error = {};  ///< why it could not be read

@@ -92,7 +92,7 @@ std::string as_json(const Listing& listing) {
     out += text(",\n  \"{}\": [", key);
     for (const auto& item : items) {
       out += &item == items.data() ? "\n   " : ",\n   ";
-      add(out, *item, listing.image.source());
+      add(out, *item, listing.notes);
     }
     out += ']';
   };

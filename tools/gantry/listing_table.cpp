@@ -100,7 +100,7 @@ std::optional<std::size_t> parameter_bytes(const KernelInfo& kernel) {
 
 std::string as_table(const Listing& listing) {
   const ImageEntry& entry = listing.entry;
-  const detail::SourceNotes* notes = listing.image.source();
+  const detail::SourceNotes* notes = listing.notes;
   std::vector<std::string> facts;
   if (!listing.image.is_container())
     facts.push_back(
