@@ -11,7 +11,7 @@ add_library(gantry_objects OBJECT
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/cubin.cpp image/elf.cpp image/extent.cpp
   image/fatbin.cpp image/host_binary.cpp
-  image/image.cpp image/ptx.cpp
+  image/image.cpp image/linkage.cpp image/ptx.cpp
   image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/source_notes.cpp
   image/text.cpp
   check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
@@ -24,9 +24,12 @@ add_library(gantry_objects OBJECT
   launch/adopt.cpp launch/checked.cpp launch/function.cpp launch/launch.cpp launch/loader.cpp
   launch/module.cpp launch/shape.cpp launch/try_launch.cpp
   batch/batch.cpp batch/graph.cpp batch/graph_cache.cpp batch/keep_alive.cpp
-  jit/build.cpp jit/cache.cpp jit/compile.cpp jit/dependencies.cpp jit/evidence.cpp jit/guess.cpp
-  jit/header_search.cpp jit/nvrtc.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
-  jit/toolkit.cpp
+  jit/advice.cpp jit/build.cpp jit/cache.cpp jit/cache_entry.cpp jit/cached.cpp jit/compile.cpp
+  jit/dependencies.cpp jit/digest.cpp jit/evidence.cpp jit/exported.cpp jit/guess.cpp
+  jit/header_search.cpp jit/hosted.cpp jit/invocation.cpp jit/nvcc.cpp jit/nvcc_build.cpp jit/nvrtc.cpp
+  jit/nvrtc_build.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
+  jit/standard_headers.cpp jit/toolkit.cpp jit/unmarked.cpp
+  link/check.cpp link/link.cpp link/nvjitlink.cpp link/unit.cpp
   gl/gl.cpp gl/storage.cpp)
 
 add_library(gantry_dry_run SHARED
@@ -69,7 +72,8 @@ foreach(target gantry_objects ${own_objects} gantry_dry_run)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${target} SYSTEM PRIVATE ${GANTRY_PFR_INCLUDE} ${GANTRY_CUDA_INCLUDE}
-    ${GANTRY_NVRTC_INCLUDE} ${GANTRY_FMT_INCLUDE} ${GANTRY_ZSTD_INCLUDE} ${GANTRY_LZ4_INCLUDE})
+    ${GANTRY_NVRTC_INCLUDE} ${GANTRY_FMT_INCLUDE} ${GANTRY_ZSTD_INCLUDE} ${GANTRY_LZ4_INCLUDE}
+    ${GANTRY_XXHASH_INCLUDE})
 endforeach()
 
 set_target_properties(gantry_objects PROPERTIES

@@ -50,10 +50,11 @@ add_executable(driver_tests support/rig.cpp
   launch/adopt_test.cpp launch/arguments_test.cpp launch/checked_test.cpp launch/forms_test.cpp
   launch/host_binary_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/variable_test.cpp
   batch/batch_test.cpp batch/equivalence_test.cpp batch/keep_alive_test.cpp
-  gl/gl_test.cpp jit/launch_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp
+  gl/gl_test.cpp jit/launch_test.cpp jit/link_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp
   abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/random_test.cpp abuse/stress_test.cpp)
 target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)
-target_compile_definitions(driver_tests PRIVATE WITH_CUBLAS=$<TARGET_EXISTS:with_cublas>)
+target_compile_definitions(driver_tests PRIVATE WITH_CUBLAS=$<TARGET_EXISTS:with_cublas>
+  LOCALE_NVRTC="${GANTRY_LOCALE_NVRTC}")
 foreach(factor 2 3)
   add_library(plug_in_${factor} MODULE abuse/plug_in.cpp)
   target_link_libraries(plug_in_${factor} PRIVATE gantry::gantry)
@@ -95,7 +96,7 @@ add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
 
 add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp
-  api/green.cpp)
+  api/green.cpp api/link.cpp)
 target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)
 target_compile_options(frozen_api PRIVATE -O0)
 target_compile_definitions(frozen_api PRIVATE PTX_FILE="${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx")
@@ -129,7 +130,7 @@ add_script_test("No failure passes for a skip, and no skip for a pass" support/o
 set(environment GANTRY=$<TARGET_FILE:gantry_program> NVCC=${GANTRY_NVCC} CUOBJDUMP=${GANTRY_CUOBJDUMP}
   "COMPILE=${command_line}" "LINK=${link_line}" STUB=${GANTRY_STUB} NVRTC=${GANTRY_NVRTC_LIBRARY}
   OLD_NVRTC=${GANTRY_OLD_NVRTC} DRY_RUN=$<TARGET_FILE:gantry_dry_run> CLANG=${GANTRY_CLANG})
-foreach(command api docs usage inspect check diff bind cache legacy port)
+foreach(command api docs usage inspect check diff bind compile link cache export legacy port)
   add_script_test("The program: ${command}" program/${command}_test.py)
   set_tests_properties("The program: ${command}" PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
@@ -172,7 +173,7 @@ function(add_example_test example)
   endif()
 endfunction()
 
-foreach(example embedded heat specialise splat texture_copy with_cublas)
+foreach(example embedded heat own_operator specialise splat texture_copy with_cublas)
   add_example_test(${example})
 endforeach()
 add_example_test(splat --no-edge-test)

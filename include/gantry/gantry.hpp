@@ -6,5 +6,6 @@
 #include <gantry/driver/event.hpp>
 #include <gantry/driver/pitched_buffer.hpp>
 #include <gantry/jit/compile.hpp>
+#include <gantry/jit/link.hpp>
 #include <gantry/launch/batch.hpp>
 #include <gantry/launch/module.hpp>

@@ -1,155 +1,109 @@
 #include "jit/build.hpp"
 
 #include <algorithm>
-#include <system_error>
 
 #include "detail/format.hpp"
-#include "driver/api.hpp"
 #include "image/image_state.hpp"
-#include "jit/evidence.hpp"
-#include "jit/precompiled.hpp"
-#include "jit/probe.hpp"
-#include "os/os.hpp"
+#include "jit/cached.hpp"
+#include "jit/compilers.hpp"
 
 namespace gantry::detail {
 namespace {
 
-using Paths = std::optional<std::vector<std::string>>;
-
-/// NVRTC has no option that lists headers, but from 13.0 its time trace names each one. Nothing if
-/// the trace is not as expected.
-Paths headers_in_trace(std::string_view trace) {
-  constexpr std::string_view before = R"({"args":{"detail":")";
-  std::vector<std::string> paths;
-  bool has_own_header = false;
-  for (std::size_t at = 0;
-       (at = trace.find(R"("name":"Processing Header File")", at + 1)) != std::string_view::npos;) {
-    const std::size_t start = trace.rfind(before, at);
-    if (start == std::string_view::npos) return std::nullopt;
-    std::string_view path = trace.substr(start + before.size());
-    path = path.substr(0, path.find('"'));
-    if (path.find('\\') != std::string_view::npos) return std::nullopt;
-    const bool is_own = path == "__nv_nvrtc_builtin_header.h";
-    has_own_header = has_own_header || is_own;
-    if (!is_own && !Probe::is_named_in(path)) paths.emplace_back(path);
+Artifact build(const Request& request, const CompileOptions& options, Where where) {
+  const bool is_nvcc = request.compiler == Compiler::nvcc;
+  Job job{.portable_keys = {request.portable_key()},
+          .anchors = request.anchors(),
+          .driver = request.driver,
+          .local_setting =
+              [&] {
+                std::string fields = text("{} {}", request.driver, request.paths());
+                append_field(fields, request.invocation.source.name);
+                return fields + (is_nvcc ? identity_of_nvcc(where) : identity_of_nvrtc(where));
+              },
+          .run =
+              [&] {
+                return is_nvcc ? build_with_nvcc(request, where)
+                               : build_with_nvrtc(request, options.precompile_headers, where);
+              }};
+  if (request.driver != 0) {
+    Request specific = request;
+    specific.arch.suffix = 'a';
+    job.portable_keys.push_back(specific.portable_key());
   }
-  return has_own_header ? Paths{paths} : std::nullopt;
+  return run_cached(job, options.cache, options.cache_paths);
 }
 
-/// NVRTC ends the process if it cannot write the trace, so that goes to memory.
-Outcome invoke_traced(Invocation invocation, Paths& opened, Where where) {
-  const bool is_traced = std::ranges::any_of(invocation.flags, [](const std::string& flag) {
-    return flag.find("fdevice-time-trace") != std::string::npos;
-  });
-  if (nvrtc(where).version < 13000 || is_traced) return invoke(invocation, where);
-  const os::TemporaryFolder folder;
-  if (folder.path().empty()) return invoke(invocation, where);
-  const std::string stem = folder.path() + "/trace";
-  const os::MemoryFile file{stem + ".json"};
-  if (!file.usable()) return invoke(invocation, where);
-  invocation.flags.push_back("--fdevice-time-trace=" + stem);
-  Outcome outcome = invoke(invocation, where);
-  try {
-    if (outcome.ok) opened = headers_in_trace(os::read_file(stem + ".json"));
-  } catch (const std::system_error&) {
-    opened.reset();
-  }
-  return outcome;
+/// The entry of a fatbin that holds this PTX or cubin.
+Payload payload_for(std::string_view code, Where where) {
+  const Image image = Image::from_memory(code, "the compiler's output", where);
+  const ImageEntry& entry = image.entry(0, where);
+  constexpr std::uint32_t cubin_version = 0x10008;
+  const auto ptx_version = static_cast<std::uint32_t>(entry.ptx_version);
+  return {.format = entry.format,
+          .arch = entry.arch,
+          .bytes = code,
+          .version = entry.format == Format::ptx ? ((ptx_version / 10) << 16U) | (ptx_version % 10)
+                                                 : cubin_version};
 }
 
-Invocation with_target(const Request& request, Where where) {
-  Invocation invocation = request.invocation;
-  Arch arch = request.arch;
-  const std::vector<int> numbers = supported_architectures(where);
-  if (std::ranges::count(numbers, arch.number) == 0) {
-    const auto later = std::ranges::upper_bound(numbers, arch.number);
-    if (!request.is_for_device || later == numbers.begin()) {
-      std::vector<std::string> names;
-      names.reserve(numbers.size());
-      for (const int number : numbers) names.push_back(Arch{number}.name());
-      throw CompileError(text("compiling {}: NVRTC {} has no {}; it has {}", invocation.source.name,
-                              cuda_version_text(nvrtc(where).version), arch.name(), listed(names)),
-                         where);
+/// One fatbin of all of them, with their warnings once each.
+Artifact combined(const std::vector<Artifact>& parts, const std::vector<Output>& outputs,
+                  Where where) {
+  Artifact whole;
+  std::vector<Payload> entries;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Artifact& part = parts[i];
+    if (is_fatbin(part.code)) {
+      list_fatbins(part.code, entries);
+    } else {
+      entries.push_back(payload_for(part.code, where));
+      // A cubin does not say that it is for a whole family.
+      if (outputs[i].arch.suffix == 'f') entries.back().arch = outputs[i].arch;
     }
-    arch = {later[-1]};
-    invocation.format = Format::ptx;
+    if (whole.log.find(part.log) == std::string::npos)
+      whole.log += (whole.log.empty() ? "" : "\n\n") + part.log;
+    whole.dependencies.add(part.dependencies);
   }
-  invocation.flags.push_back("--gpu-architecture=" + (invocation.format == Format::ptx
-                                                          ? "compute" + arch.name().substr(2)
-                                                          : arch.name()));
-  return invocation;
-}
-
-/// Nothing if there are no precompiled headers to use, or anything went wrong with them. So an
-/// error is always reported from a compile without.
-std::optional<Artifact> build_precompiled(const Invocation& invocation, const HeaderSearch& headers,
-                                          const std::string& key, Where where) {
-  Invocation prologue = invocation;
-  prologue.source.text = headers.prologue();
-  prologue.expressions.clear();
-  const auto precompiled = precompiled_for(key, std::move(prologue), where);
-  if (!precompiled) return std::nullopt;
-  Outcome outcome = compile_with_evidence(invocation, headers, [&](Invocation call) {
-    call.flags.insert(call.flags.end(),
-                      {"--use-pch=" + precompiled->file(), "--pch-messages=false"});
-    return invoke(call, where);
-  });
-  if (outcome.log.find("precompiled header") != std::string::npos) {
-    forsake_prologue(key);
-    return std::nullopt;
-  }
-  if (!outcome.ok || !precompiled->dependencies.hold()) return std::nullopt;
-  const std::string& earlier = precompiled->warnings;
-  return Artifact{std::move(outcome.code),
-                  earlier + (earlier.empty() || outcome.log.empty() ? "" : "\n\n") + outcome.log,
-                  precompiled->dependencies};
-}
-
-Artifact build(const Request& request, bool precompile_headers, Where where) {
-  const Invocation invocation = with_target(request, where);
-  HeaderSearch headers{request};
-  std::string key = request.setting();
-  append_field(key, headers.prologue());
-  if (auto artifact =
-          precompile_headers ? build_precompiled(invocation, headers, key, where) : std::nullopt)
-    return std::move(*artifact);
-
-  Paths opened;
-  Outcome outcome = compile_with_evidence(invocation, headers, [&](Invocation call) {
-    return opened ? invoke(call, where) : invoke_traced(std::move(call), opened, where);
-  });
-  if (!outcome.ok) {
-    throw CompileError(text("{} does not compile:\n{}", invocation.source.name, outcome.log), where,
-                       outcome.log.size());
-  }
-  Artifact artifact{std::move(outcome.code), std::move(outcome.log), headers.finish(opened)};
-  if (precompile_headers) remember_prologue(key, artifact.dependencies);
-  return artifact;
+  whole.code = make_fatbin(entries);
+  return whole;
 }
 
 }  // namespace
 
-Compiled compile_request(const Request& request, const CompileOptions& options, Where where) {
-  const auto finish = [&](Artifact artifact, bool was_cached) {
-    // The image's lines are not the source's, so it must not go by the source's name.
-    const std::string name = text("{} (compiled)", request.invocation.source.name);
-    return Compiled{Access::make<Image>(std::make_shared<const ImageState>(
-                        name, std::move(artifact.code), where, std::move(artifact.log))),
-                    std::move(artifact.dependencies), was_cached};
-  };
-  const std::optional<Cache> cache = options.cache ? std::optional{Cache{}} : std::nullopt;
-  if (!cache || !cache->obstacle().empty())
-    return finish(build(request, options.precompile_headers, where), false);
+std::string lto_unit(std::string_view ir, std::string_view ptx, Arch arch) {
+  constexpr std::uint32_t ir_version = 0x10041;
+  return make_fatbin(
+      {{.arch = arch, .is_lto = true, .bytes = ir, .version = ir_version}, payload_for(ptx, {})});
+}
 
-  const std::string key = request.key();
-  if (auto found = cache->find(key)) return finish(std::move(*found), true);
-  // Only a holder that has been stopped, rather than killed, uses up this time.
-  constexpr int patience_in_seconds = 120;
-  const os::FileLock lock{cache->lock_path(key), patience_in_seconds};
-  if (auto found = cache->find(key)) return finish(std::move(*found), true);
-  Artifact artifact = build(request, options.precompile_headers, where);
-  cache->store(key, artifact);
-  return finish(std::move(artifact), false);
+bool needs_device(const CompileOptions& options) {
+  const auto is_unstated = [](const Output& output) { return output.arch.number == 0; };
+  return options.outputs.empty() ? options.arch.number == 0
+                                 : std::ranges::any_of(options.outputs, is_unstated);
+}
+
+Compiled compile_for(const Source& source, const CompileOptions& options, TargetDevice device,
+                     Where where) {
+  if (!options.outputs.empty() && options.arch.number != 0) {
+    throw ArgumentError(
+        text("compiling {}: state either `arch` or `outputs`, not both", source.name), where);
+  }
+  const std::vector<Output> outputs =
+      options.outputs.empty() ? std::vector{Output{options.arch, options.format}} : options.outputs;
+  std::vector<Artifact> parts;
+  bool is_relocatable = false;
+  for (const Output& output : outputs) {
+    const Request request = make_request(source, options, output, device, where);
+    is_relocatable = request.is_relocatable;
+    parts.push_back(build(request, options, where));
+  }
+  Artifact artifact =
+      options.outputs.empty() ? std::move(parts.front()) : combined(parts, outputs, where);
+  // The image's lines are not the source's, so it must not go by the source's name.
+  const auto state = std::make_shared<const ImageState>(
+      text("{} (compiled)", source.name), std::move(artifact.code), where, std::move(artifact.log));
+  return {Access::make<Image>(state), std::move(artifact.dependencies), is_relocatable};
 }
 
 }  // namespace gantry::detail

@@ -1,17 +1,27 @@
 #pragma once
 
-#include "jit/cache.hpp"
+#include <gantry/jit/link.hpp>
+
+#include "jit/dependencies.hpp"
 #include "jit/request.hpp"
 
+// `compile` and `link`, for a GPU that the caller has found, and with what a build tool wants to
+// know too.
 namespace gantry::detail {
 
 struct Compiled {
   Image image;
   Dependencies dependencies;
-  bool was_cached;
+  bool is_relocatable;
 };
 
-/// `compile`, with what a build tool wants to know too.
-Compiled compile_request(const Request& request, const CompileOptions& options, Where where);
+/// Whether the options leave an architecture to the GPU.
+bool needs_device(const CompileOptions& options);
+
+Compiled compile_for(const Source& source, const CompileOptions& options, TargetDevice device,
+                     Where where);
+
+Image link_for(const std::vector<Image>& units, const LinkOptions& options, TargetDevice device,
+               Where where);
 
 }  // namespace gantry::detail

@@ -3,92 +3,16 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <cstring>
+#include <map>
 #include <system_error>
 
+#include <gantry/error.hpp>
+
 #include "detail/format.hpp"
-#include "image/bytes.hpp"
-#include "jit/request.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
 namespace {
-
-/// Raise the number when the layout changes, or what a compile puts in its result.
-constexpr std::string_view entry_heading = "gantry cache 1\n";
-constexpr std::string_view entry_ending = ".entry";
-
-class EntryWriter {
- public:
-  template <class Number>
-  void operator()(const Number& value) {
-    const auto wide = static_cast<std::uint64_t>(value);
-    bytes.append(reinterpret_cast<const char*>(&wide), sizeof wide);
-  }
-  void operator()(const std::string& field) {
-    (*this)(field.size());
-    bytes += field;
-  }
-  template <class Item>
-  void length(const std::vector<Item>& items) {
-    (*this)(items.size());
-  }
-
-  std::string bytes;
-};
-
-/// Throws `Malformed`.
-class EntryReader {
- public:
-  explicit EntryReader(std::string_view bytes) : bytes_(bytes, "the entry") {}
-
-  template <class Number>
-  void operator()(Number& value) {
-    value = static_cast<Number>(take(8).at<std::uint64_t>(0));
-  }
-  void operator()(std::string& field) { field = take(take(8).at<std::uint64_t>(0)).data(); }
-  template <class Item>
-  void length(std::vector<Item>& items) {
-    items.resize(std::min<std::size_t>(take(8).at<std::uint64_t>(0), bytes_.size() / 8));
-  }
-
- private:
-  Bytes take(std::uint64_t size) {
-    const Bytes part = bytes_.part(at_, size, "a field");
-    at_ += size;
-    return part;
-  }
-
-  Bytes bytes_;
-  std::uint64_t at_ = 0;
-};
-
-/// The layout of an entry after its heading and its checksum. The whole key is in it, so the name
-/// of its file need not be unique.
-template <class Archive, class Key, class Result>
-void transfer(Archive& field, Key& key, Result& artifact) {
-  field(key);
-  field(artifact.code);
-  field(artifact.log);
-  field.length(artifact.dependencies.files);
-  for (auto& file : artifact.dependencies.files) {
-    field(file.path);
-    field(file.stamp.device);
-    field(file.stamp.inode);
-    field(file.stamp.size);
-    field(file.stamp.modified);
-    field(file.stamp.changed);
-    field(file.stamp.is_folder);
-    field(file.digest);
-    field(file.test);
-  }
-  field.length(artifact.dependencies.absent);
-  for (auto& path : artifact.dependencies.absent) field(path);
-}
-
-std::string heading_for(std::string_view body) {
-  return text("{}{:016x}\n", entry_heading, digest_of(body));
-}
 
 std::uint64_t chosen_capacity() {
   const std::string chosen = os::environment("GANTRY_CACHE_SIZE");
@@ -119,48 +43,32 @@ Cache::Cache() : capacity_(chosen_capacity()) {
                                : os::make_private_folder(folder_);
 }
 
-std::string Cache::path_of(std::string_view key, std::string_view ending) const {
-  return text("{}/{:016x}{}", folder_, digest_of(key), ending);
+std::string Cache::path_of(Digest key, std::string_view ending) const {
+  return text("{}/{}{}", folder_, key.hex(), ending);
 }
 
-std::string Cache::lock_path(std::string_view key) const { return path_of(key, ".lock"); }
+std::string Cache::lock_path(Digest key) const { return path_of(key, ".lock"); }
 
-std::optional<Artifact> Cache::find(std::string_view key) const {
+std::optional<Artifact> Cache::find(Digest key) const {
   const std::string path = path_of(key, entry_ending);
-  Artifact artifact;
-  try {
-    const std::string bytes = os::read_file(path);
-    const std::string_view body =
-        std::string_view{bytes}.substr(std::min(heading_for("").size(), bytes.size()));
-    if (!bytes.starts_with(heading_for(body))) return std::nullopt;
-    EntryReader reader{body};
-    std::string stored_key;
-    transfer(reader, stored_key, artifact);
-    if (stored_key != key || !artifact.dependencies.hold()) return std::nullopt;
-  } catch (const std::system_error&) {
-    return std::nullopt;
-  } catch (const Malformed&) {
-    return std::nullopt;
-  }
+  std::optional<CacheEntry> entry = read_cache_entry(path);
+  if (!entry || entry->key != key || !entry->artifact.dependencies.hold()) return std::nullopt;
   os::touch(path);
-  return artifact;
+  return std::move(entry->artifact);
 }
 
-void Cache::store(std::string_view key, const Artifact& artifact) const {
-  if (!artifact.dependencies.complete) return;
-  EntryWriter writer;
-  const std::string own_key{key};
-  transfer(writer, own_key, artifact);
-  const std::string entry = heading_for(writer.bytes) + writer.bytes;
-  if (entry.size() > capacity_) return;
+void Cache::store(const CacheEntry& entry) const {
+  if (!entry.artifact.dependencies.complete) return;
+  const std::string bytes = bytes_of(entry);
+  if (bytes.size() > capacity_) return;
   try {
-    os::replace_file(path_of(key, entry_ending), entry);
+    os::replace_file(path_of(entry.key, entry_ending), bytes);
   } catch (const std::system_error&) {
     return;
   }
   // Listing a full cache takes longer than a small compile, so a process does it now and then.
   static std::atomic<std::uint64_t> unlisted{UINT64_MAX / 2};
-  unlisted += entry.size();
+  unlisted += bytes.size();
   if (unlisted < capacity_ / 64) return;
   unlisted = 0;
   trim(capacity_);
@@ -174,6 +82,19 @@ Cache::Usage Cache::usage() const {
     total.bytes += os::stamp(text("{}/{}", folder_, name)).value_or(os::FileStamp{}).size;
   }
   return total;
+}
+
+std::vector<std::string> Cache::entry_paths() const {
+  std::multimap<std::int64_t, std::string> by_age;
+  for (const std::string& name : os::list_folder(folder_)) {
+    const std::string path = text("{}/{}", folder_, name);
+    if (const auto stamp = os::stamp(path); stamp && name.ends_with(entry_ending))
+      by_age.emplace(stamp->modified, path);
+  }
+  std::vector<std::string> paths;
+  paths.reserve(by_age.size());
+  for (const auto& [time, path] : by_age) paths.push_back(path);
+  return paths;
 }
 
 void Cache::trim(std::uint64_t bytes) const {

@@ -4,17 +4,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "jit/dependencies.hpp"
+#include "jit/cache_entry.hpp"
 
 namespace gantry::detail {
-
-/// The result of a compile.
-struct Artifact {
-  std::string code = {};  ///< with its source notes
-  std::string log = {};
-  Dependencies dependencies = {};
-};
 
 /// The disk cache, as the environment sets it now. Whatever goes wrong with it costs only time.
 class Cache {
@@ -33,20 +27,23 @@ class Cache {
   /// Why it is not in use; empty if it is.
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
 
-  [[nodiscard]] std::optional<Artifact> find(std::string_view key) const;
-  void store(std::string_view key, const Artifact& artifact) const;
+  [[nodiscard]] std::optional<Artifact> find(Digest key) const;
+  void store(const CacheEntry& entry) const;
 
   /// The file that those who would compile this lock, so that one does.
-  [[nodiscard]] std::string lock_path(std::string_view key) const;
+  [[nodiscard]] std::string lock_path(Digest key) const;
 
   [[nodiscard]] Usage usage() const;
+
+  /// The files of its entries, the one that was used longest ago first.
+  [[nodiscard]] std::vector<std::string> entry_paths() const;
 
   /// Removes the entries that were used longest ago, until the rest fit, and whatever killed
   /// processes left.
   void trim(std::uint64_t bytes) const;
 
  private:
-  [[nodiscard]] std::string path_of(std::string_view key, std::string_view ending) const;
+  [[nodiscard]] std::string path_of(Digest key, std::string_view ending) const;
 
   std::string folder_;
   std::uint64_t capacity_;

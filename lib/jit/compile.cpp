@@ -10,31 +10,16 @@
 
 namespace gantry {
 namespace detail {
-namespace {
-
-Arch arch_of_current_device(const Source& source, Where where) {
-  try {
-    CUcontext current = nullptr;
-    const bool has_context =
-        driver(where).cuCtxGetCurrent(&current) == CUDA_SUCCESS && current != nullptr;
-    return (has_context ? Context::current(where).device() : Device{0, where}).arch(where);
-  } catch (const DriverError& error) {
-    const std::string_view reason = error.what();
-    throw DriverError(text("compiling {}: no architecture is stated, and no GPU is there to take "
-                           "it from; state one, as in {{.arch = {{90}}}}\n  {}",
-                           source.name, reason.substr(0, reason.find('\n'))),
-                      error.result(), error.operation(), where);
-  }
-}
-
-}  // namespace
 
 Module compile_module(const Context& context, const Source& source, std::string_view kernel,
                       const CompileOptions& options, Where where) {
   CompileOptions all = options;
   if (kernel.ends_with('>')) all.instantiations.emplace_back(kernel);
-  const Request request = make_request(source, all, context.device().arch(where), where);
-  return {context, compile_request(request, all, where).image, where};
+  const TargetDevice device{context.device().arch(where), driver(where).info.version};
+  const Compiled compiled = compile_for(source, all, device, where);
+  if (!compiled.is_relocatable) return {context, compiled.image, where};
+  const LinkOptions linking{.arch = all.arch, .cache = all.cache, .cache_paths = all.cache_paths};
+  return {context, link_for({compiled.image}, linking, device, where), where};
 }
 
 std::string device_spelling(const Type& type) {
@@ -69,11 +54,10 @@ Source Source::from_file(const detail::Path& path, detail::Where where) {
 }
 
 Image compile(const Source& source, const CompileOptions& options, detail::Where where) {
-  const Arch device =
-      options.arch.number == 0 ? detail::arch_of_current_device(source, where) : Arch{};
-  return detail::compile_request(detail::make_request(source, options, device, where), options,
-                                 where)
-      .image;
+  const detail::TargetDevice device =
+      detail::needs_device(options) ? detail::current_target("compiling " + source.name, where)
+                                    : detail::TargetDevice{};
+  return detail::compile_for(source, options, device, where).image;
 }
 
 }  // namespace gantry

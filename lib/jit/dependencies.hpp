@@ -5,11 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/digest.hpp"
 #include "os/files.hpp"
 
 namespace gantry::detail {
-
-std::uint64_t digest_of(std::string_view bytes);
 
 /// The state of the file system that a compile's result follows from.
 struct Dependencies {
@@ -23,8 +22,9 @@ struct Dependencies {
   struct File {
     std::string path;
     os::FileStamp stamp;
-    std::uint64_t digest = 0;
+    Digest digest = {};
     Test test = Test::stamp;
+    bool is_users = false;  ///< it is not the toolkit's, or the system's
   };
 
   std::vector<File> files = {};
@@ -33,6 +33,8 @@ struct Dependencies {
 
   /// Whether the file system is still so.
   [[nodiscard]] bool hold() const;
+
+  void add(const Dependencies& more);
 };
 
 }  // namespace gantry::detail

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include <gantry/image/contents.hpp>
 
 #include "check/names.hpp"
 #include "detail/format.hpp"
+#include "image/linkage.hpp"
 #include "image/source_notes.hpp"
 #include "jit/probe.hpp"
 
@@ -23,6 +25,11 @@ std::string qualified_name(const Guesses::Entity& entity) {
     if (!scope.empty()) name += text("{}::", scope);
   }
   return name += entity.name;
+}
+
+bool can_be_written(const SourceName& name) {
+  return name.declaration().find_first_of("{$.\\") == std::string::npos &&
+         !name.name.starts_with("_Z") && name.name.find(")::") == std::string::npos;
 }
 
 /// The kernels and variables of a result, and what has been learnt of them.
@@ -65,10 +72,8 @@ class Subjects {
   std::vector<std::string_view> ask_rest(Probe& probe) const {
     std::vector<std::string_view> symbols;
     for (const auto& [name, subject] : all_) {
-      const bool can_be_written =
-          subject.name.declaration().find_first_of("{$.\\") == std::string::npos &&
-          !name.starts_with("_Z") && name.find(")::") == std::string::npos;
-      if (!subject.is_wanted || !can_be_written || described_.contains(std::string(subject.symbol)))
+      if (!subject.is_wanted || !can_be_written(subject.name) ||
+          described_.contains(std::string(subject.symbol)))
         continue;
       symbols.push_back(subject.symbol);
       if (subject.name.parameters) {
@@ -81,6 +86,10 @@ class Subjects {
       }
     }
     return symbols;
+  }
+
+  [[nodiscard]] bool is_described(std::string_view symbol) const {
+    return described_.contains(std::string(symbol));
   }
 
   SourceNotesWriter notes;
@@ -102,17 +111,117 @@ Invocation with_probe(Invocation invocation, const Probe& probe) {
   return invocation;
 }
 
-}  // namespace
-
-Outcome compile_with_evidence(const Invocation& invocation, const HeaderSearch& headers,
-                              const Compiler& compiler) {
+Guesses guesses_from(const HeaderSearch& headers) {
   Guesses guesses;
   for (const HeaderSearch::Text& text : headers.texts()) guesses.add(text.scan);
   // Those outside any namespace first: they have the better claim to a symbol that shows none.
   std::ranges::sort(guesses.entities);
+  return guesses;
+}
+
+std::string address_of(const std::string& name) {
+  return name.starts_with('&') ? name : "&" + name;
+}
+
+/// Learns of the instantiations, the guessed entities and whatever is wanted, in one call that
+/// makes no code. Returns false, having learnt nothing, if that fails.
+bool describe_kernels(const Invocation& invocation, const Guesses& guesses, const Invoker& compiler,
+                      Subjects& subjects) {
   const std::vector<std::string>& asked = invocation.expressions;
   Probe probe{guesses.fields};
-  for (const std::string& name : asked) probe.ask(name.starts_with('&') ? name : "&" + name);
+  for (const std::string& name : asked) probe.ask(address_of(name));
+  for (const Guesses::Entity& entity : guesses.entities) probe.ask(entity);
+  const std::vector<std::string_view> rest = subjects.ask_rest(probe);
+  if (probe.empty()) return true;
+  const Outcome outcome = compiler(with_probe(invocation, probe));
+  if (!outcome.ok) return false;
+  const auto answers = probe.answers(outcome);
+  auto answer = answers.begin();
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    subjects.notes.name(asked[i], outcome.symbols[i]);
+    subjects.learn(outcome.symbols[i], *answer++);
+  }
+  for (const Guesses::Entity& entity : guesses.entities) subjects.learn(entity, *answer++);
+  for (const std::string_view symbol : rest) subjects.learn(symbol, *answer++);
+  return true;
+}
+
+/// One name that cannot be written, such as a private member's, fails a whole probe. So after a
+/// failure the symbols are asked about in halves.
+void describe_linkage(const Invocation& invocation, std::span<const LinkSymbol> symbols,
+                      const Guesses& guesses, const Invoker& compiler, Subjects& subjects,
+                      int& calls_left) {
+  if (symbols.empty() || calls_left-- <= 0) return;
+  Probe probe{guesses.fields, true};
+  std::vector<std::string_view> subject_of_question;
+  for (const LinkSymbol& symbol : symbols) {
+    const SourceName name = source_name(symbol.name);
+    if (name.parameters) {
+      probe.ask_overload(name.name, name.declaration().substr(name.name.size()));
+    } else if (!is_identifier(name.name)) {
+      probe.ask("&::" + name.name);
+    } else {
+      // The symbol of an extern "C" name does not say which namespace it is in.
+      probe.ask(Guesses::Entity{{}, symbol.name});
+      for (const Guesses::Entity& function : guesses.device_functions) {
+        if (function.name != symbol.name || function.namespaces.empty()) continue;
+        probe.ask(function);
+        subject_of_question.push_back(symbol.name);
+      }
+    }
+    subject_of_question.push_back(symbol.name);
+  }
+  const Outcome outcome = compiler(with_probe(invocation, probe));
+  if (outcome.ok) {
+    const auto answers = probe.answers(outcome);
+    for (std::size_t i = 0; i < answers.size(); ++i)
+      subjects.learn(subject_of_question[i], answers[i]);
+  } else if (symbols.size() > 1) {
+    const std::size_t half = symbols.size() / 2;
+    describe_linkage(invocation, symbols.first(half), guesses, compiler, subjects, calls_left);
+    describe_linkage(invocation, symbols.subspan(half), guesses, compiler, subjects, calls_left);
+  }
+}
+
+}  // namespace
+
+Outcome compile_then_describe(const Invocation& invocation, const HeaderSearch& headers,
+                              const Invoker& compiler, bool is_relocatable) {
+  Outcome outcome = compiler(invocation);
+  if (!outcome.ok) return outcome;
+  Invocation question = invocation;
+  question.format = Format::ptx;
+  question.wants_code = false;
+  Subjects subjects{outcome};
+  const Guesses guesses = guesses_from(headers);
+  const bool can_probe = std::ranges::none_of(invocation.flags, is_too_old_for_probes);
+  const bool is_described =
+      can_probe && (describe_kernels(question, guesses, compiler, subjects) ||
+                    describe_kernels(question, {.fields = guesses.fields}, compiler, subjects));
+  if (!is_described && !question.expressions.empty()) {
+    const Outcome named = compiler(question);
+    for (std::size_t i = 0; i < named.symbols.size(); ++i)
+      subjects.notes.name(question.expressions[i], named.symbols[i]);
+  }
+  if (can_probe && is_relocatable) {
+    std::vector<LinkSymbol> symbols = link_symbols(outcome.code, invocation.format);
+    std::erase_if(symbols, [&](const LinkSymbol& symbol) {
+      return symbol.is_weak || symbol.is_kernel || symbol.name.starts_with("__") ||
+             subjects.is_described(symbol.name) || !can_be_written(source_name(symbol.name));
+    });
+    int calls_left = 16;
+    describe_linkage(question, symbols, guesses, compiler, subjects, calls_left);
+  }
+  subjects.notes.append_to(outcome.code);
+  return outcome;
+}
+
+Outcome compile_with_evidence(const Invocation& invocation, const HeaderSearch& headers,
+                              const Invoker& compiler) {
+  const Guesses guesses = guesses_from(headers);
+  const std::vector<std::string>& asked = invocation.expressions;
+  Probe probe{guesses.fields};
+  for (const std::string& name : asked) probe.ask(address_of(name));
   for (const Guesses::Entity& entity : guesses.entities) probe.ask(entity);
 
   const bool can_probe = std::ranges::none_of(invocation.flags, is_too_old_for_probes);

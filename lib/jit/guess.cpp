@@ -80,26 +80,34 @@ class Guesser {
     }
   }
 
-  void add_entity(Words statement, std::size_t index) {
+  void add_entity(Words statement, std::size_t index, std::vector<Guesses::Entity>& list) {
     if (index == 0 || index >= statement.size() || !may_be_name(statement[index]) ||
         statement[index - 1] == "::")
       return;
-    add_once(guesses_.entities, {namespaces_, statement[index]}, most_entities);
+    add_once(list, {namespaces_, statement[index]}, most_entities);
   }
 
   void add_entities(Words statement) {
     if (statement.empty() || has_any(statement, {"template", "typedef", "using", "operator"}))
       return;
-    if (has_any(statement, {"__constant__", "__device__", "__managed__"}))
+    if (has_any(statement, {"__constant__", "__device__", "__managed__"})) {
+      if (statement.back() == ")" && !namespaces_.empty())
+        add_entity(statement, function_name_in(statement), guesses_.device_functions);
       return add_variables(statement);
+    }
     // A macro may hide __global__, but seldom void.
-    if (statement.back() != ")" || !has_any(statement, {"void", "__global__"})) return;
+    if (statement.back() == ")" && has_any(statement, {"void", "__global__"}))
+      add_entity(statement, function_name_in(statement), guesses_.entities);
+  }
+
+  /// The index of the word before the parentheses that the statement ends with.
+  static std::size_t function_name_in(Words statement) {
     std::size_t open = statement.size() - 1;
     for (int depth = 1; depth > 0 && open > 0;) {
       --open;
       depth += int{statement[open] == ")"} - int{statement[open] == "("};
     }
-    add_entity(statement, open - 1);
+    return open - 1;
   }
 
   void add_variables(Words statement) {
@@ -111,7 +119,7 @@ class Guesser {
       const bool defines_type =
           i > 0 && has_any(statement.subspan(i - 1, 1), {"struct", "class", "union", "enum"});
       if (depth == 0 && !in_value && !defines_type && (next == "," || next == "[" || next == "="))
-        add_entity(statement, i);
+        add_entity(statement, i, guesses_.entities);
       if (depth == 0 && (word == "=" || word == ",")) in_value = word == "=";
       depth += int{word == "(" || word == "[" || word == "<"} -
                int{word == ")" || word == "]" || word == ">"};

@@ -18,7 +18,8 @@ struct Guesses {
     friend auto operator<=>(const Entity&, const Entity&) = default;
   };
 
-  std::vector<Entity> entities = {};  ///< kernels and variables that are no templates
+  std::vector<Entity> entities = {};          ///< kernels and variables that are no templates
+  std::vector<Entity> device_functions = {};  ///< those in a namespace
   std::vector<std::string_view> fields = {"x", "y", "z",
                                           "w"};  ///< those of the built-in vectors too
 

@@ -5,6 +5,7 @@
 
 #include "detail/format.hpp"
 #include "image/text.hpp"
+#include "jit/toolkit.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
@@ -22,16 +23,33 @@ bool may_be_later(const os::FileStamp& stamp, std::int64_t time) {
 
 }  // namespace
 
-HeaderSearch::HeaderSearch(const Request& request) : request_(request) {
+HeaderSearch::HeaderSearch(const Request& request, std::vector<std::string> toolkit)
+    : request_(request), toolkit_(std::move(toolkit)), folders_(request.include_paths) {
+  folders_.insert(folders_.end(), toolkit_.begin(), toolkit_.end());
   const Invocation& call = request.invocation;
   add_text(folder_of(call.source.name), call.source.text, true, false);
   for (const Source& header : call.headers)
     add_text(folder_of(header.name), header.text, true, true);
   std::string options;
   for (const std::string& name : request.pre_includes) options += text("#include \"{}\"\n", name);
+  for (const std::string& define : request.defines) options += text("#define {}\n", define);
   for (const std::string& flag : call.flags) options += text("#define {}\n", flag);
   add_text(".", options, true, true);
   follow_all();
+}
+
+void HeaderSearch::use_folders(std::vector<std::string> folders, std::string own) {
+  folders_ = std::move(folders);
+  own_ = std::move(own);
+}
+
+bool HeaderSearch::mentions(std::string_view word) const {
+  return std::ranges::any_of(texts_, [&](const Text& one) {
+    const auto has = [&](const auto& words) {
+      return std::ranges::find(words, word) != words.end();
+    };
+    return has(one.scan.tokens) || has(one.scan.macro_words) || has(one.scan.other_directive_words);
+  });
 }
 
 std::string_view HeaderSearch::prologue() const {
@@ -48,10 +66,16 @@ bool HeaderSearch::is_in_memory(std::string_view name) const {
   return std::ranges::count(request_.invocation.headers, name, &Source::name) != 0;
 }
 
-bool HeaderSearch::is_in_toolkit(const std::string& path) const {
-  return std::ranges::any_of(request_.toolkit.include_paths, [&](const std::string& folder) {
-    return path.starts_with(folder + "/");
-  });
+bool HeaderSearch::is_own(const std::string& path) const {
+  return !own_.empty() && path.starts_with(own_);
+}
+
+bool HeaderSearch::is_users(const std::string& path) const {
+  const auto is_under = [&](const std::string& folder) { return path.starts_with(folder + "/"); };
+  if (is_own(path) || std::ranges::any_of(toolkit_, is_under)) return false;
+  // The host compiler has folders of its own, and only what it has opened tells of them.
+  return request_.compiler == Compiler::nvrtc || !compiled_ || os::root_length(path) == 0 ||
+         std::ranges::any_of(request_.anchors(), is_under);
 }
 
 void HeaderSearch::add_text(std::string folder, std::string contents, bool is_users,
@@ -66,7 +90,7 @@ void HeaderSearch::add_file(const std::string& path) {
   if (!known_.insert(path).second) return;
   const os::FileStamp stamp = look_at(path).value_or(os::FileStamp{});
   // Unless it was read before the compile, by another path, the compiler may have seen other text.
-  if (compiled_ && may_be_later(stamp, start_) &&
+  if (compiled_ && !is_own(path) && may_be_later(stamp, start_) &&
       std::ranges::count(found_.files, stamp, &Dependencies::File::stamp) == 0)
     found_.complete = false;
   const bool is_new = may_be_later(stamp, os::now());
@@ -74,12 +98,13 @@ void HeaderSearch::add_file(const std::string& path) {
     std::string bytes = os::read_file(path);
     found_.files.push_back(
         {path, stamp, digest_of(bytes),
-         is_new ? Dependencies::Test::digest : Dependencies::Test::stamp_or_digest});
+         is_new ? Dependencies::Test::digest : Dependencies::Test::stamp_or_digest,
+         is_users(path)});
     // Headers that include each other through ".." have ever longer paths.
     const os::FileStamp folder = look_at(folder_of(path)).value_or(os::FileStamp{});
     if (!scanned_.insert({{folder.device, folder.inode}, {stamp.device, stamp.inode}}).second)
       return;
-    add_text(folder_of(path), normalise_text(std::move(bytes)), !is_in_toolkit(path), false);
+    add_text(folder_of(path), normalise_text(std::move(bytes)), is_users(path), false);
   } catch (const std::system_error&) {
     found_.complete = false;
   }
@@ -100,6 +125,7 @@ void HeaderSearch::add_absent(const std::string& path) {
 
 /// A folder's stamp moves when a name is added to it.
 void HeaderSearch::add_tree(const std::string& path) {
+  if (is_own(path)) return;
   const auto& stamp = look_at(path);
   if (!stamp) return add_absent(path);
   if (found_.files.size() > most_files) {
@@ -116,10 +142,10 @@ void HeaderSearch::add_tree(const std::string& path) {
 
 void HeaderSearch::follow(const Text& includer, const Include& include) {
   if (is_in_memory(include.name) && !include.is_search) return;
-  std::vector<std::string> folders = request_.include_paths;
+  std::vector<std::string> folders = folders_;
   if (include.quoted) folders.insert(folders.begin(), includer.folder);
   // Where the compiler starts from for these is its own affair.
-  const bool unsure = include.quoted && includer.in_memory;
+  const bool unsure = include.quoted && (includer.in_memory || skips_own_folder_);
   if (unsure) folders.insert(folders.begin(), texts_.front().folder);
   const bool everywhere = include.is_search || unsure;
 
@@ -134,16 +160,17 @@ void HeaderSearch::follow(const Text& includer, const Include& include) {
     }
     if (opened_ && !everywhere && !opened_->contains({stamp->device, stamp->inode})) {
       // In a branch that was not taken, unless it has only just appeared.
-      if (!known_.contains(path) && may_be_later(*stamp, start_)) found_.complete = false;
+      if (!known_.contains(path) && !is_own(path) && may_be_later(*stamp, start_))
+        found_.complete = false;
       return;
     }
-    if (compiled_ || !is_in_toolkit(path)) add_file(path);
+    if (compiled_ || is_users(path)) add_file(path);
     if (everywhere) continue;
     for (const std::string& place : missed) add_absent(place);
     return;
   }
-  // An include that is found nowhere was in a branch that was not taken.
-  if (!everywhere) return;
+  // An include that is found nowhere was in a branch that was not taken, or is the host compiler's.
+  if (!everywhere && request_.compiler == Compiler::nvrtc) return;
   for (const std::string& place : missed) add_absent(place);
 }
 
@@ -156,7 +183,7 @@ void HeaderSearch::follow_all() {
 /// A macro may have named any header that was opened, by its path from any folder of the search.
 void HeaderSearch::follow_computed(const Text& includer, const std::vector<std::string>& opened) {
   for (const std::string& path : opened) {
-    for (const std::string& folder : request_.include_paths) {
+    for (const std::string& folder : folders_) {
       if (!path.starts_with(folder)) continue;
       const std::size_t start = path.find_first_not_of(os::separators, folder.size());
       if (start != std::string::npos) follow(includer, {path.substr(start), true, false});
@@ -192,9 +219,11 @@ Dependencies HeaderSearch::finish(const std::optional<std::vector<std::string>>&
     } else if (includer.is_users) {
       found_.complete = false;
     } else if (done.insert("").second) {
-      for (const std::string& folder : request_.include_paths) add_tree(folder);
+      for (const std::string& folder : folders_) add_tree(folder);
     }
   }
+  std::erase_if(found_.files, [&](const Dependencies::File& file) { return is_own(file.path); });
+  std::erase_if(found_.absent, [&](const std::string& path) { return is_own(path); });
   return std::move(found_);
 }
 

@@ -26,7 +26,20 @@ class HeaderSearch {
   };
 
   /// Reads the user's own headers. That comes before the compile, so an edit during it shows.
-  explicit HeaderSearch(const Request& request);
+  /// `toolkit` has the folders that are searched after the user's.
+  HeaderSearch(const Request& request, std::vector<std::string> toolkit);
+
+  /// All folders that are searched, in order.
+  [[nodiscard]] const std::vector<std::string>& folders() const { return folders_; }
+
+  /// The compile searches these instead. What lies under `own` is Gantry's, and no dependency.
+  void use_folders(std::vector<std::string> folders, std::string own);
+
+  /// Whether the user's text has this word anywhere.
+  [[nodiscard]] bool mentions(std::string_view word) const;
+
+  /// Whether the user's text alone allows a result to be kept.
+  [[nodiscard]] bool is_repeatable() const { return found_.complete; }
 
   /// The source first, then the headers, nearest first.
   [[nodiscard]] const std::deque<Text>& texts() const { return texts_; }
@@ -49,9 +62,14 @@ class HeaderSearch {
   void follow_all();
   void follow_computed(const Text& includer, const std::vector<std::string>& opened);
   [[nodiscard]] bool is_in_memory(std::string_view name) const;
-  [[nodiscard]] bool is_in_toolkit(const std::string& path) const;
+  [[nodiscard]] bool is_users(const std::string& path) const;
+  [[nodiscard]] bool is_own(const std::string& path) const;
 
   const Request& request_;
+  std::vector<std::string> toolkit_;
+  std::vector<std::string> folders_;
+  std::string own_;
+  bool skips_own_folder_ = request_.has_flag({"-no-source-include", "--no-source-include"});
   std::int64_t start_ = os::now();
   bool compiled_ = false;
   std::optional<std::set<Identity>> opened_;

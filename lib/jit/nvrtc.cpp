@@ -1,7 +1,10 @@
 #include "jit/nvrtc.hpp"
 
 #include <algorithm>
+#include <clocale>
 #include <functional>
+#include <map>
+#include <mutex>
 
 #include "detail/format.hpp"
 #include "jit/toolkit.hpp"
@@ -10,8 +13,8 @@
 namespace gantry::detail {
 namespace {
 
-Nvrtc load_nvrtc(Where where) {
-  const std::string path = toolkit(where).library;
+Nvrtc load_nvrtc(const Toolkit& toolkit, Where where) {
+  const std::string& path = toolkit.library;
   std::string reason;
   const auto library = os::Library::open(path, reason);
   if (!library) throw CompileError(text("no usable NVRTC: {}", reason), where);
@@ -32,7 +35,56 @@ Nvrtc load_nvrtc(Where where) {
   os::Library::open(text("{}/{}", folder_of(path),
                          os::library_name("nvrtc-builtins", text("{}.{}", major, minor))),
                     reason);
+  api.toolkit = toolkit;
+  int count = 0;
+  api.nvrtcGetNumSupportedArchs(&count);
+  api.architectures.resize(static_cast<std::size_t>(count));
+  api.nvrtcGetSupportedArchs(api.architectures.data());
+  std::ranges::sort(api.architectures);
   return api;
+}
+
+/// Some NVRTCs of CUDA 12 set the process's locale. This puts it back when the last compile ends.
+class LocaleKeeper {
+ public:
+  LocaleKeeper() {
+    const std::scoped_lock lock{shared().mutex};
+    if (shared().compiles++ == 0) shared().name = current();
+  }
+  LocaleKeeper(const LocaleKeeper&) = delete;
+  LocaleKeeper& operator=(const LocaleKeeper&) = delete;
+  ~LocaleKeeper() {
+    const std::scoped_lock lock{shared().mutex};
+    if (--shared().compiles == 0 && shared().name != current())
+      static_cast<void>(std::setlocale(LC_ALL, shared().name.c_str()));
+  }
+
+ private:
+  struct Saved {
+    std::mutex mutex;
+    std::size_t compiles = 0;
+    std::string name;
+  };
+
+  static const char* current() { return std::setlocale(LC_ALL, nullptr); }
+  static Saved& shared() {
+    static auto& saved = *new Saved;
+    return saved;
+  }
+};
+
+/// How well an NVRTC suits; the best is `perfect`.
+enum class Fit : std::uint8_t { none, too_new_for_driver, through_older_ptx, perfect };
+
+Fit fit_of(const Nvrtc& api, Arch arch, Format format, int driver) {
+  const bool has_arch = std::ranges::count(api.architectures, arch.number) != 0;
+  const bool loads_ptx = driver == 0 || api.version <= driver;
+  const bool loads_cubin = driver == 0 || api.version / 1000 <= driver / 1000;
+  if (has_arch)
+    return (format == Format::ptx ? loads_ptx : loads_cubin) ? Fit::perfect
+                                                             : Fit::too_new_for_driver;
+  const bool has_older = !api.architectures.empty() && api.architectures.front() < arch.number;
+  return driver != 0 && has_older && loads_ptx ? Fit::through_older_ptx : Fit::none;
 }
 
 template <class Item, class Text>
@@ -45,8 +97,8 @@ std::vector<const char*> c_strings(const std::vector<Item>& items, Text member) 
 
 class Program {
  public:
-  Program(const Invocation& invocation, Where where)
-      : api_(nvrtc(where)), invocation_(invocation), where_(where) {
+  Program(const Nvrtc& api, const Invocation& invocation, Where where)
+      : api_(api), invocation_(invocation), where_(where) {
     const auto& [source, name] = invocation.source;
     check(api_.nvrtcCreateProgram(&native_, source.c_str(), name.c_str(),
                                   static_cast<int>(invocation.headers.size()),
@@ -76,6 +128,8 @@ class Program {
     if (invocation_.format == Format::ptx) {
       outcome.code = fetch(api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);
       outcome.code.resize(outcome.code.find_last_not_of('\0') + 1);
+    } else if (invocation_.format == Format::other) {
+      outcome.code = fetch(api_.nvrtcGetLTOIRSize, api_.nvrtcGetLTOIR);
     } else {
       outcome.code = fetch(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN);
     }
@@ -104,7 +158,7 @@ class Program {
     return bytes;
   }
 
-  Nvrtc api_;
+  const Nvrtc& api_;
   const Invocation& invocation_;
   Where where_;
   nvrtcProgram native_ = nullptr;
@@ -112,23 +166,32 @@ class Program {
 
 }  // namespace
 
-Nvrtc nvrtc(Where where) {
-  static const Nvrtc api = load_nvrtc(where);
-  return api;
+const Nvrtc& nvrtc(const Toolkit& toolkit, Where where) {
+  static auto& mutex = *new std::mutex;
+  static auto& loaded = *new std::map<std::string, Nvrtc>;
+  const std::scoped_lock lock{mutex};
+  if (const auto found = loaded.find(toolkit.library); found != loaded.end()) return found->second;
+  return loaded.emplace(toolkit.library, load_nvrtc(toolkit, where)).first->second;
 }
 
-std::vector<int> supported_architectures(Where where) {
-  const Nvrtc api = nvrtc(where);
-  int count = 0;
-  api.nvrtcGetNumSupportedArchs(&count);
-  std::vector<int> numbers(static_cast<std::size_t>(count));
-  api.nvrtcGetSupportedArchs(numbers.data());
-  std::ranges::sort(numbers);
-  return numbers;
+const Nvrtc& choose_nvrtc(Arch arch, Format format, int driver, Where where) {
+  const Nvrtc* best = nullptr;
+  for (const Toolkit& candidate : toolkits(where)) {
+    try {
+      const Nvrtc& api = nvrtc(candidate, where);
+      const Fit fit = fit_of(api, arch, format, driver);
+      if (fit == Fit::perfect) return api;
+      if (best == nullptr || fit > fit_of(*best, arch, format, driver)) best = &api;
+    } catch (const CompileError&) {
+      continue;  // if none loads, the first is tried again below, for its error
+    }
+  }
+  return best != nullptr ? *best : nvrtc(toolkit(where), where);
 }
 
-Outcome invoke(const Invocation& invocation, Where where) {
-  return Program{invocation, where}.compile();
+Outcome invoke(const Nvrtc& api, const Invocation& invocation, Where where) {
+  const LocaleKeeper locale;
+  return Program{api, invocation, where}.compile();
 }
 
 }  // namespace gantry::detail

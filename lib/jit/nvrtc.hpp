@@ -5,7 +5,8 @@
 
 #include <nvrtc.h>
 
-#include <gantry/jit/compile.hpp>
+#include "jit/invocation.hpp"
+#include "jit/toolkit.hpp"
 
 #define GANTRY_NVRTC_FUNCTIONS(X) \
   X(nvrtcAddNameExpression)       \
@@ -15,6 +16,8 @@
   X(nvrtcGetCUBIN)                \
   X(nvrtcGetCUBINSize)            \
   X(nvrtcGetErrorString)          \
+  X(nvrtcGetLTOIR)                \
+  X(nvrtcGetLTOIRSize)            \
   X(nvrtcGetLoweredName)          \
   X(nvrtcGetNumSupportedArchs)    \
   X(nvrtcGetPTX)                  \
@@ -31,31 +34,18 @@ struct Nvrtc {
   GANTRY_NVRTC_FUNCTIONS(GANTRY_MEMBER)
 #undef GANTRY_MEMBER
 
-  int version = 0;  ///< 13000 for 13.0
+  Toolkit toolkit;
+  int version = 0;                 ///< 13000 for 13.0
+  std::vector<int> architectures;  ///< that it compiles for, ascending
 };
 
-/// Loads NVRTC at the first call, or throws `CompileError`.
-Nvrtc nvrtc(Where where);
+/// Loads it at the first call, for good, or throws `CompileError`.
+const Nvrtc& nvrtc(const Toolkit& toolkit, Where where);
 
-/// The numbers of the architectures that it compiles for, ascending.
-std::vector<int> supported_architectures(Where where);
+/// The first NVRTC that suits the architecture and the driver, or else the one that comes nearest.
+/// `driver` is its version, and 0 if the code is for no driver in particular.
+const Nvrtc& choose_nvrtc(Arch arch, Format format, int driver, Where where);
 
-/// One call of the compiler.
-struct Invocation {
-  Source source;
-  std::vector<Source> headers = {};
-  std::vector<std::string> flags = {};
-  std::vector<std::string> expressions = {};  ///< whose symbols are wanted
-  Format format = Format::cubin;
-};
-
-struct Outcome {
-  bool ok = false;
-  std::string log = {};
-  std::string code = {};
-  std::vector<std::string> symbols = {};  ///< one for each expression
-};
-
-Outcome invoke(const Invocation& invocation, Where where);
+Outcome invoke(const Nvrtc& api, const Invocation& invocation, Where where);
 
 }  // namespace gantry::detail

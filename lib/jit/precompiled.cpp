@@ -66,15 +66,15 @@ bool is_large(const Dependencies& dependencies) {
   return bytes >= least_header_bytes;
 }
 
-std::shared_ptr<const Precompiled> precompile(Invocation prologue, const Dependencies& dependencies,
-                                              Where where) {
-  if (nvrtc(where).version < 12080 || os::has_file_size_limit()) return nullptr;
+std::shared_ptr<const Precompiled> precompile(const Nvrtc& api, Invocation prologue,
+                                              const Dependencies& dependencies, Where where) {
+  if (api.version < 12080 || os::has_file_size_limit()) return nullptr;
   const auto made = std::make_shared<Precompiled>();
   if (made->folder.path().empty()) return nullptr;
   prologue.source.text += "\n#pragma nv_hdrstop\n";
   prologue.flags.insert(prologue.flags.end(),
                         {"--create-pch=" + made->file(), "--pch-messages=false"});
-  const Outcome outcome = invoke(prologue, where);
+  const Outcome outcome = invoke(api, prologue, where);
   if (!outcome.ok || !os::stamp(made->file()) || !dependencies.hold()) return nullptr;
   made->dependencies = dependencies;
   made->warnings = outcome.log;
@@ -92,8 +92,8 @@ void remember_prologue(const std::string& key, const Dependencies& dependencies)
   known.drop_oldest();
 }
 
-std::shared_ptr<const Precompiled> precompiled_for(const std::string& key, Invocation prologue,
-                                                   Where where) {
+std::shared_ptr<const Precompiled> precompiled_for(const Nvrtc& api, const std::string& key,
+                                                   Invocation prologue, Where where) {
   Prologues& known = prologues();
   // NVRTC's front end takes one thread at a time, so holding this meanwhile costs others nothing.
   const std::scoped_lock lock{known.mutex};
@@ -104,7 +104,7 @@ std::shared_ptr<const Precompiled> precompiled_for(const std::string& key, Invoc
     return nullptr;
   }
   if (!seen->precompiled)
-    seen->precompiled = precompile(std::move(prologue), seen->dependencies, where);
+    seen->precompiled = precompile(api, std::move(prologue), seen->dependencies, where);
   seen->hopeless = !seen->precompiled;
   known.drop_oldest();
   return seen->precompiled;

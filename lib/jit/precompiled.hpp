@@ -24,8 +24,8 @@ struct Precompiled {
 void remember_prologue(const std::string& key, const Dependencies& dependencies);
 
 /// Null unless it is worth having and can be had. `prologue` compiles that alone.
-std::shared_ptr<const Precompiled> precompiled_for(const std::string& key, Invocation prologue,
-                                                   Where where);
+std::shared_ptr<const Precompiled> precompiled_for(const Nvrtc& api, const std::string& key,
+                                                   Invocation prologue, Where where);
 
 /// For one that NVRTC would not use.
 void forsake_prologue(const std::string& key);

@@ -99,10 +99,16 @@ template <class @P> struct @Answer { __device__ static constexpr void @write(@Ou
 template <class @T> struct @Answer<@T*> {
   __device__ static constexpr void @write(@Out& @o) { @o.@put('='); @Of<@T, 1>::@write(@o); }
 };
-template <class... @A> struct @Answer<void (*)(@A...)> {
-  __device__ static constexpr void @write(@Out& @o) { @o.@put('='); (@Of<@A, 2>::@write(@o), ...); }
+template <class @R, class... @A> struct @Answer<@R (*)(@A...)> {
+  __device__ static constexpr void @write(@Out& @o) {
+    if constexpr (@tells_results == 1 || @same<@R, void>) {
+      @o.@put('=');
+      if constexpr (@tells_results == 1) @Of<@R, 2>::@write(@o);
+      (@Of<@A, 2>::@write(@o), ...);
+    }
+  }
 };
-template <class... @A> struct @Answer<void (*)(@A...) noexcept> : @Answer<void (*)(@A...)> {};
+template <class @R, class... @A> struct @Answer<@R (*)(@A...) noexcept> : @Answer<@R (*)(@A...)> {};
 
 template <@Size... @W> struct @List {};
 template <class @A, class @B> struct @Join;
@@ -125,8 +131,19 @@ template <class @P, @Size... @I> struct @Packed<@P, @List<@I...>> {
   static constexpr @Words<sizeof...(@I)> @all = @pack<@P, sizeof...(@I)>();
   using @type = @List<@all.@word[@I]...>;
 };
+#ifdef __CUDACC_RTC__
 template <class @L> __global__ void @tell();
-struct @Taker { template <class @P> __device__ static @P @take(@P); };
+#else
+template <class @L> __global__ void @tell() {}
+#endif
+template <class @F> struct @Picker;
+template <class... @A> struct @Picker<void(@A...)> {
+  template <class @R> __device__ static auto @take(@R (*@p)(@A...)) -> decltype(@p);
+};
+struct @Taker {
+  template <class @P> __device__ static @P @take(@P);
+  template <class @F> using @Only = @Picker<@F>;
+};
 }
 )";
 
@@ -144,7 +161,7 @@ __device__ constexpr void @field{0}(const @T*, @Out& @o) {{
 
 // Through a dependent call, the name of several overloads is no error.
 constexpr std::string_view question = R"(
-template <class @T> __device__ auto @ask{0}(@T*) -> decltype(@T::@take({1}));
+template <class @T> __device__ auto @ask{0}(@T*) -> decltype(@T::{1});
 )";
 
 std::string builtin_names() {
@@ -191,7 +208,14 @@ std::string unpacked_answer(std::string_view symbol) {
 
 }  // namespace
 
-void Probe::ask(std::string_view address) { questions_ += text(question, count_++, address); }
+void Probe::ask(std::string_view address) {
+  questions_ += text(question, count_++, text("@take({})", address));
+}
+
+void Probe::ask_overload(std::string_view name, std::string_view parameters) {
+  questions_ +=
+      text(question, count_++, text("template @Only<void{}>::@take(&::{})", parameters, name));
+}
 
 /// A qualified name is looked for in the namespaces that one uses only if it is not in that one
 /// itself. So a stand-in there is found only for a wrong guess.
@@ -210,7 +234,9 @@ void Probe::ask(const Guesses::Entity& entity) {
 }
 
 void Probe::attach(Invocation& invocation) const {
-  std::string code{describer};
+  std::string code =
+      text("namespace @probe {{ enum {{ @tells_results = {} }}; }}", tells_results_ ? 1 : 0);
+  code += describer;
   code += "namespace @probe {\n" + builtin_names();
   std::string calls;
   for (std::size_t i = 0; i < fields_.size(); ++i) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "jit/guess.hpp"
-#include "jit/nvrtc.hpp"
+#include "jit/invocation.hpp"
 
 namespace gantry::detail {
 
@@ -15,13 +15,18 @@ namespace gantry::detail {
 /// arguments in the symbol of a kernel that is declared and never defined.
 class Probe {
  public:
-  explicit Probe(std::vector<std::string_view> fields) : fields_(std::move(fields)) {}
+  /// With `tells_results`, the answer for a function starts with the type of its result.
+  explicit Probe(std::vector<std::string_view> fields, bool tells_results = false)
+      : fields_(std::move(fields)), tells_results_(tells_results) {}
 
   /// Asks about an address, such as `&k<float>`.
   void ask(std::string_view address);
 
   /// Asks about a name that may not exist.
   void ask(const Guesses::Entity& entity);
+
+  /// Asks about the overload of a device function that has this list of parameters: "(int, float)".
+  void ask_overload(std::string_view name, std::string_view parameters);
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
 
@@ -36,6 +41,7 @@ class Probe {
 
  private:
   std::vector<std::string_view> fields_;
+  bool tells_results_;
   std::string questions_;
   std::size_t count_ = 0;
 };

@@ -3,11 +3,17 @@
 #include <algorithm>
 
 #include "detail/format.hpp"
+#include "driver/api.hpp"
 #include "image/text.hpp"
+#include "jit/toolkit.hpp"
 #include "os/files.hpp"
 
 namespace gantry::detail {
 namespace {
+
+std::string_view without_leading_spaces(std::string_view flag) {
+  return flag.substr(std::min(flag.find_first_not_of(' '), flag.size()));
+}
 
 Source cleaned(const Source& source, Where where) {
   Source clean{normalise_text(source.text), source.name};
@@ -18,40 +24,47 @@ Source cleaned(const Source& source, Where where) {
   return clean;
 }
 
-/// The values of an option, whichever way NVRTC lets it be written: `-Ix`, `-I x`, `--long=x`.
-std::vector<std::string> values_of(const std::vector<std::string>& flags,
-                                   std::initializer_list<std::string_view> names) {
+/// Takes an option out of `flags`, whichever way it is written: `-Ix`, `-I x`, `--long=x`. Returns
+/// its values.
+std::vector<std::string> take_values(std::vector<std::string>& flags,
+                                     std::initializer_list<std::string_view> names) {
   std::vector<std::string> values;
+  std::vector<std::string> others;
   for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
-    const std::string_view whole =
-        std::string_view{*flag}.substr(std::min(flag->find_first_not_of(' '), flag->size()));
+    const std::string_view whole = without_leading_spaces(*flag);
     const auto* name =
         std::ranges::find_if(names, [&](auto one) { return whole.starts_with(one); });
-    if (name == names.end()) continue;
-    const std::size_t start = whole.find_first_not_of("= ", name->size());
-    if (start != std::string_view::npos) {
+    if (name == names.end()) {
+      others.push_back(*flag);
+    } else if (const std::size_t start = whole.find_first_not_of("= ", name->size());
+               start != std::string_view::npos) {
       values.emplace_back(whole.substr(start));
     } else {
       values.push_back(flag + 1 != flags.end() ? *++flag : "");
     }
   }
+  flags = std::move(others);
   return values;
 }
 
-void refuse_misuse(const Source& source, const CompileOptions& options, Where where) {
+/// Takes the flags that ask for relocatable code out, and tells whether they did.
+bool take_relocatable(std::vector<std::string>& flags) {
+  const std::vector<std::string> values = take_values(flags, {"-rdc", "--relocatable-device-code"});
+  const bool is_device_c = std::erase(flags, "-dc") + std::erase(flags, "--device-c") != 0;
+  return is_device_c || (!values.empty() && values.back() == "true");
+}
+
+void refuse_misuse(const Request& request, const Source& source, Where where) {
   const auto refuse = [&](std::string_view reason) {
     throw ArgumentError(text("compiling {}: {}", source.name, reason), where);
   };
-  const auto has = [&](std::initializer_list<std::string_view> names) {
-    return !values_of(options.flags, names).empty();
-  };
-  if (options.format == Format::other ||
-      has({"-dlto", "--dlink-time-opt", "-optix-ir", "--optix-ir"})) {
+  if (request.has_flag({"-dlto", "--dlink-time-opt"}))
+    refuse("the output must be a cubin or PTX; for link-time optimisation, use the option `lto`");
+  if (request.invocation.format == Format::other || request.has_flag({"-optix-ir", "--optix-ir"}))
     refuse("the output must be a cubin or PTX");
-  }
-  if (has({"-arch", "--gpu-architecture"}))
+  if (request.has_flag({"-arch", "--gpu-architecture", "-gencode", "--generate-code"}))
     refuse("state the architecture as the option `arch`, not as a flag");
-  if (has({"-pch", "--pch", "-create-pch", "--create-pch", "-use-pch", "--use-pch"})) {
+  if (request.has_flag({"-pch", "--pch", "-create-pch", "--create-pch", "-use-pch", "--use-pch"})) {
     refuse(
         "NVRTC does not notice a changed header under its own precompiled ones, so Gantry makes "
         "them itself; drop that flag");
@@ -63,58 +76,89 @@ void refuse_misuse(const Source& source, const CompileOptions& options, Where wh
 
 }  // namespace
 
-void append_field(std::string& fields, std::string_view field) {
-  fields += std::to_string(field.size());
-  fields += ':';
-  fields += field;
+TargetDevice current_target(std::string_view purpose, Where where) try {
+  const Api& api = driver(where);
+  CUcontext current = nullptr;
+  const bool has_context = api.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current != nullptr;
+  return {(has_context ? Context::current(where).device() : Device{0, where}).arch(where),
+          api.info.version};
+} catch (const DriverError& error) {
+  const std::string_view reason = error.what();
+  throw DriverError(text("{}: no architecture is stated, and no GPU is there to take it from; "
+                         "state one, as in {{.arch = {{90}}}}\n  {}",
+                         purpose, reason.substr(0, reason.find('\n'))),
+                    error.result(), error.operation(), where);
 }
 
-std::string Request::setting() const {
-  std::string fields = text("{} {} {} {} {} ", arch.name(), static_cast<int>(invocation.format),
-                            is_for_device, invocation.flags.size(), invocation.headers.size());
-  append_field(fields, toolkit.identity);
-  append_field(fields, folder_of(invocation.source.name));
+bool Request::has_flag(std::initializer_list<std::string_view> names) const {
+  return std::ranges::any_of(invocation.flags, [&](const std::string& flag) {
+    return std::ranges::any_of(names, [&](std::string_view name) {
+      return without_leading_spaces(flag).starts_with(name);
+    });
+  });
+}
+
+std::vector<std::string> Request::anchors() const {
+  std::vector<std::string> folders{folder_of(invocation.source.name)};
+  folders.insert(folders.end(), include_paths.begin(), include_paths.end());
+  return folders;
+}
+
+std::string Request::portable_setting() const {
+  std::string fields =
+      text("{} {} {} {} {} {} {} {} {} {} ", static_cast<int>(compiler), arch.name(),
+           static_cast<int>(invocation.format), is_relocatable, is_lto, sizeof(long),
+           include_paths.size(), pre_includes.size(), defines.size(), invocation.flags.size());
+  for (const std::string& define : defines) append_field(fields, define);
   for (const std::string& flag : invocation.flags) append_field(fields, flag);
+  for (const std::string& name : pre_includes) append_field(fields, name);
   for (const Source& header : invocation.headers) {
     append_field(fields, header.name);
     append_field(fields, header.text);
   }
-  // Debug information has whole paths in it.
-  const bool has_paths =
-      !values_of(invocation.flags, {"-G", "--device-debug", "-lineinfo", "--generate-line-info"})
-           .empty();
-  append_field(fields, has_paths ? os::real_path(".") : "");
   return fields;
 }
 
-std::string Request::key() const {
-  std::string fields = setting();
-  append_field(fields, invocation.source.name);
+std::string Request::paths() const {
+  std::string fields;
+  for (const std::string& folder : anchors()) append_field(fields, folder);
+  // Debug information has whole paths in it.
+  const bool has_paths = has_flag({"-G", "--device-debug", "-lineinfo", "--generate-line-info"});
+  append_field(fields, has_paths || compiler == Compiler::nvcc ? os::real_path(".") : "");
+  return fields;
+}
+
+Digest Request::portable_key() const {
+  std::string fields;
+  append_field(fields, portable_setting());
   append_field(fields, invocation.source.text);
   for (const std::string& expression : invocation.expressions) append_field(fields, expression);
-  return fields;
+  return digest_of(fields);
 }
 
-Request make_request(const Source& source, const CompileOptions& options, Arch device,
-                     Where where) {
-  refuse_misuse(source, options, where);
-  const bool is_for_device = options.arch.number == 0;
-  Request request{.invocation = {.source = cleaned(source, where), .format = options.format},
-                  .arch = is_for_device ? device : options.arch,
-                  .is_for_device = is_for_device,
-                  .toolkit = toolkit(where)};
+Request make_request(const Source& source, const CompileOptions& options, Output output,
+                     TargetDevice device, Where where) {
+  const bool is_for_device = output.arch.number == 0;
+  Request request{.invocation = {.source = cleaned(source, where),
+                                 .flags = options.flags,
+                                 .format = output.format},
+                  .compiler = options.compiler,
+                  .arch = is_for_device ? device.arch : output.arch,
+                  .driver = is_for_device ? device.driver : 0,
+                  .is_lto = options.lto,
+                  .defines = options.defines};
   Invocation& call = request.invocation;
+  refuse_misuse(request, source, where);
+  request.is_relocatable = take_relocatable(call.flags) || options.relocatable || options.lto;
   for (const Source& header : options.headers) call.headers.push_back(cleaned(header, where));
   for (const std::string& name : options.instantiations) {
     if (std::ranges::count(call.expressions, name) == 0) call.expressions.push_back(name);
   }
-  for (const std::string& define : options.defines) call.flags.push_back("-D" + define);
-  for (const std::string& path : options.include_paths)
-    call.flags.push_back("-I" + (path.empty() ? "." : path));
-  call.flags.insert(call.flags.end(), options.flags.begin(), options.flags.end());
-  for (const std::string& path : request.toolkit.include_paths) call.flags.push_back("-I" + path);
-  request.include_paths = values_of(call.flags, {"-I", "--include-path"});
-  request.pre_includes = values_of(call.flags, {"-include", "--pre-include"});
+  request.include_paths = options.include_paths;
+  for (std::string& path : take_values(call.flags, {"-I", "--include-path"}))
+    request.include_paths.push_back(std::move(path));
+  std::ranges::replace(request.include_paths, "", ".");
+  request.pre_includes = take_values(call.flags, {"-include", "--pre-include"});
   return request;
 }
 

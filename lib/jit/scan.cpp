@@ -124,8 +124,10 @@ class Scanner {
   void read_operands(bool is_condition, bool is_macro) {
     std::string_view before;
     for (std::string_view token = next(); !token.empty(); before = std::exchange(token, next())) {
-      if (is_macro && with_tokens_ && is_identifier(token)) scan_.macro_words.push_back(token);
-      const bool asks = before.starts_with("__has_include");
+      if (with_tokens_ && (is_identifier(token) || token == "::"))
+        (is_macro ? scan_.macro_words : scan_.other_directive_words).push_back(token);
+      const bool asks = before.find("has_include") != std::string_view::npos ||
+                        before.find("HAS_INCLUDE") != std::string_view::npos;
       if (token != "(" || (!is_condition && !asks)) continue;
       if (!take_header_name(true) && asks) scan_.has_computed_search = reaches_header_ = true;
     }

@@ -22,9 +22,10 @@ struct Scan {
   bool has_time = false;              ///< `__TIME__` and its like
   std::size_t prologue = 0;           ///< no header is reached after this many characters
 
-  // These two are filled only if asked for.
+  // These three are filled only if asked for.
   std::vector<std::string_view> tokens = {};  ///< outside directives
   std::vector<std::string_view> macro_words = {};
+  std::vector<std::string_view> other_directive_words = {};
 };
 
 /// Joins lines that end in a backslash, as `scan` needs.

@@ -21,33 +21,35 @@ void add_folders_under(const char* variable, std::vector<std::string>& folders) 
     folders.insert(folders.end(), more.begin(), more.end());
   };
   add(os::library_folders_under(root));
-  for (const char* wheel : {"cu1[3-9]", "cuda_nvrtc", "cuda_runtime"}) {
+  for (const char* wheel : {"cu1[3-9]", "cuda_nvrtc", "cuda_runtime", "nvjitlink"}) {
     for (const std::string& pattern : os::wheel_library_patterns(root, wheel))
       add(os::glob(pattern));
   }
 }
 
-std::string find_library(Where where) {
+std::vector<std::string> find_libraries(Where where) {
   std::string reason;
-  if (std::string chosen = os::environment("GANTRY_NVRTC"); !chosen.empty()) {
-    if (os::stamp(chosen)) return chosen;
-    if (const auto library = os::Library::open(chosen, reason)) return library->path();
+  if (const std::string chosen = os::environment("GANTRY_NVRTC"); !chosen.empty()) {
+    if (os::stamp(chosen)) return {chosen};
+    if (const auto library = os::Library::open(chosen, reason)) return {library->path()};
     throw CompileError(text("no NVRTC: GANTRY_NVRTC is {}: {}", chosen, reason), where);
   }
+  std::vector<std::string> found;
   for (const std::string_view major : nvrtc_majors) {
     // That of a host such as PyTorch, whose kernels the new ones will run beside.
     if (const auto library = os::Library::loaded(os::library_name("nvrtc", major)))
-      return library->path();
+      found.push_back(library->path());
   }
   for (const std::string& folder : cuda_library_folders()) {
     for (const std::string_view major : nvrtc_majors) {
       std::string path = text("{}/{}", folder, os::library_name("nvrtc", major));
-      if (os::stamp(path)) return path;
+      if (os::stamp(path)) found.push_back(std::move(path));
     }
   }
+  if (!found.empty()) return found;
   for (const std::string_view major : nvrtc_majors) {
     if (const auto library = os::Library::open(os::library_name("nvrtc", major), reason))
-      return library->path();
+      return {library->path()};
   }
   throw CompileError(
       "no NVRTC was found; install CUDA's, and set CUDA_HOME to the toolkit or GANTRY_NVRTC to the "
@@ -55,8 +57,20 @@ std::string find_library(Where where) {
       where);
 }
 
+std::vector<Toolkit> find_toolkits(Where where) {
+  std::vector<Toolkit> found;
+  for (const std::string& path : find_libraries(where)) {
+    const std::string library = os::real_path(path);
+    if (std::ranges::count(found, library, &Toolkit::library) == 0)
+      found.push_back({library, identity_of(library), headers_beside(library)});
+  }
+  return found;
+}
+
+}  // namespace
+
 /// Headers of another version may not compile, so those beside the library come first.
-std::vector<std::string> find_headers(const std::string& library) {
+std::vector<std::string> headers_beside(const std::string& library) {
   const std::string root = folder_of(folder_of(library));
   const std::string above = folder_of(root);
   std::vector<std::vector<std::string>> layouts{
@@ -86,14 +100,10 @@ std::vector<std::string> find_headers(const std::string& library) {
   return {};
 }
 
-Toolkit find_toolkit(Where where) {
-  const std::string library = os::real_path(find_library(where));
-  const os::FileStamp file = os::stamp(library).value_or(os::FileStamp{});
-  // No inode: the nodes of a cluster may each have a copy, and share the cache.
-  return {library, text("{} {} {}", library, file.size, file.modified), find_headers(library)};
+std::string identity_of(const std::string& path) {
+  const os::FileStamp file = os::stamp(path).value_or(os::FileStamp{});
+  return text("{} {} {}", path, file.size, file.modified);
 }
-
-}  // namespace
 
 std::string folder_of(const std::string& path) {
   const std::size_t root = os::root_length(path);
@@ -112,8 +122,8 @@ std::vector<std::string> cuda_library_folders() {
   return folders;
 }
 
-Toolkit toolkit(Where where) {
-  static const auto& found = *new Toolkit{find_toolkit(where)};
+const std::vector<Toolkit>& toolkits(Where where) {
+  static const auto& found = *new std::vector<Toolkit>{find_toolkits(where)};
   return found;
 }
 

@@ -15,8 +15,18 @@ struct Toolkit {
   std::vector<std::string> include_paths;
 };
 
-/// Throws `CompileError` if there is none. A process keeps to the first that it finds.
-Toolkit toolkit(Where where);
+/// In the order of the search, which a process makes once. Throws `CompileError` if there is none.
+const std::vector<Toolkit>& toolkits(Where where);
+
+/// The first of those.
+inline const Toolkit& toolkit(Where where) { return toolkits(where).front(); }
+
+/// The folders of a toolkit's headers, given a library or a program of it.
+std::vector<std::string> headers_beside(const std::string& library);
+
+/// Differs for any other build of a library or a program. It has no inode in it: the nodes of a
+/// cluster may each have a copy, and share the cache.
+std::string identity_of(const std::string& path);
 
 /// Where CUDA's libraries may be, in the order of the search.
 std::vector<std::string> cuda_library_folders();

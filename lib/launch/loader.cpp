@@ -2,13 +2,29 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include "check/names.hpp"
 #include "detail/format.hpp"
+#include "image/linkage.hpp"
 #include "image/readers.hpp"
 
 namespace gantry::detail {
 namespace {
+
+/// "helper(int) and the device runtime"; empty if the code needs no other.
+std::string missing_from(std::string_view code, Format format) {
+  std::vector<std::string> names;
+  if (format == Format::ptx && code.find(".extern") == std::string_view::npos) return "";
+  for (const LinkSymbol& symbol : link_symbols(code, format)) {
+    if (symbol.is_defined) continue;
+    const std::string name = is_in_device_runtime(symbol.name)
+                                 ? "the device runtime (cudadevrt)"
+                                 : source_name(symbol.name).declaration();
+    if (std::ranges::count(names, name) == 0 && names.size() < 8) names.push_back(name);
+  }
+  return names.empty() ? "" : listed(names);
+}
 
 /// What the driver would reject with less to say.
 void refuse_unloadable(const Operation& call, const ImageState& image, std::size_t index) {
@@ -23,6 +39,12 @@ void refuse_unloadable(const Operation& call, const ImageState& image, std::size
         text(
             "it is 32-bit code, and the driver for {} runs only 64-bit; compile it again with -m64",
             call.context.device_text));
+  }
+  if (const std::string missing = missing_from(image.code(index, call.where), entry.format);
+      !missing.empty()) {
+    refuse(
+        entry.format == Format::ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE,
+        text("it is not linked, and lacks {}; link it with gantry::link or gantry link", missing));
   }
   const std::size_t limit = parameter_limit_of(entry);
   for (const KernelInfo& kernel : entry.kernels) {
@@ -79,16 +101,36 @@ bool is_fault_of_the_code(CUresult result) {
          result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
 }
 
+/// The driver loads a cubin only when something in it is first needed, and may refuse it then.
+/// That is too late to turn to another entry, so this needs a kernel of it at once.
+void load_eagerly(const Operation& call, const ImageEntry& entry, CUmodule& module) {
+  if (entry.format != Format::cubin || entry.kernels.empty()) return;
+  CUfunction function = nullptr;
+  const char* failed = call.api.cuModuleGetFunction.name;
+  CUresult result = call.api.cuModuleGetFunction(&function, module,
+                                                 std::string(entry.kernels.front().name).c_str());
+  if (result == CUDA_SUCCESS && call.api.cuFuncLoad) {
+    failed = call.api.cuFuncLoad.name;
+    result = call.api.cuFuncLoad(function);
+  }
+  if (!is_fault_of_the_code(result)) return;
+  call.api.cuModuleUnload.insist(std::exchange(module, nullptr));
+  call.fail(result, failed);
+}
+
 }  // namespace
 
 std::size_t load_best_entry(const Operation& call, const ImageState& image, std::size_t fatbin,
                             CUmodule& module) {
   const Arch arch = call.context.arch;
   std::exception_ptr first_failure;
-  for (const std::size_t index : image.entries_for(arch)) {
-    if (image.payloads()[index].fatbin != fatbin) continue;
+  std::vector<std::size_t> usable = image.entries_for(arch);
+  std::erase_if(usable,
+                [&](std::size_t index) { return image.payloads()[index].fatbin != fatbin; });
+  for (const std::size_t index : usable) {
     try {
       load_entry(call, image, index, module);
+      if (index != usable.back()) load_eagerly(call, image.entry(index, call.where), module);
       return index;
     } catch (const DriverError& error) {
       if (!is_fault_of_the_code(error.result())) throw;

@@ -70,6 +70,9 @@ std::string user_id();
 /// and closed to others.
 std::string make_private_folder(const std::string& path);
 
+/// Makes the folder and its parents, with the usual permissions. Throws `std::system_error`.
+void make_folders(const std::string& path);
+
 /// Writes beside the file and renames, so that a reader sees all or nothing. The file beside it
 /// ends in ".tmp". Throws `std::system_error`.
 void replace_file(const std::string& path, std::string_view bytes);
@@ -97,8 +100,8 @@ class FileLock {
   std::int64_t process_;
 };
 
-/// A new private folder, which the process that made it removes with the files in it. What a killed
-/// process left is removed when the next is made.
+/// A new private folder, which the process that made it removes with all that is in it. What a
+/// killed process left is removed when the next is made.
 class TemporaryFolder {
  public:
   TemporaryFolder();

@@ -40,6 +40,9 @@ std::size_t find(std::string_view data, std::string_view pattern, std::size_t fr
 /// Empty if the variable is not set.
 std::string environment(const char* name);
 
+/// The folders that a variable such as PATH lists.
+std::vector<std::string> folders_in(const char* variable);
+
 /// Whether it is a terminal, and so takes escape sequences.
 bool is_terminal(std::FILE* stream);
 

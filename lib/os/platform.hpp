@@ -26,7 +26,6 @@ std::optional<std::uint64_t> stated_size(std::FILE* file);
 
 /// A link to one is not.
 bool is_own_folder(const std::string& path);
-void remove_empty_folder(const std::string& path);
 std::string temporary_home();
 
 /// A new private folder, named by six more characters. Empty if none could be made.

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
 #include <cxxabi.h>
@@ -35,10 +36,13 @@ std::string read_all(std::FILE* file) {
   return bytes;
 }
 
+std::filesystem::path from_utf8(const std::string& path) {
+  return std::u8string{path.begin(), path.end()};
+}
+
 void remove_folder(const std::string& path) {
-  const std::string inside = path + "/";
-  for (const std::string& name : list_folder(path)) remove_file(inside + name);
-  remove_empty_folder(path);
+  std::error_code ignored;
+  std::filesystem::remove_all(from_utf8(path), ignored);
 }
 
 void remove_abandoned(const std::string& prefix) {
@@ -53,6 +57,12 @@ void remove_abandoned(const std::string& prefix) {
 }  // namespace
 
 std::string read_file(const std::string& path) { return read_all(open_to_read(path).get()); }
+
+void make_folders(const std::string& path) { std::filesystem::create_directories(from_utf8(path)); }
+
+std::vector<std::string> folders_in(const char* variable) {
+  return listed_in(variable, separators.size() == 1 ? ':' : ';');
+}
 
 std::string read_input() { return read_all(binary_input()); }
 

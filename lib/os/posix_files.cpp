@@ -178,8 +178,6 @@ bool is_own_folder(const std::string& path) {
   return stat_own_folder(path, status);
 }
 
-void remove_empty_folder(const std::string& path) { rmdir(path.c_str()); }
-
 std::string temporary_home() {
   const std::string chosen = environment("TMPDIR");
   return chosen.starts_with('/') ? chosen : "/tmp";

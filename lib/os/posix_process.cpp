@@ -67,13 +67,18 @@ int run_program(const std::vector<std::string>& command, const std::vector<std::
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-std::optional<std::string> output_of(const std::vector<std::string>& command) {
+Finished run_captured(const std::vector<std::string>& command, bool with_errors) {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (with_errors) {
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  }
   pid_t child = 0;
   const int error = posix_spawnp(&child, command.front().c_str(), &actions, nullptr,
                                  pointers_to(command).data(), environ);
@@ -82,12 +87,24 @@ std::optional<std::string> output_of(const std::vector<std::string>& command) {
 
   std::string output;
   std::array<char, 4096> chunk{};
-  for (ssize_t size = 0; (size = read(ends[0], chunk.data(), chunk.size())) > 0;)
-    output.append(chunk.data(), static_cast<std::size_t>(size));
+  for (ssize_t size = 0; (size = read(ends[0], chunk.data(), chunk.size())) != 0;) {
+    if (size < 0 && errno != EINTR) break;
+    if (size > 0) output.append(chunk.data(), static_cast<std::size_t>(size));
+  }
   close(ends[0]);
-  int status = -1;
-  if (error == 0) waitpid(child, &status, 0);
-  return status == 0 ? std::optional{output} : std::nullopt;
+  if (error != 0) throw std::system_error(error, std::generic_category());
+  // A host that reaps its children itself leaves no status, which then counts as success.
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return {status == 0, std::move(output)};
+}
+
+std::optional<std::string> output_of(const std::vector<std::string>& command) try {
+  Finished finished = run_captured(command, false);
+  return finished.succeeded ? std::optional{std::move(finished.output)} : std::nullopt;
+} catch (const std::system_error&) {
+  return std::nullopt;
 }
 
 bool make_link(const std::string& target, const std::string& path) {

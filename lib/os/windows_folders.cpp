@@ -133,8 +133,6 @@ std::string make_private_folder(const std::string& path) {
 
 bool is_own_folder(const std::string& path) { return privacy_of(path) != Privacy::foreign; }
 
-void remove_empty_folder(const std::string& path) { RemoveDirectoryW(native_path(path).c_str()); }
-
 std::string make_unique_folder(const std::string& prefix) {
   constexpr std::string_view letters = "0123456789abcdefghijklmnopqrstuvwxyz";
   std::random_device random;

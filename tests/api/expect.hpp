@@ -45,3 +45,4 @@ void use_memory();
 void use_launches();
 extern "C" int use_legacy(const char* path);
 void use_green_contexts();
+void use_linking();

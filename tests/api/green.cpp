@@ -1,6 +1,7 @@
 // Green contexts, kernels of libraries and cluster rules, which release 0.2 adds.
 
 #include <gantry/gantry.hpp>
+#include <gantry/image/contents.hpp>
 
 #include "expect.hpp"
 

@@ -8,6 +8,7 @@ int main() try {
   use_memory();
   use_launches();
   use_green_contexts();
+  use_linking();
   expect(use_legacy(PTX_FILE) == 0);
 } catch (const gantry::Error& error) {
   std::puts(error.what());

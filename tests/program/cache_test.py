@@ -88,6 +88,39 @@ class Staleness(Cache):
         self.write("late/nested/extra.h", "")
         self.expect_change(2)
 
+    def test_a_header_that_a_macro_asks_about(self):
+        self.write("late/asks.h", "#define HAS_IT LIBRARY_HAS_INCLUDE(<extra.h>)\n")
+        self.write(
+            "late/nested/inner.h",
+            "#include <asks.h>\n#if HAS_IT\n#define SIZE 2\n#else\n#define SIZE 1\n#endif\n",
+        )
+        wrapper = "-DLIBRARY_HAS_INCLUDE=__has_include"
+        self.expect_change(1, wrapper)
+        self.write("late/extra.h", "")
+        self.expect_change(2, wrapper)
+
+    def test_the_sources_folder_may_be_left_out_of_the_search(self):
+        flag = "--flag=--no-source-include"
+        for folder, size in (("late", 3), ("late", 4), ("early", 5)):
+            self.write(f"{folder}/outer.h", f"#define SIZE {size}\n#define MORE 0\n")
+            self.expect_change(size, flag)
+
+    def test_which_paths_lead_to_one_header_matters_to_pragma_once(self):
+        counts = "#pragma once\n#ifdef SEEN\n#define MORE 1\n#endif\n#define SEEN\n"
+        self.write("late/one.h", counts)
+        self.write("late/copy.h", counts)
+        self.write("late/nested/inner.h", "#include <one.h>\n#include <link.h>\n#define SIZE 10\n")
+        for target in ("one.h", "copy.h", "one.h"):
+            Path("late/link.h").unlink(missing_ok=True)
+            os.symlink(target, "late/link.h")
+            self.assertEqual(self.build()[1], self.build("--no-cache")[1])
+
+    def test_a_users_header_replaces_a_standard_one(self):
+        self.write("late/nested/inner.h", "#include <stdint.h>\n#define SIZE sizeof(int16_t)\n")
+        self.expect_change(2)
+        self.write("late/stdint.h", "typedef int int16_t;\n")
+        self.expect_change(4)
+
     def test_a_header_that_a_macro_names(self):
         self.write("late/nested/inner.h", "#define NAME <named.h>\n#include NAME\n")
         for folder, size in (("late", 3), ("late", 4), ("early", 5)):
@@ -114,6 +147,28 @@ class StalenessOnNvrtc12(Staleness):
     def test_another_nvrtc_is_a_miss(self):
         self.expect_change(10)
         self.expect_change(10, GANTRY_NVRTC=tool("NVRTC"))
+
+    def test_of_several_it_takes_one_that_the_gpu_and_the_driver_support(self):
+        del self.environment["GANTRY_NVRTC"]
+        folders = [os.path.dirname(tool(name)) for name in ("NVRTC", "OLD_NVRTC")]
+
+        def version_for(arch, driver, folders):
+            ptx = self.gantry(
+                *COMMAND,
+                "--ptx",
+                "-o-",
+                GANTRY_DRIVER=tool("DRY_RUN"),
+                GANTRY_DRY_RUN_ARCH=arch,
+                GANTRY_DRY_RUN_VERSION=driver,
+                LD_LIBRARY_PATH=":".join(folders),
+            ).out
+            return re.search(r"release (\d+\.\d+)", ptx)[1]
+
+        newest = version_for("sm_80", "99000", folders)
+        self.assertEqual(version_for("sm_80", "12000", folders), "12.0")
+        self.assertEqual(version_for("sm_80", "99000", folders[::-1]), "12.0")
+        self.assertEqual(version_for("sm_100", "99000", folders[::-1]), newest)
+        self.assertEqual(version_for("sm_52", "99000", folders), "12.0")
 
     def test_it_gives_source_evidence_too(self):
         self.write("k.cu", 'struct Size { int h, w; }; extern "C" __global__ void k(Size) {}')
@@ -158,7 +213,7 @@ class Robustness(Cache):
         whole = entry.read_bytes()
         middle = len(whole) // 2
         flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
-        for damaged in (b"", whole[:middle], flipped, whole.replace(b"cache 1", b"cache 2", 1)):
+        for damaged in (b"", whole[:middle], flipped, whole.replace(b"gantry cache ", b"gantry cache 9", 1)):
             entry.write_bytes(damaged)
             self.expect_change(10)
 

@@ -43,6 +43,7 @@ extern gantry::Context context;
 extern gantry::Stream stream, other_stream;
 extern gantry::Image image;
 extern gantry::Source source;
+extern gantry::Kernel<void(float*)> sum;
 extern gantry::Module module;
 extern gantry::LaunchConfig config;
 extern gantry::Buffer<float> in, out, data, u, v;

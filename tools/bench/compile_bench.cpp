@@ -10,7 +10,7 @@
 
 #include <gantry/gantry.hpp>
 
-#include "jit/request.hpp"
+#include "jit/nvrtc.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -38,11 +38,13 @@ double in_new_process(const std::function<double()>& measure) {
 
 /// Only nvrtcCreateProgram to nvrtcGetCUBIN is timed, not the loading of the library.
 double plain_nvrtc(const gantry::Source& source) {
-  auto call = gantry::detail::make_request(source, options_for(256), {}, {}).invocation;
-  call.flags.emplace_back("--gpu-architecture=sm_90");
-  gantry::detail::nvrtc({});
+  const auto& nvrtc = gantry::detail::nvrtc(gantry::detail::toolkit({}), {});
+  gantry::detail::Invocation call{.source = source,
+                                  .flags = {"--gpu-architecture=sm_90"},
+                                  .expressions = options_for(256).instantiations};
+  for (const std::string& folder : nvrtc.toolkit.include_paths) call.flags.push_back("-I" + folder);
   return seconds([&] {
-    if (!invoke(call, {}).ok) throw std::runtime_error("the kernel does not compile");
+    if (!invoke(nvrtc, call, {}).ok) throw std::runtime_error("the kernel does not compile");
   });
 }
 

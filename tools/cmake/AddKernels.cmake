@@ -1,11 +1,11 @@
 # gantry_add_kernels(target FILES file...
-#   [NAMESPACE name] [ARCH sm_XX] [INCLUDE header...]
+#   [NAMESPACE name] [ARCH sm_XX...] [COMPILER nvrtc|nvcc] [INCLUDE header...]
 #   [INCLUDE_DIRECTORIES folder...] [DEFINITIONS name[=value]...] [INSTANTIATE name...] [FLAGS flag...])
 #
 # Builds each .ptx, .cubin, .fatbin or .cu into the target, and writes <stem>.gantry.hpp for it.
 function(gantry_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAMESPACE;ARCH"
-    "FILES;INCLUDE;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAMESPACE;COMPILER"
+    "FILES;ARCH;INCLUDE;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;FLAGS")
   if(NOT arg_FILES OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: gantry_add_kernels(target FILES file... [options])")
   endif()
@@ -15,8 +15,11 @@ function(gantry_add_kernels target)
   endif()
 
   set(options "")
-  if(arg_ARCH)
-    list(APPEND options --arch ${arg_ARCH})
+  foreach(arch IN LISTS arg_ARCH)
+    list(APPEND options --arch ${arch})
+  endforeach()
+  if(arg_COMPILER)
+    list(APPEND options --compiler ${arg_COMPILER})
   endif()
   foreach(header IN LISTS arg_INCLUDE)
     if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${header}")

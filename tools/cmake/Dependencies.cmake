@@ -40,12 +40,14 @@ gantry_require(GANTRY_NVRTC_INCLUDE cuda-nvrtc-dev "NVRTC, of the CUDA toolkit")
 
 find_path(GANTRY_PFR_INCLUDE boost/pfr/core.hpp)
 find_path(GANTRY_FMT_INCLUDE fmt/format.h)
+find_path(GANTRY_XXHASH_INCLUDE xxhash.h)
 find_path(GANTRY_ZSTD_INCLUDE zstd.h)
 find_library(GANTRY_ZSTD_LIBRARY zstd)
 find_path(GANTRY_LZ4_INCLUDE lz4.h)
 find_library(GANTRY_LZ4_LIBRARY lz4)
 gantry_require(GANTRY_PFR_INCLUDE libboost-headers "Boost.PFR: apt install libboost-dev")
 gantry_require(GANTRY_FMT_INCLUDE fmt "fmt 9 or later: apt install libfmt-dev")
+gantry_require(GANTRY_XXHASH_INCLUDE xxhash "xxHash 0.8 or later: apt install libxxhash-dev")
 gantry_require(GANTRY_ZSTD_INCLUDE zstd "zstd: apt install libzstd-dev")
 gantry_require(GANTRY_LZ4_INCLUDE lz4-c "LZ4: apt install liblz4-dev")
 
@@ -86,6 +88,8 @@ if(GANTRY_DEVELOP)
   find_program(GANTRY_CUOBJDUMP cuobjdump HINTS ${cuda_roots} PATH_SUFFIXES bin)
   find_library(GANTRY_CUBLAS cublas HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
   find_file(GANTRY_OLD_NVRTC libnvrtc.so.12 PATHS "${GANTRY_FETCHED}/cuda-12.0/lib" NO_DEFAULT_PATH)
+  # It changes the locale.
+  find_file(GANTRY_LOCALE_NVRTC libnvrtc.so.12 PATHS "${GANTRY_FETCHED}/cuda-12.4/lib" NO_DEFAULT_PATH)
   find_program(GANTRY_OLD_PTXAS ptxas PATHS "${GANTRY_FETCHED}/cuda-12.0/bin" NO_DEFAULT_PATH)
 endif()
 

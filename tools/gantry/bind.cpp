@@ -168,9 +168,12 @@ std::string embedding_text(const Input& input, const BindOptions& options) {
 }  // namespace
 
 Status bind(const BindOptions& options) {
-  const Input input = read_or_compile(options.file, options.source, options.arch);
+  const Input input = read_or_compile(options.file, options.source, options.archs);
   refuse_overwriting(input.files, {options.output, options.embed, options.depfile});
-  const Catalogue catalogue = catalogue_of(input.image, arch_option(options.arch), true);
+  if (options.archs.size() > 1 && input.source.empty())
+    throw Error(text("{} is compiled already, so it takes only one --arch", name_of(options.file)));
+  const Arch only = options.archs.size() == 1 ? arch_option(options.archs.front()) : Arch{};
+  const Catalogue catalogue = catalogue_of(input.image, only, true);
   for (const auto& [declaration, kernel] : catalogue.kernels) {
     if (kernel.builds.back().address_size == 32)
       throw Error(

@@ -112,7 +112,9 @@ Status check(const CheckOptions& options) {
     if (sheet.signatures.empty()) throw Error(text("{}: it has no signature in it", sheet.name));
   }
 
-  const Input input = read_or_compile(options.file, options.source, options.arch);
+  const Input input = read_or_compile(
+      options.file, options.source,
+      options.arch.empty() ? std::vector<std::string>{} : std::vector{options.arch});
   Status status = Status::fine;
   for (const Sheet& sheet : sheets) {
     for (const WrittenSignature& signature : sheet.signatures) {

@@ -17,7 +17,10 @@ struct SourceOptions {
   std::vector<std::string> defines;
   std::vector<std::string> instantiations;
   std::vector<std::string> flags;
+  std::string compiler = "nvrtc";
   bool no_cache = false;
+  bool relocatable = false;
+  bool lto = false;
 };
 
 struct InspectOptions {
@@ -52,7 +55,7 @@ struct BindOptions {
   std::string embed;
   std::string depfile;
   std::string scope;
-  std::string arch;
+  std::vector<std::string> archs;
   std::string kernel;
   std::vector<std::string> includes;
   SourceOptions source;
@@ -63,11 +66,20 @@ struct CompileFileOptions {
   std::string file;
   std::string output;
   std::string depfile;
-  std::string arch;
+  std::vector<std::string> archs;
   bool ptx = false;
   SourceOptions source;
 };
 Status compile_file(const CompileFileOptions& options);
+
+struct LinkFilesOptions {
+  std::vector<std::string> files;
+  std::string output;
+  std::string arch;
+  std::vector<std::string> flags;
+  bool no_cache = false;
+};
+Status link_files(const LinkFilesOptions& options);
 
 struct RunOptions {
   std::vector<std::string> command;
@@ -87,6 +99,7 @@ Status port(const PortOptions& options);
 
 Status describe_cache();
 Status clear_cache();
+Status export_cache(const std::string& folder);
 Status doctor();
 
 }  // namespace gantry::program

@@ -1,6 +1,9 @@
+#include <system_error>
+
 #include "commands.hpp"
 #include "files.hpp"
-#include "jit/cache.hpp"
+#include "jit/build.hpp"
+#include "jit/exported.hpp"
 #include "terminal.hpp"
 
 namespace gantry::program {
@@ -23,14 +26,48 @@ std::string usage_text(const detail::Cache::Usage& usage) {
 }  // namespace
 
 Status compile_file(const CompileFileOptions& options) {
-  const bool ptx = options.ptx || options.output.ends_with(".ptx") ||
-                   (options.arch.starts_with("compute_") && !options.output.ends_with(".cubin"));
-  const Input input = compile_source(options.file, options.source, arch_option(options.arch),
-                                     ptx ? Format::ptx : Format::cubin);
+  std::vector<Output> outputs =
+      options.archs.empty() ? std::vector<Output>(1) : outputs_for(options.archs);
+  const bool names_ptx = options.output.ends_with(".ptx");
+  const bool names_cubin = options.output.ends_with(".cubin");
+  if ((outputs.size() > 1 || options.source.lto) && (names_ptx || names_cubin)) {
+    throw Error(text("{} a fatbin, which should not be called {}",
+                     options.source.lto ? "--lto makes" : "several architectures make",
+                     options.output));
+  }
+  for (Output& output : outputs) {
+    if (names_cubin) output.format = Format::cubin;
+    if (names_ptx || options.ptx) output.format = Format::ptx;
+  }
+  const Input input = compile_source(options.file, options.source, outputs);
   refuse_overwriting(input.files, {options.output, options.depfile});
   write_bytes(options.output, input.image.bytes());
   write_depfile(options.depfile, options.output, input.files);
   return Status::fine;
+}
+
+Status link_files(const LinkFilesOptions& options) {
+  refuse_overwriting(options.files, {options.output});
+  const LinkOptions all{
+      .arch = arch_option(options.arch), .flags = options.flags, .cache = !options.no_cache};
+  std::vector<Image> units;
+  units.reserve(options.files.size());
+  for (const std::string& file : options.files) units.push_back(read_image(file));
+  const Image linked = detail::link_for(
+      units, all, options.arch.empty() ? first_device() : detail::TargetDevice{}, {});
+  if (!linked.warnings().empty()) remark(linked.warnings());
+  write_bytes(options.output, linked.bytes());
+  return Status::fine;
+}
+
+Status export_cache(const std::string& folder) try {
+  const detail::Cache cache;
+  if (!cache.obstacle().empty())
+    throw Error(text("cannot export the cache {}: {}", cache.folder(), cache.obstacle()));
+  print(text("Exported {} to {}\n", usage_text(detail::export_cache(cache, folder)), folder));
+  return Status::fine;
+} catch (const std::system_error& error) {
+  throw Error(text("{}: cannot write it: {}", folder, error.code().message()));
 }
 
 Status describe_cache() {

@@ -99,11 +99,15 @@ class Doctor {
   }
 
   void examine_compiler() {
-    const detail::Toolkit toolkit = detail::toolkit({});
+    const detail::Nvrtc& nvrtc =
+        architectures_.empty()
+            ? detail::nvrtc(detail::toolkit({}), {})
+            : detail::choose_nvrtc(architectures_.front(), Format::cubin, driver_version_, {});
+    const detail::Toolkit& toolkit = nvrtc.toolkit;
     fact("library", toolkit.library);
-    const int version = detail::nvrtc({}).version;
+    const int version = nvrtc.version;
     fact("version", cuda_version_text(version));
-    const std::vector<int> numbers = detail::supported_architectures({});
+    const std::vector<int>& numbers = nvrtc.architectures;
     if (!numbers.empty())
       fact("architectures", text("sm_{} to sm_{}", numbers.front(), numbers.back()));
     fact("headers",

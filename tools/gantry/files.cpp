@@ -1,5 +1,6 @@
 #include "files.hpp"
 
+#include <set>
 #include <system_error>
 
 #include "image/image_state.hpp"
@@ -61,41 +62,56 @@ std::string companion(const std::string& name) {
 
 Arch arch_option(const std::string& name) { return name.empty() ? Arch{} : Arch::parse(name, {}); }
 
-Input compile_source(const std::string& path, const SourceOptions& options, Arch arch,
-                     Format format) {
+detail::TargetDevice first_device() try {
+  return detail::current_target("", {});
+} catch (const DriverError&) {
+  throw Error("there is no GPU to take the architecture from; state one, as in --arch sm_90");
+}
+
+std::vector<Output> outputs_for(const std::vector<std::string>& archs) {
+  std::vector<Output> outputs;
+  outputs.reserve(archs.size());
+  for (const std::string& name : archs)
+    outputs.push_back(
+        {arch_option(name), name.starts_with("compute_") ? Format::ptx : Format::cubin});
+  return outputs;
+}
+
+Input compile_source(const std::string& path, const SourceOptions& options,
+                     const std::vector<Output>& outputs) {
   const Source source{read_bytes(path), name_of(path)};
-  const CompileOptions all{.arch = arch,
-                           .format = format,
-                           .include_paths = options.include_paths,
-                           .defines = options.defines,
-                           .instantiations = options.instantiations,
-                           .flags = options.flags,
-                           .cache = !options.no_cache};
-  Arch device;
-  try {
-    if (arch.number == 0) device = Device{0, {}}.arch({});
-  } catch (const DriverError&) {
-    throw Error("there is no GPU to take the architecture from; state one, as in --arch sm_90");
+  CompileOptions all{.include_paths = options.include_paths,
+                     .defines = options.defines,
+                     .instantiations = options.instantiations,
+                     .flags = options.flags,
+                     .cache = !options.no_cache,
+                     .compiler = options.compiler == "nvcc" ? Compiler::nvcc : Compiler::nvrtc,
+                     .relocatable = options.relocatable,
+                     .lto = options.lto};
+  if (outputs.size() > 1) {
+    all.outputs = outputs;
+  } else {
+    all.arch = outputs.front().arch;
+    all.format = outputs.front().format;
   }
-  const detail::Compiled compiled =
-      detail::compile_request(detail::make_request(source, all, device, {}), all, {});
+  const detail::Compiled compiled = detail::compile_for(
+      source, all, detail::needs_device(all) ? first_device() : detail::TargetDevice{}, {});
   if (!compiled.image.warnings().empty()) remark(compiled.image.warnings());
 
   Input input{compiled.image, {path}, detail::normalise_text(source.text)};
+  std::set<std::string_view> listed;
   for (const auto& file : compiled.dependencies.files) {
-    if (!file.stamp.is_folder) input.files.push_back(file.path);
+    if (!file.stamp.is_folder && listed.insert(file.path).second) input.files.push_back(file.path);
   }
   return input;
 }
 
 Input read_or_compile(const std::string& path, const SourceOptions& options,
-                      const std::string& arch) {
-  if (path.ends_with(".cu") || path.ends_with(".cuh")) {
-    constexpr Arch oldest_current{75};
-    return compile_source(path, options, arch.empty() ? oldest_current : arch_option(arch),
-                          arch.starts_with("sm_") ? Format::cubin : Format::ptx);
-  }
-  return {read_image(path), {path}};
+                      const std::vector<std::string>& archs) {
+  if (!path.ends_with(".cu") && !path.ends_with(".cuh")) return {read_image(path), {path}};
+  const Output any_current_gpu{{75}, Format::ptx};
+  return compile_source(path, options,
+                        archs.empty() ? std::vector{any_current_gpu} : outputs_for(archs));
 }
 
 void refuse_overwriting(const std::vector<std::string>& inputs,

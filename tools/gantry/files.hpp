@@ -6,6 +6,7 @@
 #include <gantry/jit/compile.hpp>
 
 #include "commands.hpp"
+#include "jit/request.hpp"
 
 // What the commands read and write. A path of "-" is standard input or output.
 namespace gantry::program {
@@ -28,13 +29,20 @@ struct Input {
   std::string source = {};         ///< if it was compiled
 };
 
-/// Prints the compiler's warnings. With no architecture, it takes that of GPU 0.
-Input compile_source(const std::string& path, const SourceOptions& options, Arch arch,
-                     Format format);
+/// GPU 0, for a command that states no architecture.
+detail::TargetDevice first_device();
 
-/// A .cu file is compiled: for `arch` if that is stated, and otherwise to PTX for any current GPU.
+/// A cubin for sm_XX, and PTX for compute_XX.
+std::vector<Output> outputs_for(const std::vector<std::string>& archs);
+
+/// Prints the compiler's warnings. Several outputs make a fatbin. An output
+/// with no architecture takes that of GPU 0.
+Input compile_source(const std::string& path, const SourceOptions& options,
+                     const std::vector<Output>& outputs);
+
+/// A .cu file is compiled: for `archs` if there are any, and otherwise to PTX for any current GPU.
 Input read_or_compile(const std::string& path, const SourceOptions& options,
-                      const std::string& arch);
+                      const std::vector<std::string>& archs);
 
 /// Refuses outputs that are inputs too, or each other. Empty paths are passed over.
 void refuse_overwriting(const std::vector<std::string>& inputs,

@@ -27,6 +27,7 @@ std::string builtin(std::string_view name, Kind kind) {
 std::string number_like(const Type& type) {
   if (type.kind == Kind::boolean) return "bool";
   if (type.kind == Kind::floating) return type.size == 4 ? "float" : type.size == 8 ? "double" : "";
+  if (type.size == 16) return type.kind == Kind::signed_integer ? "__int128_t" : "__uint128_t";
   if (type.size > 8 || !std::has_single_bit(type.size)) return "";
   return text("std::{}int{}_t", type.kind == Kind::signed_integer ? "" : "u", type.size * 8);
 }

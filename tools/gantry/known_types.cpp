@@ -27,6 +27,8 @@ constexpr std::pair<std::string_view, std::string_view> aliases[] = {
     {"ulong", "unsigned long"},
     {"longlong", "long long"},
     {"ulonglong", "unsigned long long"},
+    {"__int128_t", "__int128"},
+    {"__uint128_t", "unsigned __int128"},
     {"DeviceLong", "long"},
     {"byte", "unsigned char"}};
 

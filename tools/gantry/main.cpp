@@ -43,6 +43,7 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     add_diff();
     add_bind();
     add_compile();
+    add_link();
     add_cache();
     add_run();
     add_port();
@@ -99,6 +100,13 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     command.add_option(names, values, help)->type_name(type)->allow_extra_args(false);
   }
 
+  static void archs_option(CLI::App& command, std::vector<std::string>& values, const char* help) {
+    command.add_option("--arch", values, help)
+        ->type_name("sm_XX")
+        ->allow_extra_args(false)
+        ->delimiter(',');
+  }
+
   static void file(CLI::App& command, const char* name, std::string& value, const char* help) {
     command.add_option(name, value, help)->type_name("")->required();
   }
@@ -110,7 +118,10 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     list_option(command, "--instantiate", "NAME", source.instantiations,
                 "Instantiate a template, such as 'k<float, 4>'");
     list_option(command, "--flag", "FLAG", source.flags,
-                "Pass NVRTC a flag, as in --flag=--use_fast_math");
+                "Pass the compiler a flag, as in --flag=--use_fast_math");
+    command.add_option("--compiler", source.compiler, "By default nvrtc; nvcc takes host code too")
+        ->check(CLI::IsMember({"nvrtc", "nvcc"}))
+        ->type_name("NAME");
     command.add_flag("--no-cache", source.no_cache, "Leave the compile cache alone");
   }
 
@@ -172,8 +183,9 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
                 "Take structs and enums from this header");
     text_option(app, "--kernel", "GLOB", options.kernel,
                 "Only the kernels whose name or symbol matches");
-    text_option(app, "--arch", "sm_XX", options.arch,
-                "Only what such a GPU would load; a .cu becomes a cubin, not PTX");
+    archs_option(
+        app, options.archs,
+        "Only what such a GPU would load; a .cu becomes a cubin, or with several a fatbin");
     text_option(app, "--depfile", "FILE", options.depfile,
                 "Write the files that were read, for make or ninja");
     add_source_options(app, options.source);
@@ -181,7 +193,7 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
 
   void add_compile() {
     CLI::App& app =
-        command("compile", "Compile CUDA source with NVRTC, through the cache",
+        command("compile", "Compile CUDA source with NVRTC or nvcc, through the cache",
                 "  gantry compile scale.cu --arch sm_90 -o scale.cubin\n"
                 "  gantry compile sum.cu --arch sm_80 -o sum.ptx -DN=4 --instantiate 'sum<float>'");
     auto& options = options_for(app, compile_file);
@@ -189,17 +201,37 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     app.add_option("-o,--output", options.output, "A cubin, or PTX if the name ends in .ptx")
         ->type_name("FILE")
         ->required();
-    text_option(app, "--arch", "sm_XX", options.arch,
-                "By default, that of GPU 0; compute_XX asks for PTX");
+    archs_option(app, options.archs,
+                 "By default, that of GPU 0; compute_XX asks for PTX, and several make a fatbin");
+    app.add_flag("--relocatable", options.source.relocatable, "Make a unit for gantry link");
+    app.add_flag("--lto", options.source.lto, "The same, to be optimised with the other units");
     app.add_flag("--ptx", options.ptx, "Write PTX");
     text_option(app, "--depfile", "FILE", options.depfile,
                 "Write the files that were read, for make or ninja");
     add_source_options(app, options.source);
   }
 
+  void add_link() {
+    CLI::App& app =
+        command("link", "Link relocatable units into a cubin, and check that they agree",
+                "  gantry compile op.cu --lto --arch sm_90 -o op.fatbin\n"
+                "  gantry link map.fatbin op.fatbin --arch sm_90 -o map.cubin");
+    auto& options = options_for(app, link_files);
+    app.add_option("FILE", options.files,
+                   "PTX, a cubin, a fatbin, or an object or archive of nvcc's")
+        ->type_name("")
+        ->required();
+    app.add_option("-o,--output", options.output, "The cubin")->type_name("FILE")->required();
+    text_option(app, "--arch", "sm_XX", options.arch, "By default, that of GPU 0");
+    list_option(app, "--flag", "FLAG", options.flags,
+                "Pass nvJitLink a flag, as in --flag=-maxrregcount=64");
+    app.add_flag("--no-cache", options.no_cache, "Leave the compile cache alone");
+  }
+
   void add_cache() {
-    CLI::App& app = command("cache", "Show or empty the compile cache",
-                            "  gantry cache info\n  gantry cache clear");
+    CLI::App& app =
+        command("cache", "Show, empty or export the compile cache",
+                "  gantry cache info\n  gantry cache clear\n  gantry cache export kernels");
     app.require_subcommand(1);
     app.add_subcommand("info", "Show its folder, its size and its limit")->callback([this] {
       status_ = describe_cache();
@@ -207,6 +239,9 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     app.add_subcommand("clear", "Remove every entry")->callback([this] {
       status_ = clear_cache();
     });
+    CLI::App& to =
+        *app.add_subcommand("export", "Copy every entry to a folder, for GANTRY_CACHE_PATH");
+    file(to, "DIR", options_for(to, export_cache), "It is made if need be");
   }
 
   void add_run() {

@@ -42,7 +42,7 @@ inline decltype(auto) device_form(A&& argument, Where where) {
 
 /// An integer, or an unscoped enumerator, which C++ itself treats as one.
 template <class A>
-concept Integer = std::is_integral_v<A> || (std::is_enum_v<A> && std::is_convertible_v<A, int>);
+concept Integer = Integral<A> || (std::is_enum_v<A> && std::is_convertible_v<A, int>);
 
 template <class To, class From>
 constexpr bool fits(From value) {
@@ -126,7 +126,7 @@ inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
     return Wildcard<P>::from(argument, site);
   } else if constexpr (Pointer<P>) {
     return convert_pointer<Pointee<P>>(argument);
-  } else if constexpr (std::is_integral_v<P> || AbiSized<P>) {
+  } else if constexpr (Integral<P> || AbiSized<P>) {
     static_assert(!std::is_floating_point_v<Given>,
                   "gantry: a floating value was passed for an integer parameter; round it first");
     static_assert(std::is_floating_point_v<Given> || Integer<Given>,

@@ -18,8 +18,17 @@ concept Pointer = std::is_pointer_v<AsInKernel<T>>;
 template <Pointer T>
 using Pointee = std::remove_pointer_t<AsInKernel<T>>;
 
+/// The standard's traits count the 128-bit integers only when GNU extensions are on.
 template <class T>
-concept Scalar = (std::is_arithmetic_v<T> && !std::is_same_v<T, long double>) || std::is_enum_v<T>;
+concept Integral = std::is_integral_v<T>
+#ifdef __SIZEOF_INT128__
+                   || std::is_same_v<T, __int128_t> || std::is_same_v<T, __uint128_t>
+#endif
+    ;
+
+template <class T>
+concept Scalar = Integral<T> || (std::is_floating_point_v<T> && !std::is_same_v<T, long double>) ||
+                 std::is_enum_v<T>;
 
 template <class T>
 concept AbiSized = std::is_same_v<T, DeviceSize> || std::is_same_v<T, DeviceLong>;
@@ -39,7 +48,8 @@ constexpr Kind scalar_kind() {
   if constexpr (std::is_enum_v<T>) return scalar_kind<std::underlying_type_t<T>>();
   if (std::is_same_v<T, bool>) return Kind::boolean;
   if (std::is_floating_point_v<T>) return Kind::floating;
-  return std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer;
+  if constexpr (Integral<T>) return T(-1) < T(1) ? Kind::signed_integer : Kind::unsigned_integer;
+  return Kind::opaque;
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -11,7 +12,7 @@
 
 namespace gantry {
 
-/// Source that does not compile, with the compiler's log in `what()`; or no NVRTC to compile it.
+/// Source that does not compile, with the compiler's log in `what()`; or no compiler for it.
 class GANTRY_API CompileError : public Error {
  public:
   explicit CompileError(const std::string& message, std::source_location where = {},
@@ -40,6 +41,17 @@ struct GANTRY_API Source {
   std::string name;
 };
 
+enum class Compiler : std::uint8_t {
+  nvrtc,
+  nvcc,  ///< slower, and needs the toolkit and a host compiler, but takes files with host code
+};
+
+/// One entry of a fatbin.
+struct Output {
+  Arch arch;
+  Format format = Format::cubin;
+};
+
 struct CompileOptions {
   /// If omitted, that of the current context's GPU, or of GPU 0. If stated, no driver is started.
   Arch arch = {};
@@ -50,13 +62,20 @@ struct CompileOptions {
   std::vector<Source> headers = {};       ///< found by their names, before any file
   /// Templates to instantiate, such as "reduce<float, 256>". The image knows them by the same text.
   std::vector<std::string> instantiations = {};
-  std::vector<std::string> flags = {};  ///< NVRTC's own, such as "-G" or "--use_fast_math"
+  std::vector<std::string> flags = {};  ///< the compiler's own, such as "-G" or "--use_fast_math"
   bool cache = true;
   /// When a process compiles a second variant over the same large headers, it precompiles them.
   bool precompile_headers = true;
+  Compiler compiler = Compiler::nvrtc;
+  /// In place of `arch` and `format`: the result is a fatbin with an entry for each.
+  std::vector<Output> outputs = {};
+  bool relocatable = false;  ///< makes a unit for `link`
+  bool lto = false;          ///< the same, but optimised together with the other units
+  /// Folders that `gantry cache export` wrote. They are searched before `GANTRY_CACHE_PATH`.
+  std::vector<std::string> cache_paths = {};
 };
 
-/// Compiles with NVRTC, or takes the result from the disk cache. The image carries the exact types
+/// Compiles, or takes the result from the disk cache. The image carries the exact types
 /// of its kernels and variables, which every check then uses. Any thread may call it.
 GANTRY_API Image compile(const Source& source, const CompileOptions& options = {},
                          detail::Where where = detail::Where::current());
@@ -72,7 +91,8 @@ GANTRY_API std::string with_arguments(std::string_view name,
 
 }  // namespace detail
 
-/// Compiles for the context's GPU, loads, and checks. `name` may be an instantiation.
+/// Compiles for the context's GPU, links if the code is relocatable, loads, and checks. `name` may
+/// be an instantiation.
 template <class Sig>
 [[nodiscard]] Kernel<Sig> compile_kernel(const Context& context, const Source& source,
                                          std::string_view name, const CompileOptions& options = {},

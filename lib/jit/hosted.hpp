@@ -1,0 +1,25 @@
+#pragma once
+
+#include "jit/header_search.hpp"
+#include "jit/toolkit.hpp"
+
+// NVRTC by itself is freestanding. A hosted compile also has the standard headers, and the names
+// that nvcc declares without being asked.
+namespace gantry::detail {
+
+struct Hosting {
+  std::string folder;                ///< of Gantry's headers, which lasts as long as the process
+  std::vector<std::string> folders;  ///< all that are searched, in order
+  std::vector<std::string> flags;
+};
+
+/// Throws `CompileError` if there is nowhere to put the headers.
+Hosting hosting_for(const HeaderSearch& headers, Where where);
+
+/// Has what would be the host's compiled as the device's.
+void ignore_execution_spaces(Hosting& hosting);
+
+/// Whether the source could compile without hosting, and yet mean something else than to nvcc.
+bool expects_hosting(const HeaderSearch& headers);
+
+}  // namespace gantry::detail

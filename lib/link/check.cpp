@@ -1,0 +1,213 @@
+#include "link/check.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "abi/spelling.hpp"
+#include "check/names.hpp"
+#include "detail/format.hpp"
+
+namespace gantry::detail {
+namespace {
+
+using Types = std::vector<const Type*>;
+
+/// What differs between two sides, each in words that can follow "is" or "has".
+struct Difference {
+  std::string place;  ///< ".size.width"; empty for the type itself
+  std::string used;
+  std::string defined;
+};
+
+bool is_incomplete(const Type& type) { return type.kind == Kind::opaque && type.size == 0; }
+
+std::optional<Difference> difference_of(const Type& used, const Type& defined);
+
+std::optional<Difference> inside(std::string_view place, std::optional<Difference> difference) {
+  if (difference) difference->place.insert(0, place);
+  return difference;
+}
+
+/// Fields are matched by name, and failing that by offset: C lets two units name them differently.
+std::optional<Difference> difference_of_fields(const Type& used, const Type& defined) {
+  for (const Field& field : fields(used)) {
+    const std::string place = text(".{}", field.name);
+    const auto all = fields(defined);
+    auto other = std::ranges::find(all, field.name, &Field::name);
+    if (other != all.end() && other->offset != field.offset)
+      return Difference{place, text("at offset {}", field.offset),
+                        text("at offset {}", other->offset)};
+    if (other == all.end()) other = std::ranges::find(all, field.offset, &Field::offset);
+    if (other == all.end()) continue;
+    if (auto difference = inside(place, difference_of(*field.type, *other->type)))
+      return difference;
+  }
+  return std::nullopt;
+}
+
+std::optional<Difference> difference_of(const Type& used, const Type& defined) {
+  const Difference whole{"", spelling(used), spelling(defined)};
+  if (used.kind == Kind::pointer && defined.kind == Kind::pointer) {
+    const Type& one = *used.element;
+    const Type& other = *defined.element;
+    if (one.kind == Kind::nothing || other.kind == Kind::nothing || is_incomplete(one) ||
+        is_incomplete(other))
+      return std::nullopt;
+    const std::optional<Difference> below = difference_of(one, other);
+    return below && below->place.empty() ? whole : below;
+  }
+  if (is_incomplete(used) || is_incomplete(defined)) return std::nullopt;
+  if (used.size != defined.size) {
+    return Difference{"", text("{} ({})", whole.used, counted(used.size, "byte")),
+                      text("{} ({})", whole.defined, counted(defined.size, "byte"))};
+  }
+  if (used.kind == Kind::record && defined.kind == Kind::record)
+    return difference_of_fields(used, defined);
+  if (used.kind == Kind::array && defined.kind == Kind::array)
+    return inside("[]", difference_of(*used.element, *defined.element));
+  if (is_compound(used) && is_compound(defined)) {
+    // The toolkit's floating types, such as __half, are classes that only their names tell apart.
+    const bool are_toolkits = used.name.starts_with("__") && defined.name.starts_with("__");
+    return are_toolkits && used.name != defined.name ? std::optional{whole} : std::nullopt;
+  }
+  return used.kind == defined.kind ? std::nullopt : std::optional{whole};
+}
+
+struct Definition {
+  const Unit* unit;
+  const LinkSymbol* symbol;
+};
+
+std::multimap<std::string_view, Definition> definitions_in(const std::vector<Unit>& units) {
+  std::multimap<std::string_view, Definition> definitions;
+  for (const Unit& unit : units) {
+    for (const LinkSymbol& symbol : unit.symbols) {
+      if (symbol.is_defined) definitions.emplace(symbol.name, Definition{&unit, &symbol});
+    }
+  }
+  return definitions;
+}
+
+const Types* types_in(const Unit& unit, const LinkSymbol& symbol) {
+  return unit.notes != nullptr ? unit.notes->types_of(symbol.name) : nullptr;
+}
+
+/// "float op(float, int)", or "int counter".
+std::string declaration_of(const LinkSymbol& symbol, const Types& types) {
+  std::vector<std::string> parts;
+  for (const Type* type : types) parts.push_back(spelling(*type));
+  if (symbol.is_kernel) parts.insert(parts.begin(), "void");
+  const std::string start =
+      text("{} {}", parts.empty() ? "" : parts.front(), source_name(symbol.name).name);
+  if (symbol.is_variable || parts.empty()) return start;
+  parts.erase(parts.begin());
+  return text("{}({})", start, join(parts, ", "));
+}
+
+std::string part_of(const LinkSymbol& symbol, std::size_t index) {
+  if (symbol.is_variable) return "it";
+  if (symbol.is_kernel) return text("parameter {}", index);
+  return index == 0 ? "the result" : text("parameter {}", index - 1);
+}
+
+/// Empty if the two agree, as far as their evidence goes.
+std::string contradiction(const Unit& user, const LinkSymbol& use, const Definition& definition) {
+  const Types* used = types_in(user, use);
+  const Types* defined = types_in(*definition.unit, *definition.symbol);
+  if (used == nullptr || defined == nullptr) return "";
+  std::string reason;
+  if (use.is_variable != definition.symbol->is_variable) {
+    reason = "one is a variable, and the other a function";
+  } else if (used->size() != defined->size()) {
+    reason = "the number of parameters differs";
+  }
+  for (std::size_t i = 0; reason.empty() && i < used->size(); ++i) {
+    if (const auto found = difference_of(*(*used)[i], *(*defined)[i])) {
+      reason = text(
+          "{}{} is {} in {}, and {} in {}", part_of(use, i),
+          found->place.empty()
+              ? ""
+              : text(", field {},", found->place.substr(found->place.starts_with('.') ? 1 : 0)),
+          found->used, user.name, found->defined, definition.unit->name);
+    }
+  }
+  if (reason.empty()) return "";
+  return text("{}: {}\n    {} declares {}\n    {} defines {}", source_name(use.name).name, reason,
+              user.name, declaration_of(use, *used), definition.unit->name,
+              declaration_of(*definition.symbol, *defined));
+}
+
+std::string absence(const std::vector<Unit>& units, const Unit& user, const LinkSymbol& use) {
+  const SourceName name = source_name(use.name);
+  std::string line =
+      text("{} is undefined: {} uses it, and no unit defines it", name.declaration(), user.name);
+  for (const Unit& unit : units) {
+    for (const LinkSymbol& symbol : unit.symbols) {
+      if (!symbol.is_defined) continue;
+      const SourceName other = source_name(symbol.name);
+      if (other.name != name.name) continue;
+      line += text("\n    {} defines {}{}", unit.name, other.declaration(),
+                   other.parameters || symbol.is_variable ? "" : ", as extern \"C\"");
+    }
+  }
+  return line;
+}
+
+}  // namespace
+
+std::vector<std::string> find_conflicts(const std::vector<Unit>& units) {
+  const auto definitions = definitions_in(units);
+  std::vector<std::string> lines;
+  for (const Unit& unit : units) {
+    for (const LinkSymbol& symbol : unit.symbols) {
+      const auto [first, last] = definitions.equal_range(symbol.name);
+      // A definition that is not weak wins over any that are.
+      const auto strong = std::find_if(
+          first, last, [](const auto& entry) { return !entry.second.symbol->is_weak; });
+      std::string line;
+      if (!symbol.is_defined && first != last) {
+        line = contradiction(unit, symbol, (strong != last ? strong : first)->second);
+      } else if (symbol.is_defined && !symbol.is_weak && strong->second.unit != &unit) {
+        line = text("{} is defined twice: in {} and in {}", source_name(symbol.name).declaration(),
+                    strong->second.unit->name, unit.name);
+      }
+      if (!line.empty()) lines.push_back(std::move(line));
+    }
+  }
+  return lines;
+}
+
+std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::string_view log) {
+  const auto definitions = definitions_in(units);
+  std::vector<std::string> lines;
+  for (const Unit& unit : units) {
+    for (const LinkSymbol& symbol : unit.symbols) {
+      if (!definitions.contains(symbol.name) &&
+          log.find(text("'{}'", symbol.name)) != std::string_view::npos)
+        lines.push_back(absence(units, unit, symbol));
+    }
+  }
+  return lines;
+}
+
+std::vector<std::string> find_unproved(const std::vector<Unit>& units) {
+  const auto definitions = definitions_in(units);
+  std::vector<std::string> lines;
+  for (const Unit& unit : units) {
+    for (const LinkSymbol& symbol : unit.symbols) {
+      const auto found = definitions.find(symbol.name);
+      // A mangled name holds the types of the parameters itself.
+      if (symbol.is_defined || found == definitions.end() || symbol.name.starts_with("_Z"))
+        continue;
+      const Unit& definer = *found->second.unit;
+      const Unit& blind = types_in(unit, symbol) == nullptr ? unit : definer;
+      if (types_in(blind, symbol) != nullptr) continue;
+      lines.push_back(
+          text("warning: the types of {} were not checked, since {} has no source evidence for it",
+               symbol.name, blind.name));
+    }
+  }
+  return lines;
+}
+
+}  // namespace gantry::detail
