@@ -164,7 +164,11 @@ void HeaderSearch::follow(const Text& includer, const Include& include) {
         found_.complete = false;
       return;
     }
-    if (compiled_ || is_users(path)) add_file(path);
+    if (compiled_ || is_users(path)) {
+      add_file(path);
+    } else if (include.name != "cuda.h" && !include.name.starts_with("cuda_runtime")) {
+      reaches_device_libraries_ = true;
+    }
     if (everywhere) continue;
     for (const std::string& place : missed) add_absent(place);
     return;

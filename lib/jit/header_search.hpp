@@ -38,6 +38,9 @@ class HeaderSearch {
   /// Whether the user's text has this word anywhere.
   [[nodiscard]] bool mentions(std::string_view word) const;
 
+  /// Whether the user's text includes a header of the toolkit's, beyond those of the API's types.
+  [[nodiscard]] bool reaches_device_libraries() const { return reaches_device_libraries_; }
+
   /// Whether the user's text alone allows a result to be kept.
   [[nodiscard]] bool is_repeatable() const { return found_.complete; }
 
@@ -72,6 +75,7 @@ class HeaderSearch {
   bool skips_own_folder_ = request_.has_flag({"-no-source-include", "--no-source-include"});
   std::int64_t start_ = os::now();
   bool compiled_ = false;
+  bool reaches_device_libraries_ = false;
   std::optional<std::set<Identity>> opened_;
   std::map<std::string, std::optional<os::FileStamp>> stamps_;
   std::set<std::string> known_;

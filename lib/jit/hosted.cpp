@@ -7,6 +7,7 @@
 
 #include "detail/format.hpp"
 #include "jit/standard_headers.hpp"
+#include "jit/unmarked.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
@@ -83,6 +84,10 @@ Hosting hosting_for(const HeaderSearch& headers, Where where) {
     note_std_use(one.scan.tokens, use);
     note_std_use(one.scan.macro_words, use);
   }
+  // CCCL would bring in the 16-bit floats, which is slow, and takes the name `half` from the
+  // source.
+  if (!headers.reaches_device_libraries())
+    hosting.flags.emplace_back("-DCCCL_DISABLE_FP16_SUPPORT");
   if (use.uses_namespace) hosting.flags.emplace_back("-D__GANTRY_USES_NAMESPACE_STD");
   if (use.needs_cccl || use.uses_namespace) {
     for (const char* name : {"type_traits", "utility", "limits"})
@@ -95,9 +100,25 @@ Hosting hosting_for(const HeaderSearch& headers, Where where) {
   return hosting;
 }
 
-void ignore_execution_spaces(Hosting& hosting) {
-  hosting.flags.emplace_back("-default-device");
-  hosting.flags.push_back(text("--pre-include={}/std/{}", hosting.folder, no_host_header));
+bool accommodate(Hosting& hosting, std::string_view log, const HeaderSearch& headers) {
+  const auto has = [&](std::string_view part) { return log.find(part) != std::string_view::npos; };
+  const auto add_once = [&](const std::string& flag) {
+    if (std::ranges::count(hosting.flags, flag) != 0) return false;
+    hosting.flags.push_back(flag);
+    return true;
+  };
+  if (has("open source file")) return false;
+  const bool is_hosted = !hosting.folder.empty();
+  bool has_changed = false;
+  // Under __CUDACC_RTC__, much code declares the 64-bit types itself, and as long long.
+  if (is_hosted && has("invalid redeclaration of type name") &&
+      (has("int64_t\"") || has("intptr_t\"")))
+    has_changed = add_once("-D__GANTRY_64_BITS=long long");
+  if (has_only_idle_host_code(log, headers) && add_once("-default-device")) {
+    if (is_hosted) add_once(text("--pre-include={}/std/{}", hosting.folder, no_host_header));
+    has_changed = true;
+  }
+  return has_changed;
 }
 
 bool expects_hosting(const HeaderSearch& headers) {

@@ -16,8 +16,9 @@ struct Hosting {
 /// Throws `CompileError` if there is nowhere to put the headers.
 Hosting hosting_for(const HeaderSearch& headers, Where where);
 
-/// Has what would be the host's compiled as the device's.
-void ignore_execution_spaces(Hosting& hosting);
+/// Changes the hosting, which may be none, so that a compile may get past what its log complains
+/// of. Returns false if nothing is left to try.
+bool accommodate(Hosting& hosting, std::string_view log, const HeaderSearch& headers);
 
 /// Whether the source could compile without hosting, and yet mean something else than to nvcc.
 bool expects_hosting(const HeaderSearch& headers);

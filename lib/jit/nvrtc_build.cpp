@@ -9,7 +9,6 @@
 #include "jit/hosted.hpp"
 #include "jit/precompiled.hpp"
 #include "jit/probe.hpp"
-#include "jit/unmarked.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
@@ -209,9 +208,10 @@ class Attempt {
 
 /// Of the two logs, the one that is about the source and not about the way it was compiled.
 const std::string& more_telling(const std::string& freestanding, const std::string& hosted) {
-  const bool lacked_a_header = freestanding.find("open source file") != std::string::npos;
-  return lacked_a_header || count_errors(hosted) <= count_errors(freestanding) ? hosted
-                                                                               : freestanding;
+  return freestanding.find("open source file") != std::string::npos ||
+                 count_errors(hosted) <= count_errors(freestanding)
+             ? hosted
+             : freestanding;
 }
 
 }  // namespace
@@ -245,23 +245,19 @@ Artifact build_with_nvrtc(const Request& request, bool precompile_headers, Where
     }
   };
 
-  const Hosting freestanding{"", headers.folders(), {}};
   const bool is_hosted_first = expects_hosting(headers);
   std::string freestanding_log;
   std::string hosted_log;
-  std::string ignored_log;
-  std::optional<Artifact> artifact;
-  if (!is_hosted_first) artifact = attempt_with(freestanding, freestanding_log);
-  if (artifact) return std::move(*artifact);
-  Hosting hosted = hosting_for(headers, where);
-  artifact = attempt_with(hosted, hosted_log);
-  if (!artifact && is_hosted_first) artifact = attempt_with(freestanding, freestanding_log);
-  if (!artifact && has_only_idle_host_code(hosted_log, headers)) {
-    ignore_execution_spaces(hosted);
-    artifact = attempt_with(hosted, ignored_log);
+  for (const bool is_hosted : {is_hosted_first, !is_hosted_first}) {
+    Hosting hosting = is_hosted ? hosting_for(headers, where) : Hosting{"", headers.folders(), {}};
+    std::string& log = is_hosted ? hosted_log : freestanding_log;
+    if (auto artifact = attempt_with(hosting, log)) return std::move(*artifact);
+    for (std::string last = log; accommodate(hosting, last, headers);) {
+      if (auto artifact = attempt_with(hosting, last)) return std::move(*artifact);
+      if (count_errors(last) < count_errors(log)) log = last;
+    }
   }
-  if (!artifact) refuse_source(request, headers, more_telling(freestanding_log, hosted_log), where);
-  return std::move(*artifact);
+  refuse_source(request, headers, more_telling(freestanding_log, hosted_log), where);
 }
 
 }  // namespace gantry::detail

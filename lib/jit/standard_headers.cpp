@@ -58,11 +58,8 @@ constexpr std::string_view implicit_text = R"(
 #define HUGE_VAL (1.0 / 0.0)
 #define HUGE_VALF INFINITY
 #define MAXFLOAT 3.40282347e+38F
-#define FP_NAN 0
-#define FP_INFINITE 1
-#define FP_ZERO 2
-#define FP_SUBNORMAL 3
-#define FP_NORMAL 4
+// They are no macros, since code for NVRTC declares them for itself in the same way.
+enum { FP_NAN, FP_INFINITE, FP_ZERO, FP_SUBNORMAL, FP_NORMAL };
 typedef unsigned char u_char, u_int8_t;
 typedef unsigned short ushort, u_short, u_int16_t;
 typedef unsigned int uint, u_int, u_int32_t;
@@ -71,6 +68,7 @@ typedef ptrdiff_t ssize_t;
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
+typedef __GANTRY_64_BITS int64_t;
 namespace __gantry {
 template <class T> struct Number {};
 template <> struct Number<float> { typedef double type; };
@@ -274,7 +272,7 @@ std::string stdint_text() {
     const std::string_view suffix = literal_suffix(type);
     const std::string unsigned_suffix = text("{}{}", type.size >= 4 ? "U" : "", suffix);
     code += text("typedef signed {1} int{0}_t;\ntypedef unsigned {1} uint{0}_t;\n", type.stem,
-                 type.spelling);
+                 type.size == 8 ? "__GANTRY_64_BITS" : type.spelling);
     code += text(
         "#define INT{0}_MAX {1}{2}\n#define INT{0}_MIN (-{1}{2} - 1)\n#define UINT{0}_MAX {3}{4}\n",
         in_capitals(type.stem), largest / 2, suffix, largest, unsigned_suffix);
@@ -410,8 +408,9 @@ Source header(std::string_view name, std::string_view code) {
 
 std::vector<Source> standard_headers() {
   std::vector<Source> headers{
-      header(implicit_header, text("{}typedef {} int64_t;\n{}", implicit_text,
-                                   host_integer<std::int64_t>(), math_text())),
+      header(implicit_header,
+             text("#ifndef __GANTRY_64_BITS\n#define __GANTRY_64_BITS {}\n#endif\n{}{}",
+                  host_integer<std::int64_t>(), implicit_text, math_text())),
       header("stdint.h", stdint_text()),
       header("cstdint", "#include <stdint.h>\n"),
       header("inttypes.h", inttypes_text()),

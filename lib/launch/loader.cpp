@@ -6,6 +6,7 @@
 
 #include "check/names.hpp"
 #include "detail/format.hpp"
+#include "image/elf.hpp"
 #include "image/linkage.hpp"
 #include "image/readers.hpp"
 
@@ -102,9 +103,13 @@ bool is_fault_of_the_code(CUresult result) {
 }
 
 /// The driver loads a cubin only when something in it is first needed, and may refuse it then.
-/// That is too late to turn to another entry, so this needs a kernel of it at once.
-void load_eagerly(const Operation& call, const ImageEntry& entry, CUmodule& module) {
+/// That is too late to turn to another entry, or to say why, so this needs a kernel of it at once.
+void load_eagerly(const Operation& call, const ImageState& image, std::size_t index,
+                  bool has_fallback, CUmodule& module) {
+  const ImageEntry& entry = image.entry(index, call.where);
   if (entry.format != Format::cubin || entry.kernels.empty()) return;
+  const bool is_relocatable = Elf{image.code(index, call.where)}.is_relocatable();
+  if (!has_fallback && !is_relocatable) return;
   CUfunction function = nullptr;
   const char* failed = call.api.cuModuleGetFunction.name;
   CUresult result = call.api.cuModuleGetFunction(&function, module,
@@ -115,7 +120,8 @@ void load_eagerly(const Operation& call, const ImageEntry& entry, CUmodule& modu
   }
   if (!is_fault_of_the_code(result)) return;
   call.api.cuModuleUnload.insist(std::exchange(module, nullptr));
-  call.fail(result, failed);
+  call.fail(result, failed,
+            is_relocatable ? "it is not linked; link it with gantry::link or gantry link" : "");
 }
 
 }  // namespace
@@ -130,7 +136,7 @@ std::size_t load_best_entry(const Operation& call, const ImageState& image, std:
   for (const std::size_t index : usable) {
     try {
       load_entry(call, image, index, module);
-      if (index != usable.back()) load_eagerly(call, image.entry(index, call.where), module);
+      load_eagerly(call, image, index, index != usable.back(), module);
       return index;
     } catch (const DriverError& error) {
       if (!is_fault_of_the_code(error.result())) throw;

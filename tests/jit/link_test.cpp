@@ -60,11 +60,15 @@ TEST_CASE_METHOD(Rig, "Unlinked code is refused with what it lacks") {
         MESSAGE(DriverError,
                 Module(context, compile(launches_child, {.format = format, .relocatable = true}))),
         "lacks the device runtime"));
-    CHECK_NOTHROW(Module{
-        context, compile(R"(__global__ void k(int* p) { printf("%p", malloc(1)); assert(p); })",
-                         {.format = format, .relocatable = true})}
-                      .function("k"));
   }
+  const char* uses_the_drivers =
+      R"(__global__ void k(int* p) { printf("%p", malloc(1)); assert(p); })";
+  const Image ptx = compile(uses_the_drivers, {.format = Format::ptx, .relocatable = true});
+  CHECK_NOTHROW(Module{context, ptx}.function("k"));
+  const Image cubin = compile(uses_the_drivers, {.relocatable = true});
+  CHECK_NOTHROW(Module{context, link({cubin})}.function("k"));
+  if (!driver_info().dry_run)
+    CHECK(contains(MESSAGE(DriverError, Module(context, cubin)), "it is not linked"));
   CHECK(contains(MESSAGE(LinkError, compile_kernel<void(int*)>(context, calls_helper, "k<1>",
                                                                {.flags = {"-rdc=true"}})),
                  "helper(int) is undefined"));

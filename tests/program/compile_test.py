@@ -68,6 +68,7 @@ class StandardHeaders(Compiling):
         self.require_as_nvcc("""__global__ void k(float* p, uint u, int64_t n, ushort s) {
           *p = INFINITY + M_PI + INT_MAX + std::exp(*p) + sqrt(u) + std::is_same<int, int>::value;
         }""")
+        self.compile("#include <math.h>\nnamespace own { enum { FP_NAN }; } __device__ int v = FP_ZERO;")
         self.require_as_nvcc("#if CUDART_VERSION > 0\n__global__ void k(int) {}\n#endif\n")
 
     @unless_nvrtc_12_0("cannot compile its toolkit's CUB")
@@ -92,6 +93,12 @@ class StandardHeaders(Compiling):
     def test_source_that_declares_standard_names_itself_still_compiles(self):
         self.compile("typedef long long int64_t; struct uint {}; __global__ void k(int64_t, uint) {}")
         self.assertEqual(list(self.layouts("k.cubin")), ["_Z1kx4uint"])
+        self.compile("#include <cstdint>\ntypedef unsigned long long uint64_t; __device__ uint64_t v;")
+
+    def test_source_may_have_a_half_of_its_own_and_host_helpers(self):
+        own = "typedef unsigned short half; struct Helper { Helper() {} };\n__global__ void k(half) {}"
+        self.require_as_nvcc("#include <type_traits>\n" + own)
+        self.compile("typedef long long int64_t;\n" + own)
 
     def test_a_users_header_wins(self):
         self.write("math.h", "#include <math.h>\n#define MINE 1\n")

@@ -42,7 +42,9 @@ endforeach()
 
 add_executable(compile_bench compile_bench.cpp)
 target_link_libraries(compile_bench PRIVATE gantry_internals)
-target_compile_definitions(compile_bench PRIVATE KERNEL_FILE="${PROJECT_SOURCE_DIR}/examples/specialise/block_sum.cu")
+target_compile_definitions(compile_bench PRIVATE KERNEL_FILE="${PROJECT_SOURCE_DIR}/examples/specialise/block_sum.cu"
+  PROGRAM="$<TARGET_FILE:gantry_program>")
+add_dependencies(compile_bench gantry_program)
 
 gantry_nvcc(cub.ptx cub.cu -ptx -arch=compute_90)
 gantry_nvcc(cub_debug.ptx cub.cu -ptx -arch=compute_90 -G)

@@ -11,6 +11,7 @@
 #include <gantry/gantry.hpp>
 
 #include "jit/nvrtc.hpp"
+#include "os/process.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -48,6 +49,26 @@ double plain_nvrtc(const gantry::Source& source) {
   });
 }
 
+struct Path {
+  const char* name;
+  std::function<double()> measure;
+  std::vector<double> samples = {};
+};
+
+/// Each round runs the paths in order, on a cache that starts empty. The first is the baseline.
+void compare(std::vector<Path>& paths, const std::filesystem::path& cache) {
+  for (int round = 0; round < rounds; ++round) {
+    for (Path& path : paths) path.samples.push_back(in_new_process(path.measure));
+    std::filesystem::remove_all(cache);
+  }
+  for (const Path& path : paths) {
+    const double ratio = median_ratio(path.samples, paths[0].samples);
+    std::printf("  %-36s %7.1f ms  %6.3f x the time, %6.1f x the speed\n", path.name,
+                median(path.samples) * 1e3, ratio, 1 / ratio);
+  }
+  static_cast<void>(std::fflush(stdout));  // or each later child would print it again
+}
+
 void run() {
   const auto source = gantry::Source::from_file(KERNEL_FILE);
   const auto cache =
@@ -58,27 +79,33 @@ void run() {
     return seconds([&] { gantry::compile(source, options_for(threads)); });
   };
 
-  struct Path {
-    const char* name;
-    std::function<double()> measure;
-    std::vector<double> samples = {};
-  };
   std::vector<Path> paths{
       {"plain NVRTC", [&] { return plain_nvrtc(source); }},
       {"cold, with evidence", [&] { return variant(256); }},
       {"a hit in a new process", [&] { return variant(256); }},
       {"second variant, which precompiles", [&] { return variant(32), variant(64); }},
       {"each later variant", [&] { return variant(96), variant(128), variant(160); }}};
-  for (int round = 0; round < rounds; ++round) {
-    for (Path& path : paths) path.samples.push_back(in_new_process(path.measure));
-    std::filesystem::remove_all(cache);
-  }
+  compare(paths, cache);
 
-  for (const Path& path : paths) {
-    const double ratio = median_ratio(path.samples, paths[0].samples);
-    std::printf("  %-36s %7.1f ms  %6.3f x the time, %6.1f x the speed\n", path.name,
-                median(path.samples) * 1e3, ratio, 1 / ratio);
-  }
+  const std::string exported = cache / "exported";
+  const auto program = [](const std::vector<std::string>& command) {
+    return seconds([&] {
+      if (!gantry::detail::os::output_of(command)) throw std::runtime_error("the program failed");
+    });
+  };
+  const auto compile = [&] {
+    return program({PROGRAM, "compile", KERNEL_FILE, "--arch=sm_90", "-o", "/dev/null",
+                    "--instantiate=" + options_for(256).instantiations.front()});
+  };
+  std::vector<Path> commands{{"gantry compile, cold", compile},
+                             {"gantry compile, a hit", compile},
+                             {"gantry compile, a hit in an export", [&] {
+                                program({PROGRAM, "cache", "export", exported});
+                                program({PROGRAM, "cache", "clear"});
+                                setenv("GANTRY_CACHE_PATH", exported.c_str(), 1);
+                                return compile();
+                              }}};
+  compare(commands, cache);
 }
 
 }  // namespace
