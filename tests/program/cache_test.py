@@ -213,7 +213,12 @@ class Robustness(Cache):
         whole = entry.read_bytes()
         middle = len(whole) // 2
         flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
-        for damaged in (b"", whole[:middle], flipped, whole.replace(b"gantry cache ", b"gantry cache 9", 1)):
+        for damaged in (
+            b"",
+            whole[:middle],
+            flipped,
+            whole.replace(b"gantry cache ", b"gantry cache 9", 1),
+        ):
             entry.write_bytes(damaged)
             self.expect_change(10)
 

@@ -9,7 +9,7 @@ from harness import NVCC, Case, tool, unless_nvrtc_12_0
 
 HEADERS = """stdint.h cstdint inttypes.h stddef.h cstddef math.h cmath float.h cfloat limits limits.h
 climits type_traits utility string.h cstring stdio.h cstdio stdlib.h cstdlib assert.h cassert new
-algorithm array tuple iostream vector cuda.h cuda_runtime.h cuda_fp16.h cuda_pipeline.h""".split()
+algorithm array tuple iostream vector cuda.h cuda_runtime.h cuda_fp16.h cuda_pipeline.h""".split()  # noqa: SIM905
 
 # Each of these is a constant, whose bytes both compilers must agree on.
 VALUES = """sizeof(int_fast16_t) sizeof(std::uint_fast32_t) sizeof(long) sizeof(std::size_t)
@@ -19,7 +19,7 @@ PTRDIFF_MIN INT_MAX ULLONG_MAX CHAR_BIT FLT_MAX FLT_MIN FLT_EPSILON FLT_DIG DBL_
 DBL_EPSILON DBL_MANT_DIG INFINITY -HUGE_VAL NAN M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4
 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 std::numeric_limits<float>::lowest() sizeof(sqrt(1))
 sizeof(std::sqrt(1.0f)) sizeof(std::pow(1.0f,1.0)) sizeof(std::abs(1L)) sizeof(PRId64)
-std::is_same<int64_t,long>::value std::max(1,2)""".split()
+std::is_same<int64_t,long>::value std::max(1,2)""".split()  # noqa: SIM905
 
 HOST_FILE = """#include <vector>
 #include "size.h"
@@ -68,7 +68,9 @@ class StandardHeaders(Compiling):
         self.require_as_nvcc("""__global__ void k(float* p, uint u, int64_t n, ushort s) {
           *p = INFINITY + M_PI + INT_MAX + std::exp(*p) + sqrt(u) + std::is_same<int, int>::value;
         }""")
-        self.compile("#include <math.h>\nnamespace own { enum { FP_NAN }; } __device__ int v = FP_ZERO;")
+        self.compile(
+            "#include <math.h>\nnamespace own { enum { FP_NAN }; } __device__ int v = FP_ZERO;"
+        )
         self.require_as_nvcc("#if CUDART_VERSION > 0\n__global__ void k(int) {}\n#endif\n")
 
     @unless_nvrtc_12_0("cannot compile its toolkit's CUB")
@@ -91,9 +93,13 @@ class StandardHeaders(Compiling):
           __global__ void k(int* p) { constexpr int n = twice(2); *p = n; }""")
 
     def test_source_that_declares_standard_names_itself_still_compiles(self):
-        self.compile("typedef long long int64_t; struct uint {}; __global__ void k(int64_t, uint) {}")
+        self.compile(
+            "typedef long long int64_t; struct uint {}; __global__ void k(int64_t, uint) {}"
+        )
         self.assertEqual(list(self.layouts("k.cubin")), ["_Z1kx4uint"])
-        self.compile("#include <cstdint>\ntypedef unsigned long long uint64_t; __device__ uint64_t v;")
+        self.compile(
+            "#include <cstdint>\ntypedef unsigned long long uint64_t; __device__ uint64_t v;"
+        )
 
     def test_source_may_have_a_half_of_its_own_and_host_helpers(self):
         own = "typedef unsigned short half; struct Helper { Helper() {} };\n__global__ void k(half) {}"
@@ -124,7 +130,9 @@ class Hints(Compiling):
             ("__device__ int f(); __global__ void k(int* p) { *p = f(); }", "--relocatable"),
             ("__tile_global__ void k() {}", "tile kernels"),
         ):
-            hints = re.findall("hint: .*|tile kernels .*", self.compile(source, "--arch=sm_90", status=2).err)
+            hints = re.findall(
+                "hint: .*|tile kernels .*", self.compile(source, "--arch=sm_90", status=2).err
+            )
             self.assertIn(hint, "\n".join(hints), source)
         self.assertNotIn("hint", self.compile("__global__ void k() { oops; }", status=2).err)
 
@@ -144,11 +152,17 @@ class Nvcc(Compiling):
     def test_a_file_with_host_code_has_its_evidence(self):
         self.compile(HOST_FILE, *self.flags, "--instantiate=scale<double>")
         right, wrong = "struct{int h, w}", "struct{int w, h}"
-        for signature in ("plain({}, const float4*)", "scale<float>(float*, {})", "scale<double>(double*, {})"):
+        for signature in (
+            "plain({}, const float4*)",
+            "scale<float>(float*, {})",
+            "scale<double>(double*, {})",
+        ):
             self.gantry("check", "k.cubin", "--strict", signature.format(right))
             self.gantry("check", "k.cubin", signature.format(wrong), status=1)
         self.gantry("check", "k.cu", *self.flags, f"plain({wrong}, const float4*)", status=1)
-        self.assertIn("Constant<Size>", self.gantry("bind", "k.cu", *self.flags).out.replace("::", ""))
+        self.assertIn(
+            "Constant<Size>", self.gantry("bind", "k.cu", *self.flags).out.replace("::", "")
+        )
 
     def test_its_dependencies_reach_the_cache_and_the_depfile(self):
         source = '#include <limits.h>\n#include "size.h"\n__constant__ char probe[sizeof(Size) + CHAR_BIT];'
@@ -158,14 +172,18 @@ class Nvcc(Compiling):
         def build():
             Path("calls").write_text("")
             self.compile(source, *self.flags, "--depfile=k.d", GANTRY_NVCC=spy)
-            return Path("calls").read_text() != "", self.images("k.cubin")[0]["variables"][0]["size"]
+            return Path("calls").read_text() != "", self.images("k.cubin")[0]["variables"][0][
+                "size"
+            ]
 
         self.assertEqual(build(), (True, 16))
         self.assertEqual(build(), (False, 16))
         self.assertIn(r"my\ headers/size.h", Path("k.d").read_text())
         self.write("my headers/size.h", "struct Size { int h; };\n")
         self.assertEqual(build(), (True, 12))
-        self.write("my headers/limits.h", "#include_next <limits.h>\n#undef CHAR_BIT\n#define CHAR_BIT 1\n")
+        self.write(
+            "my headers/limits.h", "#include_next <limits.h>\n#undef CHAR_BIT\n#define CHAR_BIT 1\n"
+        )
         self.assertEqual(build(), (True, 5))
 
     def test_a_macro_or_a_path_stays_text(self):
@@ -179,7 +197,9 @@ class Nvcc(Compiling):
 
     def test_an_error_has_the_sources_line(self):
         self.assertRegex(self.compile("\n\noops;", *self.flags, status=2).err, r"k\.cu\(3\)")
-        error = self.gantry("compile", "-", *self.flags, "--arch=sm_80", "-ok", stdin=b"\noops;", status=2)
+        error = self.gantry(
+            "compile", "-", *self.flags, "--arch=sm_80", "-ok", stdin=b"\noops;", status=2
+        )
         self.assertIn("<stdin>(2)", error.err)
 
 
@@ -195,9 +215,14 @@ class Fatbins(Compiling):
             archs = ("--arch=sm_80,sm_90a", "--arch=compute_90", f"--compiler={compiler}")
             self.compile(source, *archs, output="k.fatbin")
             for arch, status in (("sm_80", 0), ("sm_90", 1), ("sm_100", 1)):
-                self.gantry("check", "k.fatbin", "k(struct{int h, w})", "--arch", arch, status=status)
+                self.gantry(
+                    "check", "k.fatbin", "k(struct{int h, w})", "--arch", arch, status=status
+                )
             listed = self.execute(tool("CUOBJDUMP"), "-lelf", "-lptx", "k.fatbin").out
-            self.assertEqual(sorted(re.findall(r"sm_\w+\.\w+", listed)), ["sm_80.cubin", "sm_90.ptx", "sm_90a.cubin"])
+            self.assertEqual(
+                sorted(re.findall(r"sm_\w+\.\w+", listed)),
+                ["sm_80.cubin", "sm_90.ptx", "sm_90a.cubin"],
+            )
         self.assertIn("a fatbin", self.compile(source, "--arch=sm_80,sm_90", status=2).err)
 
 

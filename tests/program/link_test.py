@@ -37,7 +37,9 @@ class Link(Case):
             self.gantry("check", "out.cubin", "--strict", "map(float*, struct{int w, h})")
             self.gantry("check", "out.cubin", "map(float*, struct{int h, w})", status=1)
             error = self.link(caller, self.unit("c", swapped, *flags), status=2).err
-            self.assertIn("op: parameter 1, field w, is at offset 0 in a, and at offset 4 in c", error)
+            self.assertIn(
+                "op: parameter 1, field w, is at offset 0 in a, and at offset 4 in c", error
+            )
             self.assertIn("area: parameter 0, field w, is at offset 0 in a", error)
             self.assertIn("op is undefined: a uses it", self.link(caller, status=2).err)
 
@@ -56,19 +58,28 @@ class Link(Case):
         ):
             error = self.link(caller, self.unit("b", CALLEE.replace(old, new)), status=2).err
             self.assertIn(message, error)
-        self.assertIn("a declares float op(float, Size)", self.link(caller, self.unit("b", CALLEE.replace("float x", "int x")), status=2).err)
+        self.assertIn(
+            "a declares float op(float, Size)",
+            self.link(caller, self.unit("b", CALLEE.replace("float x", "int x")), status=2).err,
+        )
         callee = self.unit("b", CALLEE)
         self.assertIn("op is defined twice", self.link(caller, callee, callee, status=2).err)
 
     def test_what_only_looks_different_is_linked(self):
         shared = "template <class T> __device__ __noinline__ T same(T x) { return x; }\n"
-        caller = shared + """struct Hidden; struct Point { float x, y; };
+        caller = (
+            shared
+            + """struct Hidden; struct Point { float x, y; };
           extern "C" __device__ int f(Hidden*, void*, const int*, Point);
           __global__ void k(int* p) { *p = same(f(0, p, p, {})) + printf("a"); }"""
-        callee = shared + """struct Hidden { int a; }; struct Pair { float first, second; };
+        )
+        callee = (
+            shared
+            + """struct Hidden { int a; }; struct Pair { float first, second; };
           class Guarded { static __device__ int secret(int); };
           __device__ int Guarded::secret(int x) { return x; }
           extern "C" __device__ int f(Hidden*, float*, int*, Pair) { return same(1); }"""
+        )
         self.assertEqual(self.link(self.unit("a", caller), self.unit("b", callee)).err, "")
 
     def test_units_of_every_form_mix_and_one_with_no_evidence_is_a_warning(self):
@@ -76,10 +87,15 @@ class Link(Case):
         self.assertEqual(self.link(caller, self.unit("b.ptx", CALLEE)).err, "")
         for output, flags in (
             ("b.o", ("-dc", "-arch=sm_80")),
-            ("b.fatbin", ("-fatbin", "-rdc=true", "-gencode=arch=compute_80,code=[lto_80,compute_80]")),
+            (
+                "b.fatbin",
+                ("-fatbin", "-rdc=true", "-gencode=arch=compute_80,code=[lto_80,compute_80]"),
+            ),
         ):
             warning = self.link(caller, self.nvcc(output, CALLEE, *flags)).err
-            self.assertIn(f"the types of op were not checked, since {output} has no source", warning)
+            self.assertIn(
+                f"the types of op were not checked, since {output} has no source", warning
+            )
 
     def test_code_that_cannot_be_linked_is_named(self):
         whole = self.unit("whole", "__global__ void k() {}", "--no-cache")
