@@ -11,7 +11,7 @@ add_library(gantry_objects OBJECT
   abi/layout.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/cubin.cpp image/elf.cpp image/extent.cpp
   image/fatbin.cpp image/host_binary.cpp
-  image/image.cpp image/linkage.cpp image/ptx.cpp
+  image/image.cpp image/kernel_code.cpp image/linkage.cpp image/ptx.cpp
   image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/source_notes.cpp
   image/text.cpp
   check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
@@ -20,10 +20,12 @@ add_library(gantry_objects OBJECT
   driver/event.cpp driver/failure.cpp driver/green.cpp driver/guards.cpp driver/launch_log.cpp
   driver/operation.cpp driver/pool.cpp driver/pool_uses.cpp driver/recorder.cpp driver/resource.cpp
   driver/rows.cpp driver/staging.cpp driver/stream.cpp driver/stream_claims.cpp
-  driver/synchronize.cpp driver/texture.cpp driver/transfer.cpp driver/warning.cpp
+  driver/synchronize.cpp driver/texture.cpp driver/transfer.cpp driver/upload_kernels.cpp
+  driver/warning.cpp
   launch/adopt.cpp launch/checked.cpp launch/function.cpp launch/launch.cpp launch/loader.cpp
   launch/module.cpp launch/shape.cpp launch/try_launch.cpp
-  batch/batch.cpp batch/graph.cpp batch/graph_cache.cpp batch/keep_alive.cpp
+  batch/access.cpp batch/batch.cpp batch/graph.cpp batch/graph_cache.cpp batch/graphviz.cpp
+  batch/keep_alive.cpp batch/promise.cpp batch/schedule.cpp
   jit/advice.cpp jit/build.cpp jit/cache.cpp jit/cache_entry.cpp jit/cached.cpp jit/compile.cpp
   jit/dependencies.cpp jit/digest.cpp jit/evidence.cpp jit/exported.cpp jit/guess.cpp
   jit/header_search.cpp jit/hosted.cpp jit/invocation.cpp jit/nvcc.cpp jit/nvcc_build.cpp jit/nvrtc.cpp

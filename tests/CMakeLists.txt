@@ -49,7 +49,8 @@ add_executable(driver_tests support/rig.cpp
   driver/runtime_test.cpp driver/texture_test.cpp driver/waiting_test.cpp
   launch/adopt_test.cpp launch/arguments_test.cpp launch/checked_test.cpp launch/forms_test.cpp
   launch/host_binary_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/variable_test.cpp
-  batch/batch_test.cpp batch/equivalence_test.cpp batch/keep_alive_test.cpp
+  batch/batch_test.cpp batch/concurrent_test.cpp batch/equivalence_test.cpp
+  batch/keep_alive_test.cpp
   gl/gl_test.cpp jit/launch_test.cpp jit/link_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp
   abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/random_test.cpp abuse/stress_test.cpp)
 target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)
@@ -72,7 +73,7 @@ catch_discover_tests(driver_tests TEST_SPEC "~[dry]~[alone]" TEST_PREFIX "GPU: "
 catch_discover_tests(driver_tests TEST_SPEC "[alone]" TEST_PREFIX "GPU: " TEST_LIST serial_gpu_tests
   PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER= LABELS gpu RUN_SERIAL ON)
 
-add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batch_bench thread_bench)
+add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batch_bench concurrent_bench thread_bench)
 
 # What must compile, and what must not
 
@@ -96,7 +97,7 @@ add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
 
 add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp
-  api/green.cpp api/link.cpp)
+  api/concurrent.cpp api/green.cpp api/link.cpp)
 target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)
 target_compile_options(frozen_api PRIVATE -O0)
 target_compile_definitions(frozen_api PRIVATE PTX_FILE="${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx")
@@ -173,7 +174,7 @@ function(add_example_test example)
   endif()
 endfunction()
 
-foreach(example embedded heat own_operator specialise splat texture_copy with_cublas)
+foreach(example channels embedded heat own_operator specialise splat texture_copy with_cublas)
   add_example_test(${example})
 endforeach()
 add_example_test(splat --no-edge-test)

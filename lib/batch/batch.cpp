@@ -4,6 +4,8 @@
 #include <gantry/launch/batch.hpp>
 
 #include "batch/batch_state.hpp"
+#include "batch/graphviz.hpp"
+#include "batch/promise.hpp"
 #include "launch/shape.hpp"
 
 namespace gantry {
@@ -110,15 +112,66 @@ void BatchState::record_launch(const FunctionState& function, Signature signatur
   recording_.digest = mixed(recording_.digest, step.form);
 }
 
-void BatchState::launch(const FunctionState& function, Signature signature,
-                        const LaunchConfig& config, const void** arguments, Where where) {
+void BatchState::settle_and_record(const FunctionState& function, Signature signature,
+                                   const LaunchConfig& config, const void** arguments,
+                                   Where where) {
   require_context(function.context, function.name, where);
   const bool needs_no_more = config.cluster == Dim3{0U, 0U, 0U} && !config.cooperative &&
-                             (!config.programmatic || function.may_overlap);
+                             (!config.programmatic || function.may_overlap());
   if (needs_no_more && is_usual(function, config.grid, config.block, config.shared_bytes))
     return record_launch(function, signature, config, arguments, where);
   if (LaunchConfig settled = config; settle_shape(function, target_, settled, where))
     record_launch(function, signature, settled, arguments, where);
+}
+
+template <class Find, class Record>
+void BatchState::with_accesses(Find find, Record record) {
+  std::vector<MemoryAccess>& accesses = recording_.accesses;
+  const std::size_t steps = recording_.steps.size();
+  const std::size_t before = accesses.size();
+  const auto finish = [&] {
+    if (recording_.steps.size() == steps) accesses.resize(before);
+  };
+  try {
+    find(static_cast<std::uint32_t>(steps));
+    record();
+  } catch (...) {
+    finish();
+    throw;
+  }
+  finish();
+}
+
+void BatchState::launch(const FunctionState& function, Signature signature,
+                        const LaunchConfig& config, const void** arguments,
+                        const std::size_t* extents, Where where) {
+  if (!is_concurrent) return settle_and_record(function, signature, config, arguments, where);
+  with_accesses(
+      [&](std::uint32_t step) {
+        add_accesses(function, {signature, arguments, extents, declared_}, step,
+                     recording_.accesses, where);
+        declared_.clear();
+      },
+      [&] { settle_and_record(function, signature, config, arguments, where); });
+}
+
+void BatchState::declare(std::uint64_t address, std::size_t size, bool is_write) {
+  if (is_concurrent && size != 0)
+    declared_.push_back({address, address + size, 0, 0, MemoryAccess::Cause::declared, is_write});
+}
+
+void BatchState::record_transfer(const Step::Form& form, const Step::Values& values, Where where) {
+  if (!is_concurrent) return record(form, values, where);
+  with_accesses(
+      [&](std::uint32_t step) {
+        const auto add = [&](std::uint64_t address, bool is_write) {
+          recording_.accesses.push_back(
+              {address, address + values.size, step, 0, MemoryAccess::Cause::transfer, is_write});
+        };
+        add(values.to, true);
+        if (form.kind == Step::Kind::copy) add(values.from, false);
+      },
+      [&] { record(form, values, where); });
 }
 
 void BatchState::upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) {
@@ -127,20 +180,24 @@ void BatchState::upload(std::uint64_t to, const void* bytes, std::size_t size, W
   const std::size_t start = (all.size() + 15) / 16 * 16;
   all.resize(start + size);
   std::memcpy(&all[start], bytes, size);
-  record({Step::Kind::upload}, {.size = size, .to = to, .from = start}, where);
+  // The dry-run driver runs no kernel, so there every upload is a copy.
+  const std::size_t capacity = context.api.info.dry_run ? 0 : UploadKernels::capacity_for(size);
+  record_transfer({.kind = Step::Kind::upload, .subject = capacity},
+                  {.size = size, .to = to, .from = start}, where);
+  if (capacity == 0) recording_.needs_staging = true;
 }
 
 void BatchState::copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
                       Where where) {
   const auto lock = keep_alive_.lock_for_recording();
-  record({Step::Kind::copy}, {.size = size, .to = to, .from = from}, where);
+  record_transfer({Step::Kind::copy}, {.size = size, .to = to, .from = from}, where);
   recording_.suits_graph = recording_.suits_graph && is_local;
 }
 
 void BatchState::fill(std::uint64_t to, unsigned word, std::size_t word_size, std::size_t count,
                       Where where) {
   const auto lock = keep_alive_.lock_for_recording();
-  record(
+  record_transfer(
       {.kind = word_size == 1 ? Step::Kind::fill_bytes : Step::Kind::fill_words, .subject = count},
       {.size = count * word_size, .to = to, .from = word}, where);
 }
@@ -167,13 +224,29 @@ void BatchState::make_directly(const Step& step) {
   }
 }
 
+void BatchState::make_all_directly() {
+  for (std::uint32_t i = 0; i < recording_.steps.size(); ++i) {
+    const Step& step = recording_.steps[i];
+    if (is_concurrent && step.function != nullptr && is_checking()) {
+      launch_and_check_promise(recording_, i, context, target_, [&] { make_directly(step); });
+    } else {
+      make_directly(step);
+    }
+  }
+}
+
 bool BatchState::replay(Where where) {
   const std::vector<Step>& steps = recording_.steps;
   const std::vector<std::byte>& uploads = recording_.uploads;
   const bool is_lone_transfer = steps.size() == 1 && steps.front().function == nullptr;
   if (is_checking() || !recording_.suits_graph || is_lone_transfer || steps.size() > most_nodes ||
-      uploads.size() > Staging::largest)
+      (recording_.needs_staging && uploads.size() > Staging::largest))
     return false;
+  if (is_concurrent) {
+    const Scheduler::Schedule& schedule = scheduler_.schedule(recording_.accesses, steps.size());
+    recording_.edges = &schedule.edges;
+    recording_.digest ^= schedule.digest;
+  }
   const StreamOperation call{context, "submitting a batch", {}, target_, where};
   // A capture must own its nodes and bytes, which later submissions would change under it.
   Graph* graph = call.capture() == nullptr ? graphs_.find(context, recording_) : nullptr;
@@ -185,7 +258,7 @@ bool BatchState::replay(Where where) {
     is_ready = graph->prepare(call, recording_, pinned);
     if (is_ready) graph->launch(call);
   };
-  if (uploads.empty()) {
+  if (!recording_.needs_staging) {
     launch_graph(nullptr);
   } else {
     context.services.staging.send(call, uploads.data(), uploads.size(), launch_graph);
@@ -202,12 +275,11 @@ bool BatchState::replay(Where where) {
 }
 
 void BatchState::submit(Where where) {
+  declared_.clear();
   if (empty()) return;
   StreamClaims::release(claim_);
   try {
-    if (!replay(where)) {
-      for (const Step& step : recording_.steps) make_directly(step);
-    }
+    if (!replay(where)) make_all_directly();
   } catch (...) {
     keep_alive_.clear();
     throw;
@@ -216,6 +288,7 @@ void BatchState::submit(Where where) {
 }
 
 void BatchState::discard() noexcept {
+  declared_.clear();
   if (!empty()) StreamClaims::release(claim_);
   keep_alive_.clear();
 }
@@ -229,10 +302,24 @@ Batch::Batch(const Stream& stream, Where where)
 Batch::Batch(const Context& context, StreamRef stream, Where where)
     : state_(detail::make_batch(context, stream, {nullptr}, where)) {}
 
+void Batch::configure(BatchOptions options) noexcept {
+  detail::batch_in(state_, {}).is_concurrent = options.concurrent;
+}
+
+Batch& Batch::declare(std::uint64_t address, std::size_t size, bool is_write, Where where) {
+  detail::batch_in(state_, where).declare(address, size, is_write);
+  return *this;
+}
+
+std::string Batch::graphviz(Where where) const {
+  const detail::BatchState& batch = detail::batch_in(state_, where);
+  return detail::graphviz_of(batch.recording(), batch.is_concurrent);
+}
+
 void Batch::submit(Where where) { detail::batch_in(state_, where).submit(where); }
 
 void Batch::discard() noexcept {
-  if (!empty()) detail::batch_in(state_, {}).discard();
+  if (state_.get() != nullptr) detail::batch_in(state_, {}).discard();
 }
 
 bool Batch::empty() const noexcept {

@@ -23,16 +23,21 @@ class BatchState final : BatchOwners, public Recorder {
   ~BatchState() override;
 
   void launch(const FunctionState& function, Signature signature, const LaunchConfig& config,
-              const void** arguments, Where where) override;
+              const void** arguments, const std::size_t* extents, Where where) override;
   void upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) override;
   void copy(std::uint64_t to, std::uint64_t from, std::size_t size, bool is_local,
             Where where) override;
   void fill(std::uint64_t to, unsigned word, std::size_t word_size, std::size_t count,
             Where where) override;
 
+  void declare(std::uint64_t address, std::size_t size, bool is_write);
+  [[nodiscard]] const Recording& recording() const { return recording_; }
+
   void submit(Where where);
   void discard() noexcept;
   [[nodiscard]] bool empty() const { return recording_.steps.empty(); }
+
+  bool is_concurrent = false;
 
  private:
   // These two need the recording to be locked.
@@ -41,13 +46,22 @@ class BatchState final : BatchOwners, public Recorder {
 
   void record_launch(const FunctionState& function, Signature signature, const LaunchConfig& config,
                      const void** arguments, Where where);
+  void settle_and_record(const FunctionState& function, Signature signature,
+                         const LaunchConfig& config, const void** arguments, Where where);
+  /// `record` adds a step, or else the accesses that `find` has added are taken back.
+  template <class Find, class Record>
+  void with_accesses(Find find, Record record);
+  void record_transfer(const Step::Form& form, const Step::Values& values, Where where);
   /// False, having queued nothing, if the calls must be made directly.
   bool replay(Where where);
   void make_directly(const Step& step);
+  void make_all_directly();
 
   StreamRef target_;
   Recording recording_;
   KeepAlive keep_alive_{*this, recording_};
+  std::vector<MemoryAccess> declared_;  ///< for the next launch
+  Scheduler scheduler_;
   GraphCache graphs_;
   StreamClaims::Slot& claim_;
 };

@@ -20,7 +20,8 @@ bool is_fill(const Step& step) {
 
 Step::Values values_of(const Step& step, const void* uploads) {
   Step::Values values = step.values;
-  if (step.form.kind == StepKind::upload) values.from += device_ptr(uploads).address();
+  if (step.form.kind == StepKind::upload && !step.form.is_carried())
+    values.from += device_ptr(uploads).address();
   return values;
 }
 
@@ -56,6 +57,34 @@ class KernelNode : public CUDA_KERNEL_NODE_PARAMS {
   ~KernelNode() = default;
 
  private:
+  std::size_t size_;
+  void* packed_[5];  // NOLINT(modernize-use-default-member-init)
+};
+
+/// A kernel that carries an upload. It points into itself.
+class UploadNode : public CUDA_KERNEL_NODE_PARAMS {
+ public:
+  UploadNode(CUfunction kernel, const Recording& recording, const Step& step)
+      : CUDA_KERNEL_NODE_PARAMS{kernel,  1,       1,       1,      UploadKernels::threads, 1, 1, 0,
+                                nullptr, packed_, nullptr, nullptr},
+        size_(offsetof(UploadKernels::Arguments, bytes) +
+              static_cast<std::size_t>(step.form.subject)),
+        packed_{CU_LAUNCH_PARAM_BUFFER_POINTER, &arguments_, CU_LAUNCH_PARAM_BUFFER_SIZE, &size_,
+                CU_LAUNCH_PARAM_END} {
+    arguments_.to = step.values.to;
+    arguments_.size = step.values.size;
+    const auto size = static_cast<std::size_t>(step.values.size);
+    std::memcpy(arguments_.bytes.data(),
+                &recording.uploads[static_cast<std::size_t>(step.values.from)], size);
+    std::memset(arguments_.bytes.data() + size, 0,
+                static_cast<std::size_t>(step.form.subject) - size);
+  }
+  UploadNode(const UploadNode&) = delete;
+  UploadNode& operator=(const UploadNode&) = delete;
+  ~UploadNode() = default;
+
+ private:
+  UploadKernels::Arguments arguments_;
   std::size_t size_;
   void* packed_[5];  // NOLINT(modernize-use-default-member-init)
 };
@@ -103,7 +132,8 @@ Graph::~Graph() {
 
 bool Graph::has_forms_of(const Recording& recording) const {
   return digest_ == recording.digest &&
-         std::ranges::equal(nodes_, recording.steps, {}, &Node::form, &Step::form);
+         std::ranges::equal(nodes_, recording.steps, {}, &Node::form, &Step::form) &&
+         (recording.edges == nullptr || *recording.edges == edges_);
 }
 
 bool Graph::is_stale() const {
@@ -143,24 +173,32 @@ bool Graph::prepare(const StreamOperation& call, Recording& recording, const voi
 }
 
 void Graph::add_node(const StreamOperation& call, Recording& recording, const Step& step,
-                     const void* uploads) {
+                     const void* uploads, std::vector<CUgraphNode>& before) {
   const Api& api = call.api;
+  // As on a stream, only the launch just ahead of it may be overlapped.
   CUgraphNode previous = nodes_.empty() ? nullptr : nodes_.back().native;
   const bool overlaps = step.form.programmatic && previous != nullptr &&
-                        nodes_.back().form.kind == StepKind::launch && api.cuGraphAddDependencies;
-  const std::size_t edges = previous != nullptr && !overlaps ? 1 : 0;
+                        nodes_.back().form.kind == StepKind::launch && api.cuGraphAddDependencies &&
+                        std::erase(before, previous) != 0;
   Node& node = nodes_.emplace_back(Node{step.form, values_of(step, uploads)});
 
   if (step.form.kind == StepKind::launch) {
     node.module = step.function->owner;
     const KernelNode kernel{recording, step};
-    call(api.cuGraphAddKernelNode, &node.native, graph_, &previous, edges, &kernel);
+    call(api.cuGraphAddKernelNode, &node.native, graph_, before.data(), before.size(), &kernel);
+  } else if (step.form.is_carried()) {
+    node.upload_kernel = context_.services.upload_kernels.function(
+        call, static_cast<std::size_t>(step.form.subject));
+    const UploadNode kernel{node.upload_kernel, recording, step};
+    call(api.cuGraphAddKernelNode, &node.native, graph_, before.data(), before.size(), &kernel);
   } else if (is_fill(step)) {
     const CUDA_MEMSET_NODE_PARAMS fill = fill_node(step);
-    call(api.cuGraphAddMemsetNode, &node.native, graph_, &previous, edges, &fill, context_.native);
+    call(api.cuGraphAddMemsetNode, &node.native, graph_, before.data(), before.size(), &fill,
+         context_.native);
   } else {
     const CUDA_MEMCPY3D copy = copy_node(node.values);
-    call(api.cuGraphAddMemcpyNode, &node.native, graph_, &previous, edges, &copy, context_.native);
+    call(api.cuGraphAddMemcpyNode, &node.native, graph_, before.data(), before.size(), &copy,
+         context_.native);
   }
   if (overlaps) {
     // CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC and CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, of
@@ -172,7 +210,8 @@ void Graph::add_node(const StreamOperation& call, Recording& recording, const St
 
 bool Graph::build(const StreamOperation& call, Recording& recording, const void* uploads) {
   for (const Step& step : recording.steps) {
-    if (step.form.kind == StepKind::launch) continue;
+    if (step.form.is_carried() && !kernels_can_write(call.api, step.values.to)) return false;
+    if (step.form.kind == StepKind::launch || step.form.is_carried()) continue;
     const std::optional<Operands> operands = operands_of(step);
     if (!operands) return false;
     transfers_.push_back({*operands, *operands});
@@ -187,9 +226,16 @@ bool Graph::build(const StreamOperation& call, Recording& recording, const void*
 
   call(call.api.cuGraphCreate, &graph_, 0);
   nodes_.reserve(recording.steps.size());
+  if (recording.edges != nullptr) edges_ = *recording.edges;
+  auto edge = edges_.begin();
+  std::vector<CUgraphNode> before;
   for (const Step& step : recording.steps) {
-    add_node(call, recording, step, uploads);
-    if (step.form.kind != StepKind::launch) continue;
+    before.clear();
+    if (recording.edges == nullptr && !nodes_.empty()) before.push_back(nodes_.back().native);
+    for (; edge != edges_.end() && edge->to == nodes_.size(); ++edge)
+      before.push_back(nodes_[edge->from].native);
+    add_node(call, recording, step, uploads, before);
+    if (step.form.kind != StepKind::launch && !step.form.is_carried()) continue;
     LaunchConfig config = step.config();
     config.programmatic = false;
     if (!config.priority) config.priority = priority;
@@ -227,12 +273,21 @@ bool Graph::update_transfer(const Step& step, const Step::Values& values, const 
          CUDA_SUCCESS;
 }
 
+bool Graph::update_upload(const Recording& recording, const Step& step, const Node& node) {
+  const Api& api = context_.api;
+  if (step.values.to != node.values.to && !kernels_can_write(api, step.values.to)) return false;
+  const UploadNode kernel{node.upload_kernel, recording, step};
+  return api.cuGraphExecKernelNodeSetParams(executable_, node.native, &kernel) == CUDA_SUCCESS;
+}
+
 bool Graph::update(Recording& recording, const void* uploads) {
   auto node = nodes_.begin();
   auto transfer = transfers_.begin();
   for (const Step& step : recording.steps) {
     const Step::Values values = values_of(step, uploads);
-    if (step.form.kind != StepKind::launch) {
+    if (step.form.is_carried()) {
+      if (!update_upload(recording, step, *node)) return false;
+    } else if (step.form.kind != StepKind::launch) {
       if (!update_transfer(step, values, *node, *transfer++)) return false;
     } else if (arguments_differ(step, recording.arguments.data(), arguments_.data()) ||
                values != node->values) {

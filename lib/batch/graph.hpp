@@ -46,6 +46,7 @@ class Graph {
     Step::Values values;
     CUgraphNode native = nullptr;
     std::shared_ptr<const void> module = nullptr;
+    CUfunction upload_kernel = nullptr;
   };
 
   /// Nothing if the transfer is better made directly.
@@ -53,8 +54,10 @@ class Graph {
   bool update_transfer(const Step& step, const Step::Values& values, const Node& node,
                        Transfer& transfer);
   bool build(const StreamOperation& call, Recording& recording, const void* uploads);
+  /// `before` are the nodes that it waits for.
   void add_node(const StreamOperation& call, Recording& recording, const Step& step,
-                const void* uploads);
+                const void* uploads, std::vector<CUgraphNode>& before);
+  bool update_upload(const Recording& recording, const Step& step, const Node& node);
   bool update(Recording& recording, const void* uploads);
 
   const ContextState& context_;
@@ -62,6 +65,7 @@ class Graph {
   CUgraphExec executable_ = nullptr;
   std::vector<Node> nodes_;
   std::vector<Transfer> transfers_;
+  std::vector<Edge> edges_;  ///< of a concurrent batch
   std::vector<std::byte> arguments_;
   std::uint64_t digest_ = 0;
 };

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
-#include "launch/function_state.hpp"
+#include "batch/schedule.hpp"
 
 namespace gantry::detail {
 
@@ -19,7 +20,11 @@ struct Step {
     bool programmatic = false;
     Dim3 cluster = {0U, 0U, 0U};
     std::optional<int> priority = {};
-    std::uint64_t subject = 0;  ///< a kernel's id, or the length of a fill
+    std::uint64_t subject =
+        0;  ///< a kernel's id, a fill's length, or the capacity of an upload's kernel
+
+    /// An upload that a graph makes with a kernel, and not with a copy from staging memory.
+    [[nodiscard]] bool is_carried() const { return kind == Kind::upload && subject != 0; }
 
     friend bool operator==(const Form&, const Form&) = default;
   };
@@ -59,7 +64,14 @@ struct Recording {
     return pointers.data();
   }
 
+  [[nodiscard]] std::span<const MemoryAccess> accesses_of(std::uint32_t step) const {
+    return std::ranges::equal_range(accesses, step, {}, &MemoryAccess::step);
+  }
+
   void clear() noexcept {
+    accesses.clear();
+    edges = nullptr;
+    needs_staging = false;
     steps.clear();
     argument_bytes = 0;
     uploads.clear();
@@ -71,8 +83,11 @@ struct Recording {
   std::vector<std::byte> arguments;  ///< it only grows, and `argument_bytes` of it are in use
   std::size_t argument_bytes = 0;
   std::vector<std::byte> uploads;
-  std::uint64_t digest = 0;  ///< of the steps' forms
+  std::uint64_t digest = 0;  ///< of the steps' forms, and at last of the edges
   bool suits_graph = true;
+  bool needs_staging = false;                ///< an upload is too large for a kernel to carry
+  std::vector<MemoryAccess> accesses;        ///< of a concurrent batch
+  const std::vector<Edge>* edges = nullptr;  ///< as it is submitted; null for a chain
   std::vector<const void*> pointers;
 };
 

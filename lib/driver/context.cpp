@@ -105,7 +105,7 @@ std::shared_ptr<ContextState> new_state(const Call& call, const Holding& holding
 std::shared_ptr<const ContextState> intern(const Call& call, Holding& holding) {
   unsigned long long id = 0;
   call(call.api.cuCtxGetId, holding.context, &id);
-  std::shared_ptr<const ContextState> existing = find_context(id);
+  const std::shared_ptr<const ContextState> existing = find_context(id);
   std::shared_ptr<ContextState> fresh;
   if (!existing) {
     fresh = new_state(call, holding, [&](CUcontext primary) {
@@ -157,11 +157,13 @@ ContextState::ContextState(const Call& call, CUcontext context, unsigned long lo
 }
 
 ContextState::~ContextState() {
-  if (!is_green() && (services.staging.in_use() || is_checking() || services.pool.in_use())) {
+  if (!is_green() && (services.staging.in_use() || is_checking() || services.pool.in_use() ||
+                      services.upload_kernels.in_use())) {
     release_in(*this, [&](const Api&) {
       services.staging.release(api);
       services.guards.release(api);
       services.pool.release(api);
+      services.upload_kernels.release(api);
     });
   }
   Holding{hold, native, device.native(), green}.let_go(api);

@@ -15,6 +15,7 @@
 #include "driver/pool_uses.hpp"
 #include "driver/staging.hpp"
 #include "driver/stream_claims.hpp"
+#include "driver/upload_kernels.hpp"
 
 namespace gantry::detail {
 
@@ -34,6 +35,7 @@ struct ContextServices {
   StreamClaims claims;
   Staging staging;
   Pool pool;
+  UploadKernels upload_kernels;
   Guards guards;
   PoolUses pool_uses;
 };

@@ -24,4 +24,13 @@ inline PointerInfo pointer_info(const Api& api, std::uint64_t address) noexcept 
   return {id, type == CU_MEMORYTYPE_HOST};
 }
 
+/// Whether a kernel of the current context may store to the address.
+inline bool kernels_can_write(const Api& api, std::uint64_t address) noexcept {
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_ACCESS_FLAGS;
+  unsigned flags = 0;
+  void* value = &flags;
+  return api.cuPointerGetAttributes(1, &attribute, &value, address) == CUDA_SUCCESS &&
+         flags == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+}
+
 }  // namespace gantry::detail

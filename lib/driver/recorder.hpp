@@ -28,8 +28,10 @@ class Recorder {
     return const_cast<Recorder*>(Access::state(queue).batch);
   }
 
+  /// `extents` has the `extent_of` each argument, and is null if none is known.
   virtual void launch(const FunctionState& function, Signature signature,
-                      const LaunchConfig& config, const void** arguments, Where where) = 0;
+                      const LaunchConfig& config, const void** arguments,
+                      const std::size_t* extents, Where where) = 0;
 
   // None of these sizes is 0.
   virtual void upload(std::uint64_t to, const void* bytes, std::size_t size, Where where) = 0;

@@ -21,7 +21,8 @@ class ResourceIndex {
     auto range = ranges_.upper_bound(value);
     if (range == ranges_.begin()) return;
     const std::uint64_t start = std::prev(range)->first;
-    while (range != ranges_.begin() && (--range)->first == start) {
+    while (range != ranges_.begin() && std::prev(range)->first == start) {
+      --range;
       if (value - start <= range->second.size) visit(*range->second.resource);
     }
   }

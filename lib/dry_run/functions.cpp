@@ -67,7 +67,7 @@ std::vector<DecodedArgument> copy_arguments(const KernelInfo& kernel, void** poi
 int blocks_per_multiprocessor(std::uint64_t threads, std::size_t shared_bytes) {
   require(threads != 0);
   constexpr std::size_t reserved = 1024;
-  const std::uint64_t by_warps = 64 / ((threads + 31) / 32);
+  const std::uint64_t by_warps = 64 / std::max<std::uint64_t>((threads + 31) / 32, 1);
   const std::uint64_t by_memory = (most_shared_bytes + reserved) / (shared_bytes + reserved);
   return static_cast<int>(std::min({std::uint64_t{32}, by_warps, by_memory}));
 }
@@ -119,8 +119,8 @@ void gantry::dry_run::queue_launch(CUfunction handle, const CUlaunchConfig& conf
   submit(config.hStream, [launch] { run(launch); });
 }
 
-void gantry::dry_run::run(const Launch& launch) {
-  world().launches.emplace(world().running_task, launch);
+void gantry::dry_run::run(const Launch& launch, std::size_t place_in_graph) {
+  world().launches.emplace(std::pair{world().running_task, place_in_graph}, launch);
   static const bool is_shown = detail::os::environment("GANTRY_DRY_RUN_LOG") == "1";
   if (is_shown)
     static_cast<void>(std::fprintf(stderr, "gantry dry run, not run: %s\n", launch.text().c_str()));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <queue>
 #include <utility>
 
 #include "dry_run/captures.hpp"
@@ -10,10 +11,32 @@ using namespace gantry::dry_run;
 
 namespace {
 
-void run_node(Node& node, CUstream stream) {
-  if (!node.launch) return node.work();
-  node.launch->stream = stream;
-  run(*node.launch);
+/// Of the nodes that are ready, the one that was added last runs first, so a missing edge shows.
+void run_graph(Graph& graph, CUstream stream) {
+  std::vector<Node>& nodes = graph.nodes;
+  std::vector<std::vector<std::size_t>> followers(nodes.size());
+  std::vector<std::size_t> awaited(nodes.size());
+  std::priority_queue<std::size_t> ready;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const std::vector<std::size_t> after =
+        nodes[i].after.value_or(i == 0 ? std::vector<std::size_t>{} : std::vector{i - 1});
+    for (const std::size_t earlier : after) followers[earlier].push_back(i);
+    awaited[i] = after.size();
+    if (after.empty()) ready.push(i);
+  }
+  while (!ready.empty()) {
+    const std::size_t i = ready.top();
+    ready.pop();
+    if (std::optional<Launch>& launch = nodes[i].launch) {
+      launch->stream = stream;
+      run(*launch, i);
+    } else {
+      nodes[i].work();
+    }
+    for (const std::size_t follower : followers[i]) {
+      if (--awaited[follower] == 0) ready.push(follower);
+    }
+  }
 }
 
 /// The real driver faults on a node whose memory was freed, even if its address is in use again.
@@ -56,7 +79,7 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     const bool faults = std::ranges::any_of(graph.nodes, has_freed_operand);
     submit(stream, [graph = std::move(graph), faults, stream]() mutable {
       require(!faults, CUDA_ERROR_LAUNCH_FAILED);
-      for (Node& node : graph.nodes) run_node(node, stream);
+      run_graph(graph, stream);
     });
   });
 }

@@ -1,23 +1,31 @@
-// Graphs that are built and updated node by node. They run in the order in which nodes were added.
+// Graphs that are built and updated node by node.
 
 #include "dry_run/exports.hpp"
 #include "dry_run/steps.hpp"
 
 using namespace gantry::dry_run;
 
+// The analyser loses track of the std::function in a node.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
+
 namespace {
 
 /// The graph that this thread last added a node to: some calls name a node alone.
 thread_local CUgraph newest_graph = nullptr;
 
-Node& node_of(Graph& graph, CUgraphNode handle) {
+std::size_t place_of(const Graph& graph, CUgraphNode handle) {
   const std::size_t index = reinterpret_cast<std::uintptr_t>(handle) - 1;
   require(index < graph.nodes.size());
-  return graph.nodes[index];
+  return index;
 }
 
-CUgraphNode add_node(CUgraph graph, Node node) {
+Node& node_of(Graph& graph, CUgraphNode handle) { return graph.nodes[place_of(graph, handle)]; }
+
+CUgraphNode add_node(CUgraph graph, std::span<const CUgraphNode> after, Node node) {
   std::vector<Node>& nodes = world().graphs.at(graph)->nodes;
+  node.after.emplace();
+  for (CUgraphNode handle : after)
+    node.after->push_back(place_of(*world().graphs.at(graph), handle));
   nodes.push_back(std::move(node));
   newest_graph = graph;
   return reinterpret_cast<CUgraphNode>(nodes.size());
@@ -54,6 +62,7 @@ void replace_node(CUgraphExec executable, CUgraphNode handle, Node fresh) {
     fresh.launch->programmatic = node.launch->programmatic;
     fresh.launch->priority = node.launch->priority;
   }
+  fresh.after = node.after;
   node = std::move(fresh);
 }
 
@@ -65,27 +74,24 @@ Launch& launch_at(CUgraph graph, CUgraphNode handle) {
 
 }  // namespace
 
-// The analyser loses track of the std::function in a node.
-// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
-
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
   return enter(__func__, [&] { *graph = world().graphs.add({}); });
 }
 
-CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*after*/,
-                              size_t /*count*/, const CUDA_KERNEL_NODE_PARAMS* kernel) {
-  return enter(__func__, [&] { *node = add_node(graph, node_for(*kernel)); });
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  return enter(__func__, [&] { *node = add_node(graph, {after, count}, node_for(*kernel)); });
 }
 
-CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*after*/,
-                              size_t /*count*/, const CUDA_MEMCPY3D* copy, CUcontext /*context*/) {
-  return enter(__func__, [&] { *node = add_node(graph, node_for(*copy)); });
+CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                              size_t count, const CUDA_MEMCPY3D* copy, CUcontext /*context*/) {
+  return enter(__func__, [&] { *node = add_node(graph, {after, count}, node_for(*copy)); });
 }
 
-CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*after*/,
-                              size_t /*count*/, const CUDA_MEMSET_NODE_PARAMS* fill,
+CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                              size_t count, const CUDA_MEMSET_NODE_PARAMS* fill,
                               CUcontext /*context*/) {
-  return enter(__func__, [&] { *node = add_node(graph, node_for(*fill)); });
+  return enter(__func__, [&] { *node = add_node(graph, {after, count}, node_for(*fill)); });
 }
 
 CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
@@ -93,6 +99,8 @@ CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode* from, const
   return enter(__func__, [&] {
     for (std::size_t i = 0; i < count; ++i) {
       require(std::less<>{}(from[i], to[i]), CUDA_ERROR_NOT_SUPPORTED);
+      Graph& whole = *world().graphs.at(graph);
+      if (auto& after = node_of(whole, to[i]).after) after->push_back(place_of(whole, from[i]));
       if (edges == nullptr || edges[i].type == 0) continue;
       launch_at(graph, from[i]);
       launch_at(graph, to[i]).programmatic = true;

@@ -10,7 +10,7 @@ Launch make_launch(CUfunction handle, const CUlaunchConfig& config, void** point
 void queue_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers, void** extra);
 void apply(const CUlaunchAttribute& attribute, Launch& launch);
 /// Records it, and calls its stand-in.
-void run(const Launch& launch);
+void run(const Launch& launch, std::size_t place_in_graph = 0);
 
 Work make_copy(CUdeviceptr to, CUdeviceptr from, std::size_t size);
 Work make_fill(CUdeviceptr to, unsigned word, std::size_t word_size, std::size_t count);

@@ -63,6 +63,9 @@ struct UserObject {
 struct Node {
   Work work = {};
   std::optional<Launch> launch = {};
+  /// The places of the nodes that it waits for. A captured node has none, and waits for all before
+  /// it.
+  std::optional<std::vector<std::size_t>> after = {};
   /// The address and the buffer id of each side of a transfer, when the node was made.
   std::vector<std::pair<CUdeviceptr, unsigned long long>> operands = {};
 };
@@ -224,7 +227,8 @@ struct World {
   std::set<std::shared_ptr<Capture>> captures;                         ///< that have not ended
   /// Pool memory that has been freed, which a stream that lacks a wait may yet touch.
   std::vector<std::shared_ptr<void>> freed_storage;
-  std::multimap<std::uint64_t, Launch> launches;  ///< by the number of their task
+  /// By the number of their task, and their place in its graph.
+  std::multimap<std::pair<std::uint64_t, std::size_t>, Launch> launches;
   std::map<std::string_view, std::size_t> calls;
   std::map<std::string, std::function<void(const Launch&)>, std::less<>> stand_ins;
   std::vector<PlannedFailure> failures;

@@ -140,13 +140,25 @@ void HeaderSearch::add_tree(const std::string& path) {
   for (const std::string& name : os::list_folder(path)) add_tree(text("{}/{}", path, name));
 }
 
+/// The toolkit's headers are read only after the compile, and only those that it opened.
+void HeaderSearch::add_found(const std::string& path, std::string_view name) {
+  if (compiled_ || is_users(path)) return add_file(path);
+  if (name != "cuda.h" && !name.starts_with("cuda_runtime")) reaches_device_libraries_ = true;
+}
+
+/// With `unsure`, where the compiler starts from is its own affair.
+std::vector<std::string> HeaderSearch::folders_for(const Text& includer, bool quoted,
+                                                   bool unsure) const {
+  std::vector<std::string> folders = folders_;
+  if (quoted) folders.insert(folders.begin(), includer.folder);
+  if (unsure) folders.insert(folders.begin(), texts_.front().folder);
+  return folders;
+}
+
 void HeaderSearch::follow(const Text& includer, const Include& include) {
   if (is_in_memory(include.name) && !include.is_search) return;
-  std::vector<std::string> folders = folders_;
-  if (include.quoted) folders.insert(folders.begin(), includer.folder);
-  // Where the compiler starts from for these is its own affair.
   const bool unsure = include.quoted && (includer.in_memory || skips_own_folder_);
-  if (unsure) folders.insert(folders.begin(), texts_.front().folder);
+  const std::vector<std::string> folders = folders_for(includer, include.quoted, unsure);
   const bool everywhere = include.is_search || unsure;
 
   std::vector<std::string> missed;
@@ -164,11 +176,7 @@ void HeaderSearch::follow(const Text& includer, const Include& include) {
         found_.complete = false;
       return;
     }
-    if (compiled_ || is_users(path)) {
-      add_file(path);
-    } else if (include.name != "cuda.h" && !include.name.starts_with("cuda_runtime")) {
-      reaches_device_libraries_ = true;
-    }
+    add_found(path, include.name);
     if (everywhere) continue;
     for (const std::string& place : missed) add_absent(place);
     return;

@@ -61,6 +61,9 @@ class HeaderSearch {
   void add_file(const std::string& path);
   void add_absent(const std::string& path);
   void add_tree(const std::string& path);
+  void add_found(const std::string& path, std::string_view name);
+  [[nodiscard]] std::vector<std::string> folders_for(const Text& includer, bool quoted,
+                                                     bool unsure) const;
   void follow(const Text& includer, const Include& include);
   void follow_all();
   void follow_computed(const Text& includer, const std::vector<std::string>& opened);

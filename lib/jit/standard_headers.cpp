@@ -1,5 +1,7 @@
 #include "jit/standard_headers.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 
@@ -441,13 +443,13 @@ std::vector<Source> toolkit_overrides() {
 
 bool is_declared_without_cccl(std::string_view name) {
   if ((name.starts_with("int") || name.starts_with("uint")) && name.ends_with("_t")) return true;
-  for (const std::string_view list : {unary_functions, binary_functions, other_functions,
-                                      classifiers, other_names, names_in_implicit_header}) {
-    if (is_among(list, name) ||
-        (name.ends_with('f') && is_among(list, name.substr(0, name.size() - 1))))
-      return true;
-  }
-  return false;
+  const auto has_it = [&](std::string_view list) {
+    return is_among(list, name) ||
+           (name.ends_with('f') && is_among(list, name.substr(0, name.size() - 1)));
+  };
+  return std::ranges::any_of(std::array{unary_functions, binary_functions, other_functions,
+                                        classifiers, other_names, names_in_implicit_header},
+                             has_it);
 }
 
 bool is_host_header(std::string_view name) { return is_among(host_headers, name); }

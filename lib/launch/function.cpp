@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -9,6 +10,8 @@
 #include "check/names.hpp"
 #include "detail/format.hpp"
 #include "driver/operation.hpp"
+#include "driver/recorder.hpp"
+#include "image/kernel_code.hpp"
 #include "image/readers.hpp"
 #include "launch/function_state.hpp"
 
@@ -16,17 +19,41 @@ namespace gantry {
 namespace detail {
 namespace {
 
-/// An array of pointers that is on the stack, unless a kernel has an unusual number of parameters.
+constexpr std::size_t usual_arguments = 64;
+
+/// An array that is on the stack, unless a kernel has an unusual number of parameters.
 template <class T>
-class PointerArray {
+class ShortArray {
  public:
-  explicit PointerArray(std::size_t count) : heap_(count > local_.size() ? count : 0) {}
-  const T** data() { return heap_.empty() ? local_.data() : heap_.data(); }
+  explicit ShortArray(std::size_t count) : heap_(count > local_.size() ? count : 0) {}
+  T* data() { return heap_.empty() ? local_.data() : heap_.data(); }
 
  private:
-  std::array<const T*, 64> local_;
-  std::vector<const T*> heap_;
+  std::array<T, usual_arguments> local_;
+  std::vector<T> heap_;
 };
+
+[[gnu::noinline]] void launch_any_arguments(const FunctionState& function, const QueueRef& queue,
+                                            const LaunchConfig& config,
+                                            std::span<const Argument> arguments, Where where) {
+  ShortArray<const Type*> types{arguments.size()};
+  ShortArray<const void*> values{arguments.size()};
+  ShortArray<std::size_t> extents{arguments.size()};
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto& [type, bytes] = Access::state(arguments[i]);
+    if (bytes.size() < type->size) refuse_moved_from("argument", where);
+    types.data()[i] = type;
+    values.data()[i] = bytes.data();
+    std::uint64_t extent = 0;
+    std::memcpy(&extent, bytes.data() + type->size, bytes.size() - type->size);
+    extents.data()[i] =
+        bytes.size() > type->size ? static_cast<std::size_t>(extent) : unknown_extent;
+  }
+  const Signature signature = function.require({types.data(), arguments.size()}, where);
+  if (Recorder* batch = Recorder::of(queue))
+    return batch->launch(function, signature, config, values.data(), extents.data(), where);
+  launch_as(function, signature, queue, config, values.data(), where);
+}
 
 std::atomic<std::uint64_t> last_function_id{0};
 
@@ -70,13 +97,21 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
   local_bytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   dynamic_shared_limit = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   // The attribute is the virtual architecture that the code was built for, in a cubin too.
-  may_overlap = context.arch.number >= 90 && get(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= 90;
+  is_built_for_overlap = context.arch.number >= 90 && get(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= 90;
   quick = quick_path_of(*this);
 }
 
 FunctionState::~FunctionState() {
   for (const Accepted* node = accepted_.load(); node != nullptr;)
     delete std::exchange(node, node->next);
+}
+
+bool FunctionState::look_for_wait() const {
+  const bool may_wait = is_built_for_overlap &&
+                        (module.entry == nullptr ||
+                         may_wait_for_dependencies(*module.entry, module.code, *evidence.kernel));
+  overlap_ = may_wait ? 1 : 0;
+  return may_wait;
 }
 
 Signature FunctionState::require(Signature signature, Where where) const {
@@ -108,16 +143,22 @@ Binding bind(const Function& function, Signature signature, Where where) {
 
 void Function::operator()(QueueRef stream, const LaunchConfig& config,
                           std::span<const Argument> arguments, Where where) const {
-  detail::PointerArray<detail::Type> types{arguments.size()};
-  detail::PointerArray<void> values{arguments.size()};
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
+  const detail::FunctionState& function = *state_;
+  // The usual launch has the types of the last, and needs no more than its arguments' addresses.
+  const detail::Signature last = function.last_accepted();
+  std::array<const void*, detail::usual_arguments> values;
+  bool is_usual = arguments.size() == last.size() && last.size() <= values.size() &&
+                  last.data() != nullptr && detail::is_plain(config) &&
+                  function.quick.max_threads != 0 && detail::Recorder::of(stream) == nullptr;
+  for (std::size_t i = 0; is_usual && i < last.size(); ++i) {
     const auto& [type, bytes] = detail::Access::state(arguments[i]);
-    if (bytes.size() != type->size) detail::refuse_moved_from("argument", where);
-    types.data()[i] = type;
-    values.data()[i] = bytes.data();
+    is_usual = type == last[i] && !bytes.empty();
+    values[i] = bytes.data();
   }
-  detail::launch_as(*state_, state_->require({types.data(), arguments.size()}, where), stream,
-                    config, values.data(), where);
+  if (!is_usual) [[unlikely]]
+    return detail::launch_any_arguments(function, stream, config, arguments, where);
+  detail::launch_plain(function, {detail::Access::state(stream).stream, config.grid, config.block,
+                                  config.shared_bytes, values.data(), where});
 }
 
 void Function::operator()(QueueRef stream, const LaunchConfig& config,
@@ -131,7 +172,7 @@ void Function::operator()(QueueRef stream, const LaunchConfig& config,
   }
   const detail::Signature signature = state_->require(packed.signature, where);
   // The driver gets each argument's address, and finds the offsets for its architecture itself.
-  detail::PointerArray<void> values{arguments.count()};
+  detail::ShortArray<const void*> values{arguments.count()};
   for (std::size_t i = 0; i < arguments.count(); ++i) {
     values.data()[i] = &packed.bytes[packed.placement.offsets[i]];
   }

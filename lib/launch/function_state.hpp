@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,20 @@ struct ArgumentBlock {
   bool is_the_kernels = false;  ///< so the driver can take it whole, which is a tenth quicker
 };
 
+/// Where a kernel that Gantry loaded comes from. It is all null for an adopted one.
+struct ModuleCode {
+  CUmodule native = nullptr;
+  const ImageEntry* entry = nullptr;
+  std::string_view code = {};
+};
+
+/// A variable of a kernel's module, or several that lie together.
+struct VariableRange {
+  std::uint64_t begin;
+  std::uint64_t end;
+  bool is_constant;
+};
+
 /// A loaded kernel with all that a launch is checked against.
 class FunctionState final : public Resource {
  public:
@@ -54,6 +69,18 @@ class FunctionState final : public Resource {
   /// a copy that lasts as long as this.
   Signature require(Signature signature, Where where) const;
 
+  /// Whether its code may wait for the kernel ahead of it, as a programmatic launch needs.
+  [[nodiscard]] bool may_overlap() const {
+    const std::uint8_t known = overlap_.load(std::memory_order_relaxed);
+    return known != not_looked_for ? known != 0 : look_for_wait();
+  }
+
+  /// The newest signature that `require` has accepted; its data is null if there is none.
+  [[nodiscard]] Signature last_accepted() const {
+    const Accepted* newest = accepted_.load(std::memory_order_acquire);
+    return newest != nullptr ? Signature{newest->types} : Signature{};
+  }
+
   const ContextState& context;
   CUfunction native;
   Evidence evidence;
@@ -63,11 +90,11 @@ class FunctionState final : public Resource {
   unsigned registers = 0;
   std::size_t static_shared_bytes = 0;
   std::size_t local_bytes = 0;
-  /// Whether its code can wait for the kernel ahead of it, as a programmatic launch needs.
-  bool may_overlap = false;
   std::uint64_t id;  ///< unlike any address, never used again
   ArgumentBlock block;
-  // These three are set as it is bound, before any other thread has it.
+  bool is_built_for_overlap = false;  ///< the GPU and the code are both of sm_90 or later
+  // These four are set as it is bound, before any other thread has it.
+  mutable ModuleCode module = {};
   mutable Signature bound = {};  ///< of the `Kernel` that it was made for
   mutable bool may_use_references = false;
   mutable bool uses_dynamic_shared = false;  ///< only the checked mode finds out
@@ -76,6 +103,10 @@ class FunctionState final : public Resource {
   /// Never above what the driver allows this function now.
   mutable std::atomic<std::size_t> dynamic_shared_limit{0};
   mutable std::atomic<bool> allows_large_clusters{false};
+  /// What it may use of its module, found when a concurrent batch first needs it.
+  mutable std::vector<VariableRange> variables;
+  mutable std::atomic<bool> has_variables{false};
+  mutable std::mutex variables_mutex;
 
  private:
   struct Accepted {
@@ -83,6 +114,11 @@ class FunctionState final : public Resource {
     const Accepted* next;
   };
 
+  static constexpr std::uint8_t not_looked_for = 2;
+
+  bool look_for_wait() const;
+
+  mutable std::atomic<std::uint8_t> overlap_{not_looked_for};
   mutable std::atomic<const Accepted*> accepted_{nullptr};
 };
 

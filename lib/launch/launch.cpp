@@ -94,7 +94,7 @@ void launch_as(const FunctionState& function, Signature signature, const QueueRe
                const LaunchConfig& config, const void** arguments, Where where) {
   const StreamRef stream = Access::state(queue).stream;
   if (Recorder* batch = Recorder::of(queue)) {
-    batch->launch(function, signature, config, arguments, where);
+    batch->launch(function, signature, config, arguments, nullptr, where);
   } else if (is_plain(config) && function.quick.max_threads != 0) {
     launch_plain(function,
                  {stream, config.grid, config.block, config.shared_bytes, arguments, where});
@@ -105,6 +105,13 @@ void launch_as(const FunctionState& function, Signature signature, const QueueRe
 
 void launch(const FunctionState& function, const QueueRef& queue, const LaunchConfig& config,
             const void** arguments, Where where) {
+  launch_as(function, function.bound, queue, config, arguments, where);
+}
+
+void launch(const FunctionState& function, const QueueRef& queue, const LaunchConfig& config,
+            const void** arguments, const std::size_t* extents, Where where) {
+  if (Recorder* batch = Recorder::of(queue))
+    return batch->launch(function, function.bound, config, arguments, extents, where);
   launch_as(function, function.bound, queue, config, arguments, where);
 }
 

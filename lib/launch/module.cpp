@@ -114,7 +114,9 @@ Function load_function(const Module& module, std::string_view name, Choose choos
   call(call.api.cuModuleGetFunction, &native, loaded, symbol.c_str());
   const auto function = std::make_shared<const FunctionState>(
       call.context, native, evidence, std::make_shared<Module>(module), where);
-  const auto& variables = image.entry(evidence.entry, where).variables;
+  function->module = {loaded, &image.entry(evidence.entry, where),
+                      image.code(evidence.entry, where)};
+  const auto& variables = function->module.entry->variables;
   // A graph would keep what a texture reference was bound to when it was built.
   function->may_use_references =
       std::ranges::count(variables, Space::reference, &VariableInfo::space) != 0;

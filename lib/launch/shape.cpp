@@ -5,6 +5,7 @@
 
 #include "detail/format.hpp"
 #include "driver/operation.hpp"
+#include "driver/warning.hpp"
 
 namespace gantry::detail {
 namespace {
@@ -213,6 +214,14 @@ std::string object_to_cooperation(const FunctionState& function, const ContextSt
       blocks, place_of(context), resident, product(triple(config.block)), config.shared_bytes);
 }
 
+std::string reason_for_no_overlap(const FunctionState& function) {
+  std::string reason = "its code has no cudaGridDependencySynchronize in it";
+  if (!function.is_built_for_overlap)
+    reason = "its code was built for an architecture before sm_90";
+  if (function.context.arch.number < 90) reason = function.context.device_text + " is before sm_90";
+  return "is launched in order, though it is called programmatic: " + reason;
+}
+
 unsigned resident_blocks_in(const ContextState& context, const FunctionState& function,
                             const Dim3& block, std::size_t shared_bytes, Where where) {
   const Triple cluster = function.evidence.kernel->cluster.value_or(Triple{1, 1, 1});
@@ -244,7 +253,11 @@ bool settle_shape(const FunctionState& function, StreamRef stream, LaunchConfig&
   // The driver would hold the grid, which it gets in clusters, against a cluster that is given.
   if (function.evidence.kernel->grid_counts_clusters) config.cluster = {0U, 0U, 0U};
   // It only permits an overlap, so code that cannot wait does without.
-  config.programmatic = config.programmatic && function.may_overlap;
+  if (config.programmatic && !function.may_overlap()) {
+    // The dry run overlaps nothing, so its record can show what the program asked of such code.
+    config.programmatic = function.is_built_for_overlap && function.context.api.info.dry_run;
+    if (is_checking()) warn_once(where, function.name, reason_for_no_overlap(function));
+  }
   return true;
 }
 

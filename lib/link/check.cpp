@@ -97,7 +97,7 @@ std::string declaration_of(const LinkSymbol& symbol, const Types& types) {
   std::vector<std::string> parts;
   for (const Type* type : types) parts.push_back(spelling(*type));
   if (symbol.is_kernel) parts.insert(parts.begin(), "void");
-  const std::string start =
+  std::string start =
       text("{} {}", parts.empty() ? "" : parts.front(), source_name(symbol.name).name);
   if (symbol.is_variable || parts.empty()) return start;
   parts.erase(parts.begin());

@@ -46,3 +46,4 @@ void use_launches();
 extern "C" int use_legacy(const char* path);
 void use_green_contexts();
 void use_linking();
+void use_concurrent_batches();

@@ -9,6 +9,7 @@ int main() try {
   use_launches();
   use_green_contexts();
   use_linking();
+  use_concurrent_batches();
   expect(use_legacy(PTX_FILE) == 0);
 } catch (const gantry::Error& error) {
   std::puts(error.what());

@@ -4,6 +4,8 @@
 #include <map>
 #include <thread>
 
+#include <catch2/matchers/catch_matchers_string.hpp>
+
 #include <gantry/driver/texture.hpp>
 #include <gantry/dry_run/dry_run.hpp>
 #include <gantry/try_launch.hpp>
@@ -180,9 +182,15 @@ TEST_CASE_METHOD(CaptureRig, "Every call works beside a capture, on its thread o
     for (const bool elsewhere : {false, true}) {
       INFO(entry.first << (elsewhere ? ", on another thread" : ""));
       const Action& action = entry.second;
-      during_capture(blocking, [&] { CHECK(failure_of(action, other, elsewhere) == ""); });
-      during_capture(stream, [&] { CHECK(failure_of(action, theirs, elsewhere) == ""); });
-      during_capture(stream, [&] { CHECK(failure_of(action, legacy, elsewhere) == ""); });
+      during_capture(blocking, [&] {
+        CHECK_THAT(failure_of(action, other, elsewhere), Catch::Matchers::Equals(""));
+      });
+      during_capture(stream, [&] {
+        CHECK_THAT(failure_of(action, theirs, elsewhere), Catch::Matchers::Equals(""));
+      });
+      during_capture(stream, [&] {
+        CHECK_THAT(failure_of(action, legacy, elsewhere), Catch::Matchers::Equals(""));
+      });
       // The legacy stream cannot be used beside this one, so here it may be refused.
       during_capture(blocking, [&] { failure_of(action, legacy, elsewhere); });
     }

@@ -80,7 +80,7 @@ TEST_CASE_METHOD(Rig, "Copies and fills of pinned memory do not wait, on a strea
 TEST_CASE_METHOD(Rig, "A copy that waits for its stream holds up no other thread", "[gpu][alone]") {
   const Stream idle{context};
   Buffer<int> large{context, 1'000'000};
-  Buffer<int> out{context, 1};
+  const Buffer<int> out{context, 1};
   for (const bool uploads : {false, true}) {
     Gate gate{*this, stream};
     std::thread copier{[&] {

@@ -136,15 +136,15 @@ TEST_CASE_METHOD(Rig, "A 128-bit integer needs no flag, on the host or the devic
   });
   Buffer<__uint128_t> out{context, 1};
   for (const std::string linkage : {"", "extern \"C\" "}) {
-    const std::string source =
+    const std::string wide =
         linkage + "__global__ void k(char, __int128 x, unsigned __int128* p) { *p = -x; }";
-    const auto negate = compile_kernel<Wide>(context, source, "k");
+    const auto negate = compile_kernel<Wide>(context, wide, "k");
     CHECK(negate.report().clean());
     negate(stream, one_thread, 0, -(__int128_t{5} << 70U), out);
     CHECK((out.to_vector(stream)[0] == __uint128_t{5} << 70U));
     negate(stream, one_thread, 0, -3, out);
     CHECK((out.to_vector(stream)[0] == 3));
-    CHECK_THROWS_AS(compile_kernel<void(char, __int128_t, std::uint64_t*)>(context, source, "k"),
+    CHECK_THROWS_AS(compile_kernel<void(char, __int128_t, std::uint64_t*)>(context, wide, "k"),
                     SignatureError);
   }
 }

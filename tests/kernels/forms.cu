@@ -67,7 +67,11 @@ extern "C" __global__ void await_next(volatile unsigned* flags, unsigned round) 
   flags[1] = flags[0] == round;
 }
 
-extern "C" __global__ void announce(volatile unsigned* flags, unsigned round) { flags[0] = round; }
+extern "C" __global__ void announce(volatile unsigned* flags, unsigned round) {
+  flags[0] = round;
+  __threadfence();
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+}
 
 struct alignas(128) CUtensorMap_st {
   unsigned long long opaque[16];

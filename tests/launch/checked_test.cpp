@@ -197,3 +197,52 @@ TEST_CASE("A pool buffer that is destroyed while another stream may use it is na
           rig.stream.wait(used);
         }).empty());
 }
+
+TEST_CASE("A kernel that breaks the promise of a concurrent batch is named") {
+  const CheckedRig rig;
+  dry_run::on_launch("poke", [](const dry_run::Launch& launch) {
+    launch.argument<int*>(0)[launch.argument<int>(1)] += 1;
+  });
+  const Module module{rig.context, support::ptx(R"(.entry poke(.param .u64 p, .param .u32 i) {
+      .reg .b64 at; .reg .b32 index;
+      ld.param.u64 at, [p]; ld.param.u32 index, [i]; mad.wide.u32 at, index, 4, at;
+      red.add.u32 [at], 1; ret; })")};
+  Buffer<int> data{rig.context, 8};
+  Batch batch{rig.stream, {.concurrent = true}};
+  const auto poke = module.kernel<void(int*, int)>("poke");
+  poke(batch, one_thread, data.view(2, 2), 1);
+  CHECK_NOTHROW(batch.submit());
+  poke(batch, one_thread, data.view(2, 2), 2);
+  CHECK(MESSAGE(Error, batch.submit()) ==
+        "poke broke the promise of a concurrent batch: it wrote byte 8 of argument 0, which has 8 "
+        "bytes");
+  module.kernel<void(const int*, int)>("poke")(batch, one_thread, data, 1);
+  CHECK(contains(MESSAGE(Error, batch.submit()),
+                 "byte 4 of argument 0, which it was given only to read"));
+}
+
+TEST_CASE("A programmatic launch of code with no wait in it is made in order, with the reason") {
+  const CheckedRig rig;
+  if (rig.context.device().arch().number < 90) SKIP("this takes sm_90");
+  const LaunchConfig early{.block = 1, .programmatic = true};
+  CHECK(contains(warnings_of([&] { rig.store(rig.stream, early, Buffer<int>{rig.context, 1}, 1); }),
+                 "its code was built for an architecture before sm_90"));
+  const auto image_in = [&](Format format) {
+    return compile(R"(__device__ __noinline__ void wait() { asm volatile("griddepcontrol.wait;"); }
+        __global__ void waits() { asm volatile("griddepcontrol.wait;"); }
+        __global__ void calls() { wait(); }
+        __global__ void in_ptx() { asm volatile("griddepcontrol.launch_dependents;"); }
+        __global__ void in_cubin() { asm volatile("griddepcontrol.launch_dependents;"); })",
+                   {.format = format});
+  };
+  for (const Format format : {Format::ptx, Format::cubin}) {
+    const Module module{rig.context, image_in(format)};
+    const auto warning_for = [&](const char* name) {
+      return warnings_of([&] { module.kernel<void()>(name)(rig.stream, early); });
+    };
+    CHECK(warning_for("waits").empty());
+    CHECK(warning_for("calls").empty());
+    CHECK(contains(warning_for(format == Format::ptx ? "in_ptx" : "in_cubin"),
+                   "has no cudaGridDependencySynchronize"));
+  }
+}

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include <catch2/generators/catch_generators.hpp>
 #include <cudaTypedefs.h>
 
 #include <gantry/dry_run/dry_run.hpp>
@@ -307,10 +308,12 @@ TEST_CASE("Code that has no wait in it is launched in order, though it is called
   FormsRig rig;
   rig.need_sm_90();
   const auto await_next = rig.module.kernel<void(unsigned*, unsigned)>("await_next");
-  const Image old = compile(
+  const bool is_old = GENERATE(true, false);
+  const Image image = compile(
       R"(extern "C" __global__ void announce(unsigned* flags, unsigned round) { *flags = round; })",
-      {.arch = Arch::parse("sm_75"), .format = Format::ptx});
-  const auto announce = Module{rig.context, old}.kernel<void(unsigned*, unsigned)>("announce");
+      {.arch = is_old ? Arch::parse("sm_75") : rig.context.device().arch(),
+       .format = is_old ? Format::ptx : Format::cubin});
+  const auto announce = Module{rig.context, image}.kernel<void(unsigned*, unsigned)>("announce");
   Buffer<unsigned> flags{rig.context, 2};
   flags.fill(rig.stream, 0);
   rig.every_way(
@@ -320,7 +323,7 @@ TEST_CASE("Code that has no wait in it is launched in order, though it is called
       },
       [&](unsigned round) {
         if (driver_info().dry_run) {
-          CHECK(!dry_run::launches().back().programmatic);
+          CHECK(dry_run::launches().back().programmatic == !is_old);
         } else {
           CHECK(flags.to_vector(rig.stream) == std::vector{round, 0U});
         }

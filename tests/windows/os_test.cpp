@@ -26,7 +26,7 @@ Dependencies dependencies_of(const std::string& file, const Strings& include_pat
   const Request request{.invocation = {.source = gantry::Source::from_file(file)},
                         .arch = {},
                         .include_paths = include_paths};
-  Dependencies found = HeaderSearch{request}.finish(std::nullopt);
+  Dependencies found = HeaderSearch{request, {}}.finish(std::nullopt);
   REQUIRE(found.hold());
   return found;
 }

@@ -22,11 +22,12 @@ target_compile_definitions(launch_cost PRIVATE IDLE_DRIVER="$<TARGET_FILE:idle_d
 add_executable(legacy_bench legacy_bench.cpp)
 target_link_libraries(legacy_bench PRIVATE gantry::legacy gantry_linked_driver)
 
+add_executable(concurrent_bench concurrent_bench.cpp)
 add_executable(thread_bench thread_bench.cpp)
 
 add_executable(read_bench read_bench.cpp)
 
-foreach(target launch_bench batch_bench launch_cost legacy_bench read_bench thread_bench)
+foreach(target launch_bench batch_bench launch_cost legacy_bench read_bench concurrent_bench thread_bench)
   add_dependencies(${target} bench_kernels)
   target_link_libraries(${target} PRIVATE gantry::gantry)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)

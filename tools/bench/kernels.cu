@@ -29,3 +29,14 @@ extern "C" __global__ void chain(const float* in, float* out, int step, int b, f
 void chain_with_chevrons(CUstream stream, const float* in, float* out, int n) {
   chain<<<1, 32, 0, stream>>>(in, out, n, n, n, n, n, n);
 }
+
+// A link of a chain over whole arrays, with a thread for each element.
+extern "C" __global__ void wide(const float* in, float* out, int step, int b, float c, float d,
+                                long long e, double f) {
+  const unsigned i = (blockIdx.x * blockDim.x) + threadIdx.x;
+  out[i] = in[i] + ((step + b + int(c) + int(d) + int(e) + int(f)) & 7);
+}
+
+extern "C" __global__ void add_tap(float* sum) {
+  if (threadIdx.x == 0) *sum += taps[14];
+}

@@ -41,23 +41,28 @@ int main(int argc, char** argv) try {
   const auto eight =
       gantry::Module{context, gantry::Image::from_file(BENCH_PTX)}.kernel<Eight>("eight");
   const gantry::Buffer<float> in{context, 1};
-  gantry::Buffer<float> out{context, 1};
+  gantry::Buffer<float> out{context, 4};
 
   const long in_setup = std::exchange(allocations, 0);
   for (int step = 0; step < launches; ++step) launch_once(eight, stream, in, out, argc, step);
 
   // A batch allocates until it has its graph.
-  const long by_launches = allocations;
-  gantry::Batch batch{stream};
-  for (int step = -4; step < 100; ++step) {
-    if (step == 0) allocations = by_launches;
-    for (int i = 0; i < 8; ++i)
-      eight(batch, {.grid = 1 + (step & 1), .block = 32}, in, out, step, i, 2, 3, 4, 5);
-    batch.submit();
+  long in_steady_state = allocations;
+  for (const bool concurrent : {false, true}) {
+    gantry::Batch batch{stream, {.concurrent = concurrent}};
+    for (int step = -4; step < 50; ++step) {
+      if (step == 0) allocations = 0;
+      for (int i = 0; i < 8; ++i) {
+        eight(batch, {.grid = 1 + (step & 1), .block = 32}, in,
+              out.view(static_cast<std::size_t>(i % 4), 1), step, i, 2, 3, 4, 5);
+      }
+      batch.submit();
+    }
+    in_steady_state += allocations;
   }
-  std::printf("%ld allocations in %d launches and 100 batches, %ld before\n", allocations, launches,
-              in_setup);
-  return allocations == 0 && in_setup > 0 ? 0 : 1;
+  std::printf("%ld allocations in %d launches and 100 batches, %ld before\n", in_steady_state,
+              launches, in_setup);
+  return in_steady_state == 0 && in_setup > 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

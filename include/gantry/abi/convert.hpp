@@ -40,6 +40,22 @@ inline decltype(auto) device_form(A&& argument, Where where) {
   }
 }
 
+/// The extent of an argument that is no buffer or view.
+inline constexpr std::size_t unknown_extent = SIZE_MAX;
+
+template <class A>
+concept HasExtent = requires(const A& argument) { ToDevice<A>::size_bytes(argument); };
+
+/// How many bytes lie behind the pointer that an argument becomes.
+template <class A>
+std::size_t extent_of([[maybe_unused]] const A& argument) {
+  if constexpr (HasExtent<A>) {
+    return ToDevice<A>::size_bytes(argument);
+  } else {
+    return unknown_extent;
+  }
+}
+
 /// An integer, or an unscoped enumerator, which C++ itself treats as one.
 template <class A>
 concept Integer = Integral<A> || (std::is_enum_v<A> && std::is_convertible_v<A, int>);

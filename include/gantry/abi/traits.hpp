@@ -12,6 +12,8 @@ namespace gantry {
 ///     template <> struct gantry::ToDevice<Tensor> {
 ///       static DevicePtr<float> convert(const Tensor& t) { return device_ptr(t.data()); }
 ///     };
+///
+/// With `static std::size_t size_bytes(const Tensor&)` too, a concurrent batch knows its range.
 template <class T>
 struct ToDevice {};
 

@@ -131,6 +131,7 @@ using ManagedBuffer = Buffer<T, Memory::managed>;
 
 template <class T, Memory M>
 struct ToDevice<Buffer<T, M>> {
+  static std::size_t size_bytes(const Buffer<T, M>& buffer) { return buffer.size_bytes(); }
   static constexpr bool takes_caller = true;
   static DevicePtr<T> convert(Buffer<T, M>& buffer, detail::Where where = {}) {
     return buffer.ptr(where);

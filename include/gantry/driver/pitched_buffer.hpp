@@ -97,6 +97,9 @@ class PitchedView {
 
 template <class T>
 struct ToDevice<PitchedView<T>> {
+  static std::size_t size_bytes(const PitchedView<T>& view) {
+    return detail::bytes_spanned(&detail::Access::state(view));
+  }
   static DevicePtr<T> convert(const PitchedView<T>& view) noexcept { return view.ptr(); }
 };
 
@@ -175,6 +178,9 @@ class PitchedBuffer {
 
 template <class T>
 struct ToDevice<PitchedBuffer<T>> {
+  static std::size_t size_bytes(const PitchedBuffer<T>& buffer) {
+    return detail::bytes_spanned(detail::Access::state(buffer).get());
+  }
   static constexpr bool takes_caller = true;
   static DevicePtr<T> convert(PitchedBuffer<T>& buffer, detail::Where where = {}) {
     return buffer.ptr(where);

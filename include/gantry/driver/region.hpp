@@ -41,6 +41,13 @@ struct Region {
   [[nodiscard]] std::size_t size() const noexcept { return width * rows * slices; }
 };
 
+/// From its first element to its last, with the padding between. It is 0 for null.
+inline std::size_t bytes_spanned(const Region* region) noexcept {
+  if (region == nullptr || region->size() == 0) return 0;
+  const std::size_t last_row = ((region->slices - 1) * region->slice_rows) + region->rows - 1;
+  return (last_row * region->pitch) + (region->width * region->element_size);
+}
+
 GANTRY_API Unique<const Region> allocate(const Context& context, Memory memory,
                                          std::size_t element_size, std::size_t count, Where where);
 GANTRY_API Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,

@@ -119,6 +119,7 @@ class View {
 
 template <class T, Memory M>
 struct ToDevice<View<T, M>> {
+  static std::size_t size_bytes(const View<T, M>& view) { return view.size_bytes(); }
   static DevicePtr<T> convert(const View<T, M>& view) noexcept { return view.ptr(); }
 };
 

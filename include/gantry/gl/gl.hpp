@@ -100,6 +100,9 @@ class Texture {
 
 template <class T>
 struct ToDevice<gl::Mapping<T>> {
+  static std::size_t size_bytes(const gl::Mapping<T>& mapping) {
+    return mapping.size() * sizeof(T);
+  }
   static constexpr bool takes_caller = true;
   static DevicePtr<T> convert(const gl::Mapping<T>& mapping, detail::Where where = {}) {
     return mapping.view(where).ptr();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -16,11 +17,11 @@ namespace gantry {
 class GANTRY_API Argument {
  public:
   /// From anything that a parameter accepts. `nullptr` is a `void*`.
-  template <class T>
+  template <class T, class = void>
     requires(!std::is_same_v<std::remove_cvref_t<T>, Argument>)
-  Argument(T&& value) {  // NOLINT(bugprone-forwarding-reference-overload)
-    assign(std::forward<T>(value));
-  }
+  Argument(T&& value)  // NOLINT(bugprone-forwarding-reference-overload)
+      : state_(hold<detail::HasExtent<std::remove_cvref_t<T>>>(detail::extent_of(value),
+                                                               std::forward<T>(value))) {}
 
   /// A struct that has no C++ type in this program. Only its size can be checked.
   static Argument from_bytes(std::span<const std::byte> bytes,
@@ -30,25 +31,34 @@ class GANTRY_API Argument {
   friend detail::Access;
   Argument() = default;
 
-  template <class T>
-  void assign(T&& value) {
+  struct State {
+    /// So few that a pointer and its extent need no allocation.
+    static constexpr std::size_t extent_bytes = 7;
+
+    const detail::Type* type = nullptr;
+    std::string bytes = {};  ///< the value; after that, the extent of a buffer or a view
+  };
+
+  template <bool HasExtent, class T>
+  static State hold(std::uint64_t extent, T&& value) {
     using Given = std::remove_cvref_t<T>;
     if constexpr (detail::HasDeviceForm<T>) {
-      assign(ToDevice<Given>::convert(std::forward<T>(value)));
+      return hold<HasExtent>(extent, ToDevice<Given>::convert(std::forward<T>(value)));
     } else if constexpr (std::is_null_pointer_v<Given>) {
-      assign(DevicePtr<void>{});
+      return hold<HasExtent>(extent, DevicePtr<void>{});
     } else if constexpr (std::is_pointer_v<std::decay_t<T>>) {
-      assign(detail::convert_pointer<void>(value));  // says why not
+      return hold<HasExtent>(extent, detail::convert_pointer<void>(value));  // says why not
+    } else if constexpr (HasExtent && detail::Pointer<Given>) {
+      const std::uint64_t words[] = {value.address(), extent};
+      return {&detail::parameter_type<Given>(),
+              {reinterpret_cast<const char*>(words), sizeof(Given) + State::extent_bytes}};
     } else {
-      state_.type = &detail::parameter_type<Given>();
-      state_.bytes.assign(reinterpret_cast<const char*>(__builtin_addressof(value)), sizeof(Given));
+      return {&detail::parameter_type<Given>(),
+              {reinterpret_cast<const char*>(__builtin_addressof(value)), sizeof(Given)}};
     }
   }
 
-  struct {
-    const detail::Type* type = nullptr;
-    std::string bytes;  // a string keeps small values without allocating
-  } state_;
+  State state_;
 };
 
 }  // namespace gantry

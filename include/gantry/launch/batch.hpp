@@ -1,8 +1,18 @@
 #pragma once
 
+#include <string>
+
+#include <gantry/abi/convert.hpp>
 #include <gantry/driver/stream.hpp>
 
 namespace gantry {
+
+struct BatchOptions {
+  /// Lets calls run at the same time where their memory does not conflict. It is your promise that
+  /// kernels reach memory only through their arguments and their module's variables, within the
+  /// ranges of the buffers and views that they are given, and never write through a const pointer.
+  bool concurrent = false;
+};
 
 /// Takes launches, uploads, copies and fills in place of a stream, and queues them together. When
 /// the same kernels come again, it replays them as a CUDA graph with only the changes made.
@@ -18,6 +28,35 @@ class GANTRY_API Batch {
   /// For another's stream, which must outlive it.
   Batch(const Context& context, StreamRef stream, Where where = Where::current());
 
+  // These are templates so that `Batch(stream, {})` still means the constructors above.
+  template <class = void>
+  Batch(const Stream& stream, BatchOptions options, Where where = Where::current())
+      : Batch(stream, where) {
+    configure(options);
+  }
+  template <class = void>
+  Batch(const Context& context, StreamRef stream, BatchOptions options,
+        Where where = Where::current())
+      : Batch(context, stream, where) {
+    configure(options);
+  }
+
+  // For a concurrent batch: the next launch also uses this buffer or view. A bare pointer into it,
+  // in a struct too, is then taken to stay within it.
+  template <detail::HasExtent Memory>
+  Batch& reads(const Memory& memory, Where where = Where::current()) {
+    return declare(detail::device_form(memory, where).address(), detail::extent_of(memory), false,
+                   where);
+  }
+  template <detail::HasExtent Memory>
+  Batch& writes(const Memory& memory, Where where = Where::current()) {
+    return declare(detail::device_form(memory, where).address(), detail::extent_of(memory), true,
+                   where);
+  }
+
+  /// The pending calls as Graphviz text, with the reason for each edge.
+  [[nodiscard]] std::string graphviz(Where where = Where::current()) const;
+
   /// Has the effect of making the pending calls on the stream now. None is pending afterwards, even
   /// if it throws.
   void submit(Where where = Where::current());
@@ -30,6 +69,9 @@ class GANTRY_API Batch {
 
  private:
   friend detail::Access;
+  void configure(BatchOptions options) noexcept;
+  Batch& declare(std::uint64_t address, std::size_t size, bool is_write, Where where);
+
   detail::Unique<const detail::Recorder> state_;
 };
 

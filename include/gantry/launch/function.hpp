@@ -31,6 +31,10 @@ struct PlainLaunch {
 GANTRY_API void launch_plain(const FunctionState& function, const PlainLaunch& request);
 GANTRY_API void launch(const FunctionState& function, const QueueRef& queue,
                        const LaunchConfig& config, const void** arguments, Where where);
+/// `extents` has the `extent_of` each argument.
+GANTRY_API void launch(const FunctionState& function, const QueueRef& queue,
+                       const LaunchConfig& config, const void** arguments,
+                       const std::size_t* extents, Where where);
 
 GANTRY_API CUfunction function_of(const Context& context, CUkernel kernel, Where where);
 

@@ -83,11 +83,12 @@ class Kernel {
   template <class... Args>
   void operator()(detail::LocatedQueue queue, const LaunchConfig& config,
                   Args&&... arguments) const {
+    const std::size_t extents[] = {detail::extent_of(arguments)..., 0};
     detail::with_converted(
         typename detail::SignatureOf<Sig>::List{}, name_, queue.where,
         [&](const void** values) {
           detail::launch(*detail::Access::state(binding_.function), queue.queue, config, values,
-                         queue.where);
+                         extents, queue.where);
         },
         std::forward<Args>(arguments)...);
   }

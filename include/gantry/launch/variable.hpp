@@ -182,6 +182,7 @@ class Global : public detail::Variable<T> {
 
 template <class T>
 struct ToDevice<Global<T>> {
+  static std::size_t size_bytes(const Global<T>& global) { return global.size_bytes(); }
   static auto convert(const Global<T>& global) { return global.view().ptr(); }
 };
 
