@@ -41,6 +41,10 @@ std::vector<VariableRange> find_variables(const FunctionState& function, Where w
   return merged;
 }
 
+/// Code for the driver API often passes a pointer as a `CUdeviceptr`, which is an integer. Unified
+/// addresses lie above the first 4 GiB, and have at most 57 bits.
+bool could_be_address(std::uint64_t value) { return value >> 32U != 0 && value >> 57U == 0; }
+
 class AccessFinder {
  public:
   AccessFinder(const LaunchArguments& arguments, std::uint32_t step,
@@ -83,22 +87,28 @@ class AccessFinder {
       add_everything(Cause::bare_pointer, !inner->points_to_const);
   }
 
-  void add_bare_pointer(const Type& type, std::uint64_t address) {
-    if (address == 0) return;
+  void add_bare_pointer(std::uint64_t address, bool is_write) {
     const bool is_declared = std::ranges::any_of(
         arguments_.declared,
         [&](const MemoryAccess& range) { return range.begin <= address && address < range.end; });
-    if (!is_declared) add_everything(Cause::bare_pointer, !type.points_to_const);
-    add_pointers_behind(type);
+    if (!is_declared) add_everything(Cause::bare_pointer, is_write);
   }
 
   void add_value(const Type& type, const std::byte* bytes) {
     if (type.size < sizeof(std::uint64_t) || writes_everything_) return;
-    if (type.kind == Kind::pointer) return add_bare_pointer(type, word_at(bytes));
+    if (type.kind == Kind::pointer && word_at(bytes) != 0) {
+      add_bare_pointer(word_at(bytes), !type.points_to_const);
+      add_pointers_behind(type);
+    }
+    if (type.kind == Kind::pointer) return;
     if (type.is_wildcard || type.kind == Kind::opaque || type.name == "CUtensorMap_st")
       return add_everything(Cause::blob, true);
     if (type.name == outline_of<TextureHandle>.name) return add_everything(Cause::texture, false);
     if (type.name == outline_of<SurfaceHandle>.name) return add_everything(Cause::texture, true);
+    const bool is_integer =
+        type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer;
+    if (is_integer && could_be_address(word_at(bytes)))
+      return add_bare_pointer(word_at(bytes), true);
     for (const Field& field : fields(type)) add_value(*field.type, bytes + field.offset);
     if (type.kind != Kind::array || type.element->size < sizeof(std::uint64_t)) return;
     for (std::size_t at = 0; at < type.size; at += type.element->size)

@@ -161,6 +161,10 @@ TEST_CASE_METHOD(ConcurrentRig, "What cannot be bounded is ordered with all that
           plain.function("blob")(batch, one_thread,
                                  {Argument::from_bytes(std::array<std::byte, 16>{})});
         }) == "0>2 1>2");
+  const auto takes_integer = plain.kernel<void(std::uint64_t)>("one");
+  CHECK(between_a_write_and_a_read([&] { takes_integer(batch, one_thread, 1000U); }).empty());
+  CHECK(between_a_write_and_a_read([&] { takes_integer(batch, one_thread, c.ptr().address()); }) ==
+        "0>2 1>2");
   const Buffer<DevicePtr<int>> table{context, 1};
   CHECK(between_a_write_and_a_read([&] { plain.function("one")(batch, one_thread, {table}); }) ==
         "0>2 1>2");

@@ -3,6 +3,7 @@
 // What the manual's snippets take for granted.
 
 #include <cassert>
+#include <fstream>
 #include <iostream>
 
 #include <cudaTypedefs.h>
@@ -43,12 +44,13 @@ extern gantry::Context context;
 extern gantry::Stream stream, other_stream;
 extern gantry::Image image;
 extern gantry::Source source;
-extern gantry::Kernel<void(float*)> sum;
+extern gantry::Kernel<void(float*)> sum, gather;
 extern gantry::Module module;
 extern gantry::LaunchConfig config;
-extern gantry::Buffer<float> in, out, data, u, v;
+extern gantry::Buffer<float> in, out, data, u, v, cells, totals, table;
+extern gantry::Batch batch;
 extern gantry::Kernel<void(const float*, float*, Volume, int)> filter;
-extern gantry::Kernel<void(const float*, float*, int)> advect, diffuse;
+extern gantry::Kernel<void(const float*, float*, int)> advect, diffuse, smooth;
 extern gantry::Kernel<void(float*, float, int)> scale;
 extern std::vector<float> samples, weights;
 extern std::span<const std::byte> bytes_of_a_struct;
@@ -57,6 +59,11 @@ extern std::size_t triton_shared;
 extern at::Tensor x;
 extern Volume volume;
 extern CUtensorMap map;
+struct Tile {
+  gantry::Buffer<float> in, out;
+};
+extern std::vector<Tile> tiles;
+extern int t;
 extern int n, radius, steps, depth, rows;
 extern unsigned buffer_name;
 void run_the_code_under_test();

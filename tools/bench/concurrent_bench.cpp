@@ -26,6 +26,7 @@ struct Path {
   const char* name;
   Step step;
   std::vector<double> samples = {};
+  std::vector<double> host_samples = {};  ///< until the last call has returned
 };
 
 /// Prints the time for each kernel, and its ratio to that of the first path.
@@ -41,7 +42,9 @@ void compare(const char* title, std::vector<Path> paths, const gantry::Stream& s
       reset();
       stream.synchronize();
       path->samples.push_back(seconds([&] {
-        for (int first = 0; first < kernels_in_burst; first += step_size) path->step(first);
+        path->host_samples.push_back(seconds([&] {
+          for (int first = 0; first < kernels_in_burst; first += step_size) path->step(first);
+        }));
         stream.synchronize();
       }));
       if (!is_right()) throw std::runtime_error(std::string(path->name) + " gave a wrong result");
@@ -50,8 +53,9 @@ void compare(const char* title, std::vector<Path> paths, const gantry::Stream& s
   std::printf("%s\n", title);
   for (const Path& path : paths) {
     const double ratio = median_ratio(path.samples, paths[0].samples);
-    std::printf("  %-44s %6.0f ns  %.3f x the time, %.2f x the rate\n", path.name,
-                median(path.samples) * 1e9 / kernels_in_burst, ratio, 1 / ratio);
+    std::printf("  %-44s %6.0f ns (host %5.0f)  %.3f x the time, %.2f x the rate\n", path.name,
+                median(path.samples) * 1e9 / kernels_in_burst,
+                median(path.host_samples) * 1e9 / kernels_in_burst, ratio, 1 / ratio);
   }
 }
 
