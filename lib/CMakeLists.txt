@@ -30,7 +30,7 @@ add_library(gantry_objects OBJECT
   jit/dependencies.cpp jit/digest.cpp jit/evidence.cpp jit/exported.cpp jit/guess.cpp
   jit/header_search.cpp jit/hosted.cpp jit/invocation.cpp jit/nvcc.cpp jit/nvcc_build.cpp jit/nvrtc.cpp
   jit/nvrtc_build.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
-  jit/standard_headers.cpp jit/toolkit.cpp jit/unmarked.cpp
+  jit/number_headers.cpp jit/standard_headers.cpp jit/toolkit.cpp jit/unmarked.cpp
   link/check.cpp link/link.cpp link/nvjitlink.cpp link/unit.cpp
   gl/gl.cpp gl/storage.cpp)
 

@@ -19,6 +19,7 @@ std::vector<LinkSymbol> symbols_in_cubin(std::string_view code) {
   constexpr std::uint8_t is_kernel = 0x10;
   constexpr std::uint8_t space_mask = 0xe0;
   constexpr std::uint8_t in_shared_memory = 0x40;
+  constexpr std::uint8_t in_constant_memory = 0x80;
   const Elf elf{code};
   std::vector<LinkSymbol> symbols;
   if (!elf.is_relocatable()) return symbols;
@@ -31,7 +32,8 @@ std::vector<LinkSymbol> symbols_in_cubin(std::string_view code) {
         (!is_defined && symbol.binding == weak))
       continue;
     symbols.push_back({symbol.name, !is_variable && (symbol.other & is_kernel) != 0, is_variable,
-                       is_defined, symbol.binding == weak});
+                       is_defined, symbol.binding == weak,
+                       is_variable && (symbol.other & space_mask) == in_constant_memory});
   }
   return symbols;
 }
@@ -46,6 +48,7 @@ LinkSymbol declared_after(std::string_view linkage, PtxLexer& lexer) {
     if (token == ".shared") break;
     if (token == ".entry") symbol.is_kernel = true;
     if (token == ".global" || token == ".const") symbol.is_variable = true;
+    if (token == ".const" && depth == 0) symbol.is_constant = true;
     if (token == "(") ++depth;
     if (token == ")") --depth;
     if (depth != 0 || token.kind != PtxToken::Class::name) continue;

@@ -14,6 +14,7 @@ struct LinkSymbol {
   bool is_variable = false;
   bool is_defined = false;
   bool is_weak = false;  ///< as inline functions and templates are
+  bool is_constant = false;
 };
 
 /// Of PTX or a relocatable cubin, which must have been read without fault. A declaration that

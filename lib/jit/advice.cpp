@@ -59,7 +59,64 @@ std::vector<std::string> advice_for(const Request& request, const HeaderSearch& 
   return advice;
 }
 
+bool has_word(const std::vector<std::string_view>& words, std::string_view word) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool user_tests_macro(const HeaderSearch& headers, std::string_view macro) {
+  return std::ranges::any_of(headers.texts(), [&](const HeaderSearch::Text& one) {
+    return one.is_users && has_word(one.scan.other_directive_words, macro);
+  });
+}
+
+bool user_includes(const HeaderSearch& headers, std::string_view name) {
+  return std::ranges::any_of(headers.texts(), [&](const HeaderSearch::Text& one) {
+    return one.is_users && std::ranges::count(one.scan.includes, name, &Include::name) != 0;
+  });
+}
+
+/// CCCL has an inline namespace, as in "cuda::std::__4::complex<float>".
+bool names_cccl_template(std::string_view notes, std::string_view name) {
+  constexpr std::string_view start = "cuda::std::";
+  const std::string end = text("::{}", name);
+  for (std::size_t at = 0; (at = notes.find(start, at)) != std::string_view::npos; ++at) {
+    if (notes.substr(at, notes.find_first_of("< ", at) - at).ends_with(end)) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+std::vector<std::string> differences_from_nvcc(const Request& request, const HeaderSearch& headers,
+                                               std::string_view code) {
+  std::vector<std::string> warnings;
+  const std::string& name = request.invocation.source.name;
+  // Source that asks whether it is under NVRTC has taken care of this.
+  const bool knows_nvrtc = user_tests_macro(headers, "__CUDACC_RTC__");
+  for (const std::string_view macro :
+       {"__NVCC__", "__GNUC__", "__linux__", "__x86_64__", "__SIZEOF_INT128__"}) {
+    const auto defines_it = [&](const std::string& define) { return define.starts_with(macro); };
+    if (knows_nvrtc || !user_tests_macro(headers, macro) ||
+        std::ranges::any_of(request.defines, defines_it))
+      continue;
+    warnings.push_back(
+        text("warning: {} tests {}, which nvcc defines and NVRTC does not; define it, or compile "
+             "with nvcc, if the other branch is meant",
+             name, macro));
+  }
+  const std::size_t notes = code.rfind("\n//gantry source notes ");
+  for (const std::string_view type : {"complex", "tuple"}) {
+    if (notes == std::string_view::npos || !user_includes(headers, type) ||
+        !names_cccl_template(code.substr(notes), type))
+      continue;
+    warnings.push_back(
+        text("warning: a parameter or a variable of {0} has a std::{1}, which under NVRTC is laid "
+             "out as cuda::std::{1} and not as the host's; use cuda::std::{1} on both sides, or "
+             "compile with nvcc",
+             name, type));
+  }
+  return warnings;
+}
 
 std::optional<Arch> specific_arch_for(std::string_view log, Arch arch) {
   constexpr int first_with_variants = 90;

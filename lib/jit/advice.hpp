@@ -16,4 +16,8 @@ std::optional<Arch> specific_arch_for(std::string_view log, Arch arch);
 void refuse_tile_kernels(const Request& request, const HeaderSearch& headers, std::string_view code,
                          Where where);
 
+/// A warning for each way in which NVRTC's code for this source is known to differ from nvcc's.
+std::vector<std::string> differences_from_nvcc(const Request& request, const HeaderSearch& headers,
+                                               std::string_view code);
+
 }  // namespace gantry::detail

@@ -123,7 +123,7 @@ bool accommodate(Hosting& hosting, std::string_view log, const HeaderSearch& hea
 
 bool expects_hosting(const HeaderSearch& headers) {
   // An undefined macro in a condition is no error, so a compile without would not show the need.
-  return headers.mentions("CUDART_VERSION");
+  return headers.mentions("CUDART_VERSION") || headers.mentions("__BYTE_ORDER__");
 }
 
 }  // namespace gantry::detail

@@ -42,9 +42,7 @@ std::string identity_of_nvcc(Where where) {
     append_field(fields, identity_of(host_compiler));
     break;
   }
-  for (const char* variable :
-       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"})
-    append_field(fields, os::environment(variable));
+  append_field(fields, os::environment("NVCC_CCBIN"));
   return fields;
 }
 

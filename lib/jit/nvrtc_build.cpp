@@ -214,6 +214,11 @@ const std::string& more_telling(const std::string& freestanding, const std::stri
              : freestanding;
 }
 
+void add_warnings(Artifact& artifact, std::vector<std::string> warnings) {
+  if (!artifact.log.empty()) warnings.insert(warnings.begin(), artifact.log);
+  artifact.log = join(warnings, "\n");
+}
+
 }  // namespace
 
 std::string identity_of_nvrtc(Where where) {
@@ -236,6 +241,8 @@ Artifact build_with_nvrtc(const Request& request, bool precompile_headers, Where
       Attempt attempt{api, request, headers, output, hosting, where};
       std::optional<Artifact> artifact = attempt.build(precompile_headers);
       log = std::move(attempt.log);
+      if (artifact)
+        add_warnings(*artifact, differences_from_nvcc(request, headers, artifact->code));
       if (artifact || log.find("ptxas") == std::string::npos) return artifact;
       // Code for this very GPU may as well use the instructions that only it has.
       const std::optional<Arch> specific = specific_arch_for(log, output.arch);

@@ -7,6 +7,7 @@
 #include "image/text.hpp"
 #include "jit/toolkit.hpp"
 #include "os/files.hpp"
+#include "os/os.hpp"
 
 namespace gantry::detail {
 namespace {
@@ -115,6 +116,11 @@ std::string Request::portable_setting() const {
   for (const Source& header : invocation.headers) {
     append_field(fields, header.name);
     append_field(fields, header.text);
+  }
+  if (compiler == Compiler::nvcc) {
+    for (const char* variable :
+         {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"})
+      append_field(fields, os::environment(variable));
   }
   return fields;
 }

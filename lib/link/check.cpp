@@ -110,8 +110,18 @@ std::string part_of(const LinkSymbol& symbol, std::size_t index) {
   return index == 0 ? "the result" : text("parameter {}", index - 1);
 }
 
+const char* space_of(const LinkSymbol& variable) {
+  return variable.is_constant ? "__constant__" : "__device__";
+}
+
 /// Empty if the two agree, as far as their evidence goes.
 std::string contradiction(const Unit& user, const LinkSymbol& use, const Definition& definition) {
+  // nvJitLink only logs this, or with LTO says nothing, and then gives code that reads elsewhere.
+  if (use.is_variable && definition.symbol->is_variable &&
+      use.is_constant != definition.symbol->is_constant) {
+    return text("{}: it is {} in {}, and {} in {}", source_name(use.name).name, space_of(use),
+                user.name, space_of(*definition.symbol), definition.unit->name);
+  }
   const Types* used = types_in(user, use);
   const Types* defined = types_in(*definition.unit, *definition.symbol);
   if (used == nullptr || defined == nullptr) return "";

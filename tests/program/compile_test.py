@@ -64,6 +64,34 @@ class StandardHeaders(Compiling):
         self.assertEqual(len(ours), len(VALUES) + 1)
         self.assertEqual(ours, theirs)
 
+    def test_the_byte_order_and_gnu_spellings(self):
+        self.require_as_nvcc("""#if __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__
+          __global__ void little(int) {}
+          #else
+          __global__ void big(int) {}
+          #endif""")
+        self.require_as_nvcc("""#include <endian.h>
+          #include <stdio.h>
+          void dump(FILE*);
+          __global__ void k(float* p) {
+            __const__ float x = p[0];
+            p[BYTE_ORDER == LITTLE_ENDIAN] = x + __builtin_inff() + __builtin_nanf("");
+          }""")
+
+    @unless_nvrtc_12_0("does not name structs")
+    def test_what_may_differ_from_nvcc_gets_a_warning(self):
+        source = "#ifdef __NVCC__\n#define A __align__(16)\n#endif\n__global__ void k(int) {}\n"
+        self.assertIn("tests __NVCC__, which nvcc defines", self.compile(source).err)
+        self.assertEqual(self.compile(source, "-D__NVCC__").err, "")
+        self.assertEqual(self.compile("#ifdef __CUDACC_RTC__\n#endif\n" + source).err, "")
+        for name, arguments in (("complex", "float"), ("tuple", "int, int")):
+            source = f"#include <{name}>\n__global__ void k(std::{name}<{arguments}>*) {{}}\n"
+            self.assertIn(f"has a std::{name}", self.compile(source).err)
+            theirs = source.replace("std::", "cuda::std::").replace("<", "<cuda/std/", 1)
+            self.assertEqual(self.compile(theirs).err, "")
+        own = "#include <complex>\nnamespace own { template <class T> struct complex { T a; }; }\n"
+        self.assertEqual(self.compile(own + "__global__ void k(own::complex<int>) {}").err, "")
+
     def test_what_nvcc_gives_with_no_include(self):
         self.require_as_nvcc("""__global__ void k(float* p, uint u, int64_t n, ushort s) {
           *p = INFINITY + M_PI + INT_MAX + std::exp(*p) + sqrt(u) + std::is_same<int, int>::value;

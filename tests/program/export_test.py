@@ -51,6 +51,13 @@ class Export(Case):
         self.assertEqual({path: path.stat().st_mtime_ns for path in before}, before)
         self.assertFalse(Path("cache").exists())
 
+    def test_the_variables_that_change_what_nvcc_does_are_a_miss(self):
+        options = ("--arch=sm_80", "--compiler=nvcc")
+        self.ship(*options)
+        self.assertTrue(self.is_hit(*options))
+        self.assertFalse(self.is_hit(*options, NVCC_APPEND_FLAGS="-DX"))
+        self.assertFalse(self.is_hit(*options, CPATH="new"))
+
     def test_whatever_changes_is_a_miss(self):
         self.ship("--arch=sm_80")
         self.assertFalse(self.is_hit("--arch=sm_86"))

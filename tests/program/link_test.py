@@ -65,6 +65,15 @@ class Link(Case):
         callee = self.unit("b", CALLEE)
         self.assertIn("op is defined twice", self.link(caller, callee, callee, status=2).err)
 
+    def test_a_variable_in_another_memory_space_is_refused(self):
+        constant = CALLEE.replace("__device__ int count", "__constant__ int count")
+        for kind in ("--relocatable", "--lto"):
+            callee = self.unit("b", constant, kind)
+            error = self.link(self.unit("a", CALLER, kind), callee, status=2).err
+            self.assertIn("count: it is __device__ in a, and __constant__ in b", error)
+            caller = CALLER.replace("extern __device__", "extern __constant__")
+            self.link(self.unit("a", caller, kind), callee)
+
     def test_what_only_looks_different_is_linked(self):
         shared = "template <class T> __device__ __noinline__ T same(T x) { return x; }\n"
         caller = (
