@@ -60,7 +60,7 @@ class AccessFinder {
         arguments_.extents != nullptr ? arguments_.extents[index] : unknown_extent;
     if (type.kind != Kind::pointer || extent == unknown_extent) return add_value(type, bytes);
     const std::uint64_t address = word_at(bytes);
-    if (extent != 0) add(address, address + extent, Cause::argument, !type.points_to_const);
+    if (extent != 0) add(address, end_of(address, extent), Cause::argument, !type.points_to_const);
     add_pointers_behind(type);
   }
 
@@ -88,10 +88,11 @@ class AccessFinder {
   }
 
   void add_bare_pointer(std::uint64_t address, bool is_write) {
-    const bool is_declared = std::ranges::any_of(
-        arguments_.declared,
-        [&](const MemoryAccess& range) { return range.begin <= address && address < range.end; });
-    if (!is_declared) add_everything(Cause::bare_pointer, is_write);
+    const auto declared = std::ranges::find_if(arguments_.declared, [&](const MemoryAccess& range) {
+      return range.begin <= address && address < range.end;
+    });
+    if (declared == arguments_.declared.end()) return add_everything(Cause::bare_pointer, is_write);
+    add(declared->begin, declared->end, Cause::argument, is_write);
   }
 
   void add_value(const Type& type, const std::byte* bytes) {

@@ -37,6 +37,11 @@ struct MemoryAccess {
   friend bool operator==(const MemoryAccess&, const MemoryAccess&) = default;
 };
 
+/// A size that is too large reaches the end of memory, and does not wrap.
+inline std::uint64_t end_of(std::uint64_t begin, std::uint64_t size) {
+  return size > UINT64_MAX - begin ? UINT64_MAX : begin + size;
+}
+
 /// What one launch is given.
 struct LaunchArguments {
   Signature signature;

@@ -157,7 +157,8 @@ void BatchState::launch(const FunctionState& function, Signature signature,
 
 void BatchState::declare(std::uint64_t address, std::size_t size, bool is_write) {
   if (is_concurrent && size != 0)
-    declared_.push_back({address, address + size, 0, 0, MemoryAccess::Cause::declared, is_write});
+    declared_.push_back(
+        {address, end_of(address, size), 0, 0, MemoryAccess::Cause::declared, is_write});
 }
 
 void BatchState::record_transfer(const Step::Form& form, const Step::Values& values, Where where) {

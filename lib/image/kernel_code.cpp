@@ -75,11 +75,17 @@ std::vector<const VariableInfo*> variables_in_reach(const ImageEntry& entry,
   } catch (const Malformed&) {
     words = {"call"};
   }
+  // A variable that has room for an address may lead to any other.
+  const bool reaches_all =
+      words.contains("call") || std::ranges::any_of(entry.variables, [&](const VariableInfo& one) {
+        return one.space <= Space::global && one.size >= sizeof(std::uint64_t) &&
+               !is_never_written(one) && words.contains(one.name);
+      });
   std::vector<const VariableInfo*> found;
   for (const VariableInfo& variable : entry.variables) {
     if (variable.space > Space::global || variable.size == 0 || is_never_written(variable))
       continue;
-    if (words.contains("call") || words.contains(variable.name)) found.push_back(&variable);
+    if (reaches_all || words.contains(variable.name)) found.push_back(&variable);
   }
   return found;
 }

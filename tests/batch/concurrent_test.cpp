@@ -10,6 +10,16 @@ using namespace gantry;
 using support::contains;
 using support::one_thread;
 
+struct Endless {
+  DevicePtr<int> start;
+};
+
+template <>
+struct gantry::ToDevice<Endless> {
+  static DevicePtr<int> convert(const Endless& memory) { return memory.start; }
+  static std::size_t size_bytes(const Endless& /*memory*/) { return SIZE_MAX - 1; }
+};
+
 namespace {
 
 struct ConcurrentRig : support::Rig {
@@ -153,6 +163,11 @@ TEST_CASE_METHOD(ConcurrentRig, "What cannot be bounded is ordered with all that
   CHECK(between_a_write_and_a_read([&] { two(batch, one_thread, c.ptr(), nullptr); }) == "0>2 1>2");
   CHECK(between_a_write_and_a_read([&] { takes_span(batch, one_thread, span); }) == "0>2");
   CHECK(between_a_write_and_a_read([&] { takes_span(batch.reads(c), one_thread, span); }).empty());
+  CHECK(between_a_write_and_a_read([&] { two(batch.reads(b), one_thread, b.ptr(), nullptr); }) ==
+        "1>2");
+  CHECK(between_a_write_and_a_read([&] {
+          two(batch, one_thread, Endless{b.ptr()}, nullptr);
+        }).ends_with("1>2"));
   CHECK(between_a_write_and_a_read([&] { two(batch.writes(b), one_thread, c, nullptr); }) == "1>2");
   CHECK(between_a_write_and_a_read([&] {
           plain.kernel<void(TextureHandle)>("one")(batch, one_thread, texture);
@@ -188,6 +203,14 @@ TEST_CASE_METHOD(ConcurrentRig,
                  R"(0 -> 1 [label="0 writes its destination; 1 reads its module's constants"])"));
   CHECK(contains(dot, "3 may write its module's variables; 4 reads argument 1"));
   CHECK(edges() == "0>1 0>2 3>4");
+
+  const Module indirect{context, support::ptx(R"(.global .u32 cell;
+      .const .u64 address = generic(cell);
+      .entry put() { .reg .b64 at; ld.const.u64 at, [address]; st.u32 [at], 1; ret; })")};
+  const auto put = indirect.kernel<void()>("put");
+  put(batch, one_thread);
+  put(batch, one_thread);
+  CHECK(edges() == "0>1");
 }
 
 TEST_CASE_METHOD(ConcurrentRig,
