@@ -6,18 +6,33 @@
 namespace gantry::detail {
 namespace {
 
-// {0} is the capacity, and {1} the number of threads.
+// {0} is the capacity, and {1} the number of threads. Words are quicker than bytes, since a warp
+// reads each address of its arguments in turn.
 constexpr std::string_view upload_code = R"(
 .visible .entry gantry_upload_{0}(.param .u64 to_at, .param .u64 size_at, .param .align 8 .b8 bytes[{0}]) {{
   .reg .b64 to, size, index, source, at;
   .reg .b32 thread, value;
-  .reg .pred is_done;
+  .reg .pred is_done, is_unaligned;
   ld.param.u64 to, [to_at];
   ld.param.u64 size, [size_at];
   mov.u64 source, bytes;
   mov.u32 thread, %tid.x;
   cvt.u64.u32 index, thread;
-next:
+  or.b64 at, to, size;
+  and.b64 at, at, 3;
+  setp.ne.u64 is_unaligned, at, 0;
+  @is_unaligned bra next_byte;
+  shl.b64 index, index, 2;
+next_word:
+  setp.ge.u64 is_done, index, size;
+  @is_done ret;
+  add.u64 at, source, index;
+  ld.param.u32 value, [at];
+  add.u64 at, to, index;
+  st.global.u32 [at], value;
+  add.u64 index, index, 4 * {1};
+  bra next_word;
+next_byte:
   setp.ge.u64 is_done, index, size;
   @is_done ret;
   add.u64 at, source, index;
@@ -25,7 +40,7 @@ next:
   add.u64 at, to, index;
   st.global.u8 [at], value;
   add.u64 index, index, {1};
-  bra next;
+  bra next_byte;
 }}
 )";
 
