@@ -17,26 +17,8 @@ constexpr int bursts = 41;
 constexpr int kernels_in_burst = 2048;
 
 /// The arguments of the nth kernel of a burst. Three cells take turns, so the pointers change too.
-struct Arguments {
-  Arguments(float* cells, int n)
-      : in(cells + (n % 3)),
-        out(cells + ((n + 1) % 3)),
-        step(n),
-        b(n),
-        c(static_cast<float>(n)),
-        d(c),
-        e(n),
-        f(n) {}
-  Arguments(const Arguments&) = delete;
-  Arguments& operator=(const Arguments&) = delete;
-  ~Arguments() = default;
-
-  float *in, *out;
-  int step, b;
-  float c, d;
-  long long e;
-  double f;
-  void* pointers[8] = {&in, &out, &step, &b, &c, &d, &e, &f};
+struct Arguments : EightArguments {
+  Arguments(float* cells, int n) : EightArguments(cells + (n % 3), cells + ((n + 1) % 3), n) {}
 };
 
 class Rig {

@@ -83,26 +83,9 @@ class Chains {
   }
 
  private:
-  struct Arguments {
+  struct Arguments : EightArguments {
     Arguments(Chains& chains, int n)
-        : in(chains.array(n, 0).ptr().native()),
-          out(chains.array(n, 1).ptr().native()),
-          step(n),
-          b(n),
-          c(static_cast<float>(n)),
-          d(c),
-          e(n),
-          f(n) {}
-    Arguments(const Arguments&) = delete;
-    Arguments& operator=(const Arguments&) = delete;
-    ~Arguments() = default;
-
-    float *in, *out;
-    int step, b;
-    float c, d;
-    long long e;
-    double f;
-    void* pointers[8] = {&in, &out, &step, &b, &c, &d, &e, &f};
+        : EightArguments(chains.array(n, 0).ptr().native(), chains.array(n, 1).ptr().native(), n) {}
   };
 
   gantry::Buffer<float>& array(int n, int turn) {
@@ -202,7 +185,7 @@ void compare_uploads(const gantry::Context& context, const gantry::Module& modul
   const auto taps = module.constant<float[15]>("taps");
   gantry::Buffer<float> sum{context, 1};
   std::array<float, 15> weights{};
-  const auto each = [&](const std::function<void()>& pair) {
+  const auto each = [&](const auto& pair) {
     return [&weights, pair](int first) {
       for (int n = first; n < first + step_size; ++n) {
         weights.fill(static_cast<float>(n));
@@ -248,10 +231,10 @@ void time_large_batches(const gantry::Stream& stream, const gantry::Module& modu
   for (const std::size_t calls : {128U, 1024U, 8192U}) {
     gantry::Batch batch{stream, {.concurrent = true}};
     std::vector<double> samples;
-    for (std::size_t round = 0; round < 25; ++round) {
+    for (std::size_t first = 0; first < 25; ++first) {
       samples.push_back(seconds([&] {
         for (std::size_t i = 0; i < calls; ++i) {
-          eight(batch, {.block = 32}, cells.view(round, calls), cells.view(50000 + round + i, 1), 0,
+          eight(batch, {.block = 32}, cells.view(first, calls), cells.view(50000 + first + i, 1), 0,
                 0, 0, 0, 0, 0);
         }
         batch.submit();
