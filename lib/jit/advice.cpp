@@ -131,6 +131,10 @@ void refuse_source(const Request& request, const HeaderSearch& headers, const st
   std::string message = request.invocation.source.name + " does not compile:\n";
   for (const std::string& line : advice_for(request, headers, log))
     message += text("hint: {}\n", line);
+  if (request.compiler != Compiler::nvcc) {
+    for (const std::string& line : differences_from_nvcc(request, headers, ""))
+      message += line + "\n";
+  }
   throw CompileError(message + log, where, log.size());
 }
 

@@ -27,9 +27,9 @@ constexpr std::string_view names_in_implicit_header =
 
 /// The same as that of the implicit header, so they are empty.
 constexpr std::string_view implied_headers =
-    " alloca.h assert.h cassert climits cmath cstdarg cstdbool cstdlib cstring ctime "
+    " alloca.h assert.h cassert climits cmath cstdarg cstdbool cstdio cstdlib cstring ctime "
     "limits.h"
-    " math.h memory.h new stdalign.h stdarg.h stdbool.h stddef.h stdlib.h string.h"
+    " math.h memory.h new stdalign.h stdarg.h stdbool.h stddef.h stdio.h stdlib.h string.h"
     " sys/types.h time.h initializer_list iso646.h ciso646 cstddef ";
 constexpr std::string_view forwarded_headers =
     " array atomic barrier bit bitset chrono complex concepts expected functional iterator latch"
@@ -74,6 +74,7 @@ typedef unsigned short ushort, u_short, u_int16_t;
 typedef unsigned int uint, u_int, u_int32_t;
 typedef unsigned long ulong, u_long;
 typedef ptrdiff_t ssize_t;
+typedef struct _IO_FILE FILE;
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -96,6 +97,7 @@ template <class T, class = typename __gantry::Number<T>::type> __device__ bool i
 }
 namespace std {
 typedef decltype(nullptr) nullptr_t;
+using ::FILE;
 using ::fpclassify;
 using ::isnormal;
 }
@@ -320,8 +322,6 @@ std::vector<Source> standard_headers() {
       header("cstdint", "#include <stdint.h>\n"),
       header("inttypes.h", inttypes_text()),
       header("cinttypes", "#include <inttypes.h>\n"),
-      header("stdio.h", "typedef struct _IO_FILE FILE;\nnamespace std { using ::FILE; }\n"),
-      header("cstdio", "#include <stdio.h>\n"),
       header("endian.h", endian_text),
       header("float.h", float_text()),
       header("cfloat", "#include <float.h>\n"),

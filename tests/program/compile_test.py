@@ -71,7 +71,6 @@ class StandardHeaders(Compiling):
           __global__ void big(int) {}
           #endif""")
         self.require_as_nvcc("""#include <endian.h>
-          #include <stdio.h>
           void dump(FILE*);
           __global__ void k(float* p) {
             __const__ float x = p[0];
@@ -83,6 +82,7 @@ class StandardHeaders(Compiling):
         source = "#ifdef __NVCC__\n#define A __align__(16)\n#endif\n__global__ void k(int) {}\n"
         self.assertIn("tests __NVCC__, which nvcc defines", self.compile(source).err)
         self.assertEqual(self.compile(source, "-D__NVCC__").err, "")
+        self.assertIn("tests __NVCC__", self.compile(source + "struct A S {};", status=2).err)
         self.assertEqual(self.compile("#ifdef __CUDACC_RTC__\n#endif\n" + source).err, "")
         for name, arguments in (("complex", "float"), ("tuple", "int, int")):
             source = f"#include <{name}>\n__global__ void k(std::{name}<{arguments}>*) {{}}\n"
