@@ -186,11 +186,17 @@ class Comparison {
     return gravest;
   }
 
+  /// "parameter 2", or "parameter 2 (count)".
+  [[nodiscard]] std::string label(std::size_t i) const {
+    const std::string_view name = evidence_.names.empty() ? "" : evidence_.names[slots_[i]];
+    return name.empty() ? text("parameter {}", i) : text("parameter {} ({})", i, name);
+  }
+
   void compare_parameter(std::size_t i) {
     const auto objection = object_to(i);
     if (objection) {
       report_.findings.push_back(
-          {objection->severity, i, text("parameter {} {}", i, objection->reason)});
+          {objection->severity, i, text("{} {}", label(i), objection->reason)});
       if (objection->severity == Severity::error) return;
     }
     if (evidence_.source != nullptr) return;

@@ -20,6 +20,7 @@ struct Evidence {
   const KernelInfo* kernel = nullptr;  ///< as in the entry that is loaded: count and sizes
   const KernelInfo* ptx = nullptr;     ///< the same kernel in PTX, if any: kinds and the body
   const std::vector<const Type*>* source = nullptr;  ///< its parameters, as the compiler saw them
+  std::vector<std::string_view> names = {};  ///< of its parameters; none, or some empty, if unknown
   std::optional<int> address_size = {};
   std::size_t limit = parameter_limit;
   std::size_t entry = 0;  ///< its index in the image

@@ -181,6 +181,8 @@ std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std:
                                 ? &kernel
                                 : sibling_ptx(image, image.payloads()[entry], kernel, where),
                      .source = notes != nullptr ? notes->parameters_of(kernel) : nullptr,
+                     .names = notes != nullptr ? notes->parameter_names(kernel)
+                                               : std::vector<std::string_view>{},
                      .address_size = contents.address_size,
                      .limit = parameter_limit_of(contents),
                      .entry = entry});

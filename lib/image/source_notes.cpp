@@ -152,6 +152,13 @@ const std::vector<const Type*>* SourceNotes::parameters_of(const KernelInfo& ker
   return fits ? &found->second : nullptr;
 }
 
+std::vector<std::string_view> SourceNotes::parameter_names(const KernelInfo& kernel) const {
+  const auto found = parameter_names_.find(kernel.name);
+  const bool fits =
+      found != parameter_names_.end() && found->second.size() == kernel.parameters.size();
+  return fits ? found->second : std::vector<std::string_view>(kernel.parameters.size());
+}
+
 const Type* SourceNotes::type_of(const VariableInfo& variable) const {
   const auto found = declared_.find(variable.name);
   const bool fits = found != declared_.end() && found->second.size() == 1 &&

@@ -25,6 +25,9 @@ class SourceNotes {
   [[nodiscard]] const std::vector<const Type*>* parameters_of(const KernelInfo& kernel) const;
   [[nodiscard]] const Type* type_of(const VariableInfo& variable) const;
 
+  /// One for each parameter, empty where it is not known.
+  [[nodiscard]] std::vector<std::string_view> parameter_names(const KernelInfo& kernel) const;
+
   /// Of any symbol; null if it is not described. A device function's result comes first.
   [[nodiscard]] const std::vector<const Type*>* types_of(std::string_view symbol) const;
 
@@ -36,6 +39,7 @@ class SourceNotes {
 
   TypeStore types_;
   std::map<std::string_view, std::vector<const Type*>> declared_;
+  std::map<std::string_view, std::vector<std::string_view>> parameter_names_;
   std::map<std::string_view, std::string_view> symbols_;
   std::map<std::string_view, std::string_view> lines_;  ///< of each of `declared_`
 };

@@ -20,6 +20,7 @@ struct Value {
   bool is_aggregate = false;
   bool used_as_address = false;
   const detail::Type* source = nullptr;
+  std::string name = {};  ///< of a parameter, where the evidence has it
 };
 
 /// A kernel as it is built for one architecture. PTX adds its kinds to the cubins beside it.

@@ -23,6 +23,7 @@ enum class Kind : std::uint8_t {
 enum class Width : std::uint8_t { fixed, address, device_long };
 
 struct Field;
+struct Declaration;
 
 /// A C++ type as plain data: all that compiled code knows of a signature. Sizes are the host's.
 struct Type {
@@ -37,6 +38,7 @@ struct Type {
   const Type* element = nullptr;  ///< of a pointer or an array
   const Field* fields = nullptr;
   std::size_t field_count = 0;
+  const Declaration* declaration = nullptr;  ///< what only debug information tells
 };
 
 struct Field {
