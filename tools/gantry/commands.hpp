@@ -28,6 +28,7 @@ struct InspectOptions {
   std::string arch;
   std::string kernel;
   bool json = false;
+  SourceOptions source;
 };
 Status inspect(const InspectOptions& options);
 
@@ -57,6 +58,7 @@ struct BindOptions {
   std::string scope;
   std::vector<std::string> archs;
   std::string kernel;
+  std::vector<std::string> only;
   std::vector<std::string> includes;
   SourceOptions source;
 };

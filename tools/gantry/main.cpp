@@ -136,6 +136,7 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
     text_option(app, "--kernel", "GLOB", options.kernel,
                 "Only the kernels whose name or symbol matches");
     app.add_flag("--json", options.json, "Print JSON");
+    add_source_options(app, options.source);
   }
 
   void add_check() {
@@ -183,6 +184,8 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
                 "Take structs and enums from this header");
     text_option(app, "--kernel", "GLOB", options.kernel,
                 "Only the kernels whose name or symbol matches");
+    list_option(app, "--only", "NAME", options.only,
+                "Bind only the kernels and variables that match; may be repeated");
     archs_option(
         app, options.archs,
         "Only what such a GPU would load; a .cu becomes a cubin, or with several a fatbin");
