@@ -4,6 +4,7 @@
 
 #include "detail/format.hpp"
 #include "jit/toolkit.hpp"
+#include "os/files.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
