@@ -93,12 +93,14 @@ class PtxReader {
              lexer_.peek() == ",")
         lexer_.take();
     } else {
-      skip_statement(word == ".func" || word == ".section");
+      skip_statement(word, external);
     }
   }
 
-  /// A directive that is not `known` may end without a semicolon, as `.file` does.
-  void skip_statement(bool known) {
+  /// A function's prototype may end without a semicolon, as CUDA 2 and 3 wrote it. So may a
+  /// directive that is not known, as `.file` does.
+  void skip_statement(const PtxToken& keyword, bool external) {
+    const bool known = keyword == ".func" || keyword == ".section";
     for (std::size_t depth = 0;; lexer_.take()) {
       while (known && lexer_.peek() == ".pragma") skip_pragma();
       if (lexer_.accept(";")) return;
@@ -110,7 +112,10 @@ class PtxReader {
       const bool starts_another = next.kind == Class::end || next == ".entry" || next == ".func" ||
                                   next == ".target" || next == ".address_size" ||
                                   is_linkage(next) || (depth == 0 && space_named(next));
-      if (starts_another && known) lexer_.fail_expected("a body or ';'");
+      // At the end of the file, a function that is not external has lost its body.
+      const bool ends_prototype =
+          keyword == ".func" && depth == 0 && (external || next.kind != Class::end);
+      if (starts_another && known && !ends_prototype) lexer_.fail_expected("a body or ';'");
       if (starts_another) return;
       if (next == "(") ++depth;
       if (next == ")" && depth > 0) --depth;
@@ -268,7 +273,7 @@ void refuse_other_content(std::string_view source) {
   if (source.find_first_not_of(" \t\n") == std::string_view::npos) throw Malformed{"it is empty"};
   if (source.find(".version") != std::string_view::npos) return;
   if (source.find('\0') != std::string_view::npos) {
-    throw Malformed{"it is binary, but no cubin, fatbin, ELF file or archive"};
+    throw Malformed{"it is binary, but no cubin, fatbin, program, object file or archive"};
   }
   if (source.find("__global__") != std::string_view::npos) {
     throw Malformed{"it is CUDA source, not PTX; compile it with gantry compile or nvcc -ptx"};

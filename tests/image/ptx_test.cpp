@@ -54,7 +54,7 @@ std::string refusal(std::string_view text) {
 
 TEST_CASE("Every form of PTX has the layouts that ptxas gave it") {
   const json forms = json::parse(form("expected.json"));
-  REQUIRE(forms.size() == 23);
+  REQUIRE(forms.size() == 24);
   for (const auto& [name, expected] : forms.items()) {
     INFO(name);
     const Image image = Image::from_file(std::filesystem::path{FORMS_FOLDER} / name);
@@ -132,6 +132,8 @@ TEST_CASE("Malformed PTX gets an error with its line and column") {
       {".entry k() .maxntid {}", "4:21: expected a dimension, found '{'"},
       {".func f(.param .u32 a",
        "4:22: expected a body or ';', but the file ends; is it cut short?"},
+      {".func f()", "4:10: expected a body or ';', but the file ends; is it cut short?"},
+      {".func f(.param .u32 a\n.entry k() {}", "5:1: expected a body or ';', found '.entry'"},
       {".const .u32 a\n.entry k() {}", "5:1: expected ';', found '.entry'"},
       {".const .u32 a = 1\n.entry k() {}\n.const .u32 b;", "5:1: expected ';', found '.entry'"},
       {"  /* open", "4:3: this comment is never closed"},
@@ -153,7 +155,7 @@ TEST_CASE("What is not PTX is called what it is") {
   CHECK(refusal("#include <cuda.h>\n__global__ void k() {}") ==
         "k.ptx: it is CUDA source, not PTX; compile it with gantry compile or nvcc -ptx");
   CHECK(refusal({"\x89PNG\0\0\0\r", 8}) ==
-        "k.ptx: it is binary, but no cubin, fatbin, ELF file or archive");
+        "k.ptx: it is binary, but no cubin, fatbin, program, object file or archive");
   CHECK(refusal("hello") == "k.ptx:1:1: expected .version, with which PTX starts, found 'hello'");
   CHECK(refusal(".version 8") == "k.ptx:1:10: expected a version such as 8.0, found '8'");
   CHECK(refusal(".version 8.0\n.entry k {}") ==
