@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,11 @@ namespace gantry::detail {
 struct Payload {
   enum class Packing : std::uint8_t { stored, lz4, zstd };
 
+  struct Range {
+    std::uint64_t offset;
+    std::uint64_t size;
+  };
+
   Format format = Format::other;
   Arch arch = {};
   bool is_64_bit = true;
@@ -21,6 +27,8 @@ struct Payload {
   Packing packing = Packing::stored;
   std::string_view bytes = {};
   std::uint64_t unpacked_size = 0;
+  /// Its share of the unpacked bytes, if `--concat` compressed it together with other entries.
+  std::optional<Range> share = {};
   /// Counts from 0. The entries of one fatbin are builds of the same source.
   std::size_t fatbin = 0;
   std::string_view member = {};  ///< of an archive

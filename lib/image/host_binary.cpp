@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "image/coff.hpp"
 #include "image/elf.hpp"
 #include "image/readers.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 
 constexpr std::string_view archive_mark = "!<arch>\n";
 constexpr std::string_view thin_archive_mark = "!<thin>\n";
-constexpr std::string_view windows_mark = "MZ";
 
 bool is_host_elf(std::string_view bytes) { return is_elf(bytes) && !is_cubin(bytes); }
 
@@ -23,6 +23,26 @@ bool is_plain_data(const Elf::Section& section) {
   return section.type == program_bits && (section.flags & (allocated | executable)) == allocated;
 }
 
+/// What nvcc's name for a section says is in it.
+enum class Holds : std::uint8_t { any_data, fatbins, relocatable_fatbins };
+
+/// A Windows linker cuts the names of sections to `longest` characters.
+Holds contents_by_name(std::string_view name, std::size_t longest = std::string_view::npos) {
+  const auto is = [&](std::string_view whole) {
+    return name == whole || name == whole.substr(0, longest);
+  };
+  if (is("__nv_relfatbin")) return Holds::relocatable_fatbins;
+  return is(".nv_fatbin") ? Holds::fatbins : Holds::any_data;
+}
+
+void list_section(Holds holds, std::string_view data, std::vector<Payload>& payloads) {
+  if (holds == Holds::any_data) return find_fatbins(data, payloads);
+  const std::size_t first = payloads.size();
+  list_fatbins(data, payloads);
+  for (std::size_t i = first; i < payloads.size(); ++i)
+    payloads[i].relocatable = holds == Holds::relocatable_fatbins;
+}
+
 void list_elf(std::string_view bytes, std::vector<Payload>& payloads) {
   const Elf elf{bytes};
   if (elf.sections().empty()) return find_fatbins(bytes, payloads);
@@ -31,14 +51,15 @@ void list_elf(std::string_view bytes, std::vector<Payload>& payloads) {
     if (!is_plain_data(section)) continue;
     const std::string_view data = elf.contents(section).data();
     budget.spend(data.size());
-    const std::size_t first = payloads.size();
-    const bool relocatable = section.name == "__nv_relfatbin";
-    if (relocatable || section.name == ".nv_fatbin") {
-      list_fatbins(data, payloads);
-    } else {
-      find_fatbins(data, payloads);
-    }
-    for (std::size_t i = first; i < payloads.size(); ++i) payloads[i].relocatable = relocatable;
+    list_section(contents_by_name(section.name), data, payloads);
+  }
+}
+
+void list_coff(std::string_view bytes, std::vector<Payload>& payloads) {
+  Budget budget{bytes.size(), "its sections overlap"};
+  for (const CoffSection& section : coff_data_sections(bytes)) {
+    budget.spend(section.data.size());
+    list_section(contents_by_name(section.name, coff_short_name), section.data, payloads);
   }
 }
 
@@ -50,7 +71,7 @@ std::uint64_t decimal(std::string_view field) {
   return value;
 }
 
-/// Names over 15 characters are in a table (GNU), or come before the contents (BSD).
+/// Names over 15 characters are in a table (GNU and Windows), or come before the contents (BSD).
 std::string_view take_member_name(std::string_view field, std::string_view table, Bytes& contents) {
   constexpr std::size_t longest = 4096;
   if (field.starts_with("#1/")) {
@@ -61,7 +82,7 @@ std::string_view take_member_name(std::string_view field, std::string_view table
   if (field[0] == '/' && field[1] >= '0' && field[1] <= '9') {
     const auto start = std::min<std::uint64_t>(decimal(field.substr(1)), table.size());
     field = table.substr(static_cast<std::size_t>(start), longest);
-    field = field.substr(0, field.find('\n'));
+    field = field.substr(0, field.find_first_of(std::string_view{"\n\0", 2}));
   }
   return field.substr(0, field.find_last_not_of(" /") + 1);
 }
@@ -69,6 +90,8 @@ std::string_view take_member_name(std::string_view field, std::string_view table
 void list_member(std::string_view bytes, std::vector<Payload>& payloads) {
   if (is_host_elf(bytes)) {
     list_elf(bytes, payloads);
+  } else if (is_coff(bytes)) {
+    list_coff(bytes, payloads);
   } else if (is_fatbin(bytes)) {
     list_fatbins(bytes, payloads);
   } else if (is_elf(bytes)) {
@@ -92,7 +115,7 @@ void list_archive(std::string_view bytes, std::vector<Payload>& payloads) {
     at += header_size + contents.size() + (contents.size() % 2);
     if (header.starts_with("// ")) long_names = contents.data();
     const std::string_view name = take_member_name(header.substr(0, 16), long_names, contents);
-    if (name.empty()) continue;  // an index
+    if (name.empty() || header.starts_with("/<")) continue;  // an index
     const std::size_t first = payloads.size();
     try {
       list_member(contents.data(), payloads);
@@ -106,22 +129,19 @@ void list_archive(std::string_view bytes, std::vector<Payload>& payloads) {
 }  // namespace
 
 bool is_host_binary(std::string_view bytes) {
-  return is_host_elf(bytes) || bytes.starts_with(archive_mark) ||
-         bytes.starts_with(thin_archive_mark) || bytes.starts_with(windows_mark);
+  return is_host_elf(bytes) || is_coff(bytes) || bytes.starts_with(archive_mark) ||
+         bytes.starts_with(thin_archive_mark);
 }
 
 std::vector<Payload> list_host_binary(std::string_view bytes) {
   if (bytes.starts_with(thin_archive_mark)) {
     throw Malformed{"it is a thin archive, which only names its members; give those instead"};
   }
-  if (bytes.starts_with(windows_mark)) {
-    throw Malformed{
-        "it is a Windows program or DLL, which Gantry does not read; give its PTX, cubin or "
-        "fatbin"};
-  }
   std::vector<Payload> payloads;
   if (is_elf(bytes)) {
     list_elf(bytes, payloads);
+  } else if (is_coff(bytes)) {
+    list_coff(bytes, payloads);
   } else {
     list_archive(bytes, payloads);
   }

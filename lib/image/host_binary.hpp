@@ -7,7 +7,7 @@
 
 namespace gantry::detail {
 
-/// An executable, a shared library, an object file or a static archive.
+/// An executable, a shared library, an object file or a static archive, of Linux or Windows.
 bool is_host_binary(std::string_view bytes);
 
 /// The entries of every fatbin in it. Throws `Malformed`.

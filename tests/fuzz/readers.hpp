@@ -6,7 +6,7 @@
 // input was accepted, lets no exception out but for a bug, and aborts if a property is broken.
 namespace fuzz {
 
-/// PTX, a cubin, a fatbin, an ELF file or an archive, with any source notes.
+/// PTX, a cubin, a fatbin, an ELF or COFF file or an archive, with any source notes.
 bool read_image(std::string_view bytes);
 bool read_signatures(std::string_view bytes);
 bool read_symbol(std::string_view bytes);

@@ -60,6 +60,17 @@ void skip_without(std::string_view tool) {
   if (tool.ends_with("NOTFOUND")) SKIP(tool);
 }
 
+/// A Windows object file with a fatbin in a section of this name.
+std::string windows_object(const support::Scratch& scratch, const std::string& format,
+                           const std::string& section) {
+  if (!support::contains(support::run("objcopy --info"), "pe-bigobj-x86-64"))
+    SKIP("these binutils do not write Windows files");
+  const std::string object = scratch.path("an_object_with_a_long_name.obj");
+  support::run("objcopy -I binary -B i386:x86-64 --long-section-names=enable -O " + format +
+               " --rename-section .data=" + section + " " BUILT_FOLDER "/names.fatbin " + object);
+  return object;
+}
+
 template <class Info>
 const Info& named(const std::vector<Info>& all, std::string_view name) {
   const auto found = std::ranges::find(all, name, &Info::name);
@@ -159,6 +170,86 @@ TEST_CASE("A fatbin's entries are what went into it, however they are compressed
     sizes.push_back(fatbin.bytes().size());
   }
   CHECK((sizes[0] > sizes[1] && sizes[1] > sizes[2]));
+}
+
+// CUDA 13.0 has no --concat, so these two are stored. fatbinary 13.5 made them of cubins and PTX of
+// form 04: one with --compress-mode=speed, and one with --compress-mode=size, --ident and
+// --cmdline.
+TEST_CASE("Entries that were compressed together are read apart") {
+  const support::Scratch scratch;
+  const std::string source = form_file("04_over_aligned");
+  std::map<std::string, Layouts> expected;
+  for (const std::string arch : {"sm_80", "sm_90a", "sm_100", "sm_120"})
+    expected[arch + " cubin"] =
+        layouts(assemble(scratch, PTXAS " " + source + " -arch=" + arch).entry());
+  expected["sm_75 PTX"] = expected["sm_80 PTX"] = expected["sm_80 cubin"];
+
+  for (const std::string packing : {"lz4", "zstd"}) {
+    INFO(packing);
+    const Image fatbin = Image::from_file(FORMS_FOLDER "/../concatenated_" + packing + ".fatbin");
+    std::map<std::string, Layouts> found;
+    for (std::size_t i = 0; i < fatbin.entry_count(); ++i) {
+      const ImageEntry& entry = fatbin.entry(i);
+      found[entry.arch.name() + (entry.format == Format::ptx ? " PTX" : " cubin")] = layouts(entry);
+    }
+    CHECK(fatbin.entry_count() == expected.size());
+    CHECK(found == expected);
+  }
+}
+
+TEST_CASE("A corrupt table of concatenated entries is refused") {
+  const auto with_byte = [](std::size_t at, char value) {
+    std::string bytes = support::read_file(FORMS_FOLDER "/../concatenated_lz4.fatbin");
+    bytes[at] = value;
+    return MESSAGE(ImageError, Image::from_memory(bytes, "k").entry(0));
+  };
+  constexpr std::size_t count = 16 + 64;
+  constexpr std::size_t first_header = count + 8;
+  CHECK(with_byte(count, 1) ==
+        "k: it is corrupt: other data follows a table of concatenated entries");
+  CHECK(with_byte(count, 65) == "k: 65 entries are concatenated, and the limit is 64");
+  CHECK(support::contains(with_byte(count, 3), "lies outside a table of entries"));
+  CHECK(support::contains(with_byte(first_header + 6, 1), "lies outside the concatenated entries"));
+}
+
+TEST_CASE("Windows objects, DLLs and archives have the fatbins that went into them") {
+  const support::Scratch scratch;
+  const Image fatbin = support::built("names.fatbin");
+  const std::string dll = scratch.path("k.dll");
+  const std::string archive = scratch.path("k.lib");
+  for (const std::string format : {"pe-x86-64", "pe-bigobj-x86-64"}) {
+    for (const std::string section : {".nv_fatbin", "__nv_relfatbin", ".rdata"}) {
+      const std::string object = windows_object(scratch, format, section);
+      support::run("ld -m i386pep --shared -s " + object + " -o " + dll);
+      support::run("ar rc " + archive + " " + object);
+      for (const std::string& file : {object, dll, archive}) {
+        INFO(format << ' ' << section << ' ' << file);
+        const Image image = Image::from_file(file);
+        REQUIRE(image.entry_count() == fatbin.entry_count());
+        for (std::size_t i = 0; i < image.entry_count(); ++i)
+          CHECK(layouts(image.entry(i)) == layouts(fatbin.entry(i)));
+      }
+    }
+  }
+}
+
+TEST_CASE("A damaged Windows file is refused") {
+  const support::Scratch scratch;
+  const auto refusal = [](const std::string& bytes) {
+    return MESSAGE(ImageError, Image::from_memory(bytes, "k"));
+  };
+  const std::string object = windows_object(scratch, "pe-x86-64", ".nv_fatbin");
+  support::run("ld -m i386pep --shared -s " + object + " -o " + scratch.path("k.dll"));
+  // The linker has cut the section's name to eight characters. It still promises fatbins.
+  for (const std::string& file : {object, scratch.path("k.dll")}) {
+    std::string bytes = support::read_file(file);
+    CHECK(support::contains(refusal(bytes.substr(0, bytes.size() / 2)),
+                            "it is cut short or corrupt"));
+    bytes[bytes.find("\x50\xED\x55\xBA")] = 'x';
+    CHECK(refusal(bytes) == "k: it is corrupt: other data follows a fatbin");
+  }
+  CHECK(refusal("MZ" + std::string(100, '\0')) ==
+        "k: it starts as a Windows program does, but has no PE header");
 }
 
 TEST_CASE("A binary that is cut short is refused") {

@@ -45,8 +45,8 @@ class GANTRY_API ImageError : public Error {
   std::size_t column_;
 };
 
-/// GPU code in host memory: PTX, a cubin, a fatbin, or the fatbins in an ELF executable, library,
-/// object file or static archive, told apart by content. It needs no driver.
+/// GPU code in host memory: PTX, a cubin, a fatbin, or the fatbins in an executable, library,
+/// object file or static archive of Linux or Windows, told apart by content. It needs no driver.
 /// A shared, immutable handle that any thread may use. Bad input throws `ImageError`.
 class GANTRY_API Image {
  public:
