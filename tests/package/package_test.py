@@ -106,6 +106,30 @@ class Installed(Project):
 
         self.execute("diff", "-r", prefix, self.pack_and_unpack(os.environ["GANTRY_BUILD"]))
 
+    def test_kernels_are_added_from_a_subdirectory(self):
+        prefix = self.install_and_move(os.environ["GANTRY_BUILD"])
+        # The package, the target and the kernels each have a directory, under old policies.
+        lists = {
+            ".": "cmake_minimum_required(VERSION 3.16)\nproject(app CXX)\n"
+            "add_subdirectory(packages)\nadd_executable(bound bound.cpp)\n"
+            "target_link_libraries(bound gantry::dry_run gantry::legacy)\n"
+            "add_subdirectory(kernels)\n",
+            "packages": "find_package(gantry REQUIRED)\n",
+            "kernels": "gantry_add_kernels(bound FILES scale.cu ../row_filter.ptx\n"
+            "  INCLUDE_DIRECTORIES ../headers DEFINITIONS FACTOR=float)\n",
+        }
+        for folder, text in lists.items():
+            Path("user", folder).mkdir(exist_ok=True)
+            Path("user", folder, "CMakeLists.txt").write_text(text)
+        Path("user/scale.cu").rename("user/kernels/scale.cu")
+
+        log = self.execute("cmake", "user", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.assertNotIn("Warning", log)
+        self.bind_kernels()
+        self.assertNotIn("Binding", self.build("build", "bound"))
+        Path("user/headers/element.h").write_text("using Element = double;")
+        self.assertIn("bound.cpp:11", self.build("build", "bound", fails=True))
+
     @unittest.skipIf(".so.12.0." in NVRTC, "NVRTC 12.0 names no structs")
     def test_the_manuals_project(self):
         prefix = self.install_and_move(os.environ["GANTRY_BUILD"])

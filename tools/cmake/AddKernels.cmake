@@ -1,8 +1,12 @@
+# A function keeps the policies that it was defined under, and the user's may be older.
+cmake_policy(VERSION 3.20...3.25)
+
 # gantry_add_kernels(target FILES file...
 #   [NAMESPACE name] [ARCH sm_XX...] [COMPILER nvrtc|nvcc] [INCLUDE header...]
 #   [INCLUDE_DIRECTORIES folder...] [DEFINITIONS name[=value]...] [INSTANTIATE name...] [FLAGS flag...])
 #
 # Builds each .ptx, .cubin, .fatbin or .cu into the target, and writes <stem>.gantry.hpp for it.
+# The target may be of another directory. Relative paths are the caller's.
 function(gantry_add_kernels target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAMESPACE;COMPILER"
     "FILES;ARCH;INCLUDE;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;FLAGS")
@@ -37,6 +41,7 @@ function(gantry_add_kernels target)
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/gantry_kernels/${target}")
   file(MAKE_DIRECTORY "${folder}")
+  get_property(target_folder TARGET ${target} PROPERTY BINARY_DIR)
   foreach(file IN LISTS arg_FILES)
     # A file that is not among the sources is one that the build makes.
     if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
@@ -63,6 +68,14 @@ function(gantry_add_kernels target)
       DEPENDS "${file}" gantry::program DEPFILE "${base}.d"
       COMMENT "Binding the kernels of ${stem}" VERBATIM)
     target_sources(${target} PRIVATE "${base}.cpp" "${base}.hpp")
+
+    # CMake gives a rule only to the targets of the directory that made it.
+    if(NOT target_folder STREQUAL CMAKE_CURRENT_BINARY_DIR)
+      list(LENGTH stems number)
+      add_custom_target(${target}_gantry_kernels_${number} DEPENDS "${base}.cpp" "${base}.hpp")
+      add_dependencies(${target} ${target}_gantry_kernels_${number})
+      set_property(SOURCE "${base}.cpp" "${base}.hpp" TARGET_DIRECTORY ${target} PROPERTY GENERATED ON)
+    endif()
   endforeach()
 
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
