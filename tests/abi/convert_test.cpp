@@ -3,6 +3,7 @@
 #include <limits>
 
 #include <gantry/abi/pack.hpp>
+#include <gantry/abi/untyped.hpp>
 
 #include "support/support.hpp"
 
@@ -80,6 +81,29 @@ TEST_CASE("An integer that does not fit is refused, with its value") {
   CHECK_THROWS_AS(passed<DeviceSize>(-1), ArgumentError);
 }
 
+TEST_CASE("An integer of unknown sign takes what fits with either") {
+  CHECK(passed<AnyInteger<1>, std::int8_t>(-128) == -128);
+  CHECK(passed<AnyInteger<1>, std::uint8_t>(255U) == 255);
+  CHECK(passed<AnyInteger<8>, std::int64_t>(-1) == -1);
+  CHECK_THROWS_AS(passed<AnyInteger<1>>(-129), ArgumentError);
+  CHECK_THROWS_AS(passed<AnyInteger<1>>(256), ArgumentError);
+  CHECK_THROWS_AS(passed<AnyInteger<4>>(~0ULL), ArgumentError);
+}
+
+TEST_CASE("A 128-bit integer is a number like any other") {
+  constexpr __int128_t large = __int128_t{1} << 100U;
+  CHECK((passed<__int128_t>(-large) == -large));
+  CHECK((passed<__int128_t>(-1) == -1));
+  CHECK(passed<int>(__int128_t{-7}) == -7);
+  CHECK(passed<float>(large) == 0x1p100F);
+  CHECK(passed<AnyInteger<8>, std::int64_t>(__int128_t{-7}) == -7);
+  CHECK_THROWS_AS(passed<__uint128_t>(-1), ArgumentError);
+  CHECK_THROWS_AS(passed<__int128_t>(~__uint128_t{0}), ArgumentError);
+  CHECK_THROWS_AS(passed<long long>(large), ArgumentError);
+  CHECK_THROWS_AS(passed<AnyInteger<8>>(large), ArgumentError);
+  CHECK_THROWS_AS(passed<float>(~__uint128_t{0}), ArgumentError);
+}
+
 TEST_CASE("An error names the caller's line") {
   const auto error = THROWN(ArgumentError, pack<void(char)>(Abi::lp64, 999));
   CHECK(error.where().line() == __LINE__ - 1);
@@ -121,6 +145,20 @@ TEST_CASE("A pointer parameter takes device pointers, with more const or less ty
     int more;
   };
   STATIC_CHECK(!std::is_convertible_v<DevicePtr<Longer>, DevicePtr<Range>>);
+}
+
+TEST_CASE("A pointer to long takes the other integer of its size and sign, and the reverse") {
+  using Address = std::uint64_t;
+  using Twin = std::conditional_t<sizeof(long) == 8, long long, int>;
+  using Other = std::conditional_t<sizeof(long) == 8, int, long long>;
+  CHECK(passed<long*, Address>(DevicePtr<Twin>{8}) == 8);
+  CHECK(passed<const volatile Twin*, Address>(DevicePtr<long>{8}) == 8);
+  CHECK(passed<std::make_unsigned_t<Twin>*, Address>(DevicePtr<unsigned long>{8}) == 8);
+  CHECK(passed<const long* const*, Address>(DevicePtr<DevicePtr<Twin>>{8}) == 8);
+  CHECK(passed<const long(*)[2], Address>(DevicePtr<Twin[2]>{8}) == 8);
+  STATIC_CHECK(!std::is_convertible_v<DevicePtr<Other>, DevicePtr<long>>);
+  STATIC_CHECK(!std::is_convertible_v<DevicePtr<Twin>, DevicePtr<unsigned long>>);
+  STATIC_CHECK(!std::is_convertible_v<DevicePtr<const Twin>, DevicePtr<long>>);
 }
 
 TEST_CASE("A user's type is passed in its device form") {

@@ -95,6 +95,10 @@ P convert_floating(A argument, Site site) {
     if ((value > largest || value < -largest) && argument <= finite && argument >= -finite) {
       refuse_value(site, outline_of<P>, static_cast<long double>(argument));
     }
+  } else if constexpr (std::numeric_limits<A>::digits >= std::numeric_limits<P>::max_exponent) {
+    // Of the integers, only an unsigned __int128 can overflow, and only a float.
+    if (value > std::numeric_limits<P>::max())
+      refuse_value(site, outline_of<P>, static_cast<long double>(argument));
   }
   return value;
 }
@@ -153,7 +157,8 @@ inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
       return P{};
     }
   } else if constexpr (std::is_floating_point_v<P>) {
-    constexpr bool number = std::is_arithmetic_v<Given> && !std::is_same_v<Given, bool>;
+    constexpr bool number =
+        std::is_floating_point_v<Given> || (Integral<Given> && !std::is_same_v<Given, bool>);
     static_assert(number, "gantry: a floating parameter takes a number, which bool is not");
     if constexpr (number) {
       return convert_floating<P>(argument, site);

@@ -59,15 +59,14 @@ struct Wildcard<AnyInteger<Size>> {
     } else if constexpr (std::is_enum_v<A>) {
       return from(static_cast<std::underlying_type_t<A>>(argument), site);
     } else {
-      static_assert(std::is_integral_v<A>, "gantry: an integer parameter takes an integer");
-      const auto bits = static_cast<unsigned long long>(argument);
-      if constexpr (Size < sizeof bits) {
-        const bool negative = std::is_signed_v<A> && (bits >> 63U) != 0;
-        if ((negative ? ~bits >> ((8 * Size) - 1) : bits >> (8 * Size)) != 0) {
-          refuse_value(site, type, static_cast<long double>(argument));
-        }
+      static_assert(Integral<A>, "gantry: an integer parameter takes an integer");
+      if constexpr (Integral<A> && Size < sizeof(A)) {
+        // From the place of the sign bit up, a value that fits is -1, 0 or 1.
+        const auto top = argument >> ((8 * Size) - 1);
+        const bool is_in_range = top + 1 == 0 || top == 0 || top == 1;
+        if (!is_in_range) refuse_value(site, type, static_cast<long double>(argument));
       }
-      return with_bytes_of<P>(bits);
+      return with_bytes_of<P>(static_cast<unsigned long long>(argument));
     }
   }
 };
