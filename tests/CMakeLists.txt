@@ -96,6 +96,10 @@ set(name "gantry.hpp includes no heavy standard header")
 add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/gantry.hpp)
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
 
+add_executable(field_names abi/field_names.cpp)
+target_link_libraries(field_names PRIVATE gantry::gantry)
+add_test(NAME "Fields have their names, whatever else is in the struct" COMMAND field_names)
+
 add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp
   api/concurrent.cpp api/green.cpp api/link.cpp)
 target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)

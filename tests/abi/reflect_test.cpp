@@ -193,16 +193,6 @@ TEST_CASE("A struct that cannot be taken apart is passed whole") {
   CHECK(is_passed_whole<TooWide>());
 }
 
-TEST_CASE("Fields have their names, in local structs too") {
-  if (!detail::has_field_names) SKIP("names take Boost.PFR 1.91");
-  struct Local {
-    int width;
-    Point origin;
-  };
-  CHECK(type_of<Local>().fields[0].name == "width");
-  CHECK(type_of<Local>().fields[1].type->fields[1].name == "y");
-}
-
 TEST_CASE("A __restrict__ field is a pointer") {
   CHECK(offsets<Restricted>() == Offsets{0, sizeof(void*)});
   CHECK(type_of<Restricted>().fields[0].type->points_to_const);

@@ -65,7 +65,6 @@ TEST_CASE("Source proves the exact types of an extern \"C\" kernel") {
 }
 
 TEST_CASE("Swapped fields are refused by name") {
-  if (!detail::has_field_names) SKIP("this Boost.PFR has no field names");
   const std::string swapped = "struct Size { int height, width; };";
   for (const Report& report :
        {judge<void(Size)>(swapped, "Size"), judge<void(Size*)>(swapped, "Size*")}) {
@@ -76,6 +75,28 @@ TEST_CASE("Swapped fields are refused by name") {
   const Report right = judge<void(Size)>("struct Size { int width, height; };", "Size");
   CHECK(right.clean());
   CHECK_FALSE(contains(right.text(), "not provable"));
+}
+
+TEST_CASE("Swapped fields are refused beside a C array, a volatile field and a union") {
+  union Number {
+    int i;
+    float f;
+  };
+  struct Frame {
+    float matrix[3][3];
+    int width, height;
+    volatile int ready;
+    Number scale;
+  };
+  const auto with = [](const std::string& sides) {
+    return judge<void(Frame)>(
+        "union Number { int i; float f; }; struct Frame { float matrix[3][3]; int " + sides +
+            "; volatile int ready; Number scale; };",
+        "Frame");
+  };
+  CHECK(with("width, height").ok());
+  CHECK(contains(with("height, width").text(),
+                 "has height at offset 40 on the host and 36 on the device"));
 }
 
 TEST_CASE("A mirror struct with other names is accepted, and the report says what is unproved") {

@@ -71,9 +71,7 @@ TEST_CASE(
   const Slice slice{stale.native() + 2, 6};
   const std::string message =
       MESSAGE(ArgumentError, rig.echo(rig.stream, one_thread, slice, Settings{1, 2.5, 3}));
-  CHECK(contains(message, detail::has_field_names
-                              ? "argument 0.data points into freed memory: a buffer of 32 bytes"
-                              : "argument 0.#0 points into freed"));
+  CHECK(contains(message, "argument 0.data points into freed memory: a buffer of 32 bytes"));
   CHECK(contains(message, "2.5"));
   CHECK_THROWS_AS(rig.echo.function()(rig.stream, one_thread, {slice, Settings{}}), ArgumentError);
 

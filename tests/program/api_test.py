@@ -59,6 +59,17 @@ class Headers(Case):
         strict = ("-Werror", "all-warnings", "-diag-suppress=3189")
         self.execute(NVCC, "-std=c++20", *paths, *strict, '-DPTX_FILE=""', "-c", source)
 
+    def test_fields_have_names_under_other_compilers(self):
+        source = ROOT / "tests/abi/field_names.cpp"
+        paths = [path for path in PATHS if "/cuda" not in path]
+        for command in (
+            (NVCC, "-std=c++20", *paths, "-x=cu"),
+            # Boost.PFR is included first, and has no names, as before 1.84.
+            (tool("CLANG"), *FLAGS, "-DBOOST_PFR_CORE_NAME_ENABLED=0", "-include", "boost/pfr.hpp"),
+        ):
+            self.execute(*command, source, "-o", "names")
+            self.execute("./names")
+
 
 class Frozen(Case):
     def identifiers(self, *files):

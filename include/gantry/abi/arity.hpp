@@ -17,8 +17,9 @@ template <bool Referable, class... Types>
 struct FieldList : TypeList<Types...> {};
 
 /// `takes<T, Next...>`: whether aggregate T takes N empty initialisers, then `Next...`.
-/// `bind(object, out)`: stores the address of each of N fields and returns their types, or void if
-/// one is a bit-field.
+/// `types(object)`: the types of its N fields, or void if one is a bit-field.
+/// `locate(object, out)`: stores the address of each field. Its test of `out` keeps g++ from taking
+/// the binding of a volatile field for a read, which no constant expression may have.
 template <std::size_t N>
 struct Arity;
 
@@ -28,9 +29,12 @@ struct Arity<0> {
   static constexpr bool takes = requires { T{Next{}...}; };
 
   template <class T>
-  static FieldList<true> bind(T& /*object*/, const volatile void** /*out*/) {
+  static FieldList<true> types(T& /*object*/) {
     return {};
   }
+
+  template <class T>
+  static constexpr void locate(T& /*object*/, const volatile void** /*out*/) {}
 };
 
 // clang-format off
@@ -66,12 +70,19 @@ struct Arity<0> {
     static constexpr bool takes = requires { T{GANTRY_EACH(GANTRY_BRACES, r, c), Next{}...}; }; \
                                                                                                 \
     template <class T>                                                                          \
-    static auto bind(T& object, [[maybe_unused]] const volatile void** out) {                   \
+    static auto types(T& object) {                                                              \
       [[maybe_unused]] auto& [GANTRY_EACH(GANTRY_NAME, r, c)] = object;                         \
       if constexpr (requires { use_sizes(GANTRY_EACH(GANTRY_SIZE, r, c)); }) {                  \
-        GANTRY_EACH(GANTRY_STORE, r, c);                                                        \
         constexpr bool referable = requires { refer_to(GANTRY_EACH(GANTRY_NAME, r, c)); };      \
         return FieldList<referable, GANTRY_EACH(GANTRY_TYPE, r, c)>{};                          \
+      }                                                                                         \
+    }                                                                                           \
+                                                                                                \
+    template <class T>                                                                          \
+    static constexpr void locate(T& object, const volatile void** out) {                        \
+      if (out != nullptr) {                                                                     \
+        auto& [GANTRY_EACH(GANTRY_NAME, r, c)] = object;                                        \
+        GANTRY_EACH(GANTRY_STORE, r, c);                                                        \
       }                                                                                         \
     }                                                                                           \
   };

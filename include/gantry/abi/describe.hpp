@@ -7,6 +7,7 @@
 
 #include <gantry/abi/abi.hpp>
 #include <gantry/abi/device_ptr.hpp>
+#include <gantry/abi/field_names.hpp>
 #include <gantry/abi/reflect.hpp>
 #include <gantry/abi/type.hpp>
 
@@ -91,12 +92,12 @@ template <class T, class... Fields, std::size_t... I>
 const Field* fields_of(TypeList<Fields...> /*types*/, std::index_sequence<I...> /*indices*/) {
   alignas(T) static char storage[sizeof(T)];
   const volatile void* addresses[sizeof...(Fields) + 1] = {};
-  Arity<sizeof...(Fields)>::bind(*reinterpret_cast<T*>(&storage), addresses);
-  static Field fields[] = {
+  Arity<sizeof...(Fields)>::locate(*reinterpret_cast<T*>(&storage), addresses);
+  static const Field fields[] = {
       {&type_of<std::remove_cv_t<Fields>>(),
-       static_cast<std::size_t>(static_cast<const volatile char*>(addresses[I]) - storage)}...,
+       static_cast<std::size_t>(static_cast<const volatile char*>(addresses[I]) - storage),
+       field_name<T, I>(FieldTypes<T>{})}...,
       {}};
-  if constexpr (is_nameable<T>(FieldTypes<T>{})) ((fields[I].name = field_name<T, I>), ...);
   return fields;
 }
 

@@ -9,25 +9,7 @@
 #include <gantry/abi/arity.hpp>
 #include <gantry/abi/traits.hpp>
 
-// Before 1.91, Boost.PFR fails hard on the names of local structs; under nvcc, on all names.
-#if __has_include(<boost/version.hpp>) && !defined(__NVCC__)
-#include <boost/version.hpp>
-#if BOOST_VERSION >= 109100
-#include <boost/pfr/core_name.hpp>
-#endif
-#endif
-
 namespace gantry::detail {
-
-#if defined(BOOST_PFR_CORE_NAME_HPP) && BOOST_PFR_CORE_NAME_ENABLED
-inline constexpr bool has_field_names = true;
-template <class T, std::size_t I>
-inline constexpr std::string_view field_name = boost::pfr::get_name<I, T>();
-#else
-inline constexpr bool has_field_names = false;
-template <class T, std::size_t I>
-inline constexpr std::string_view field_name = {};
-#endif
 
 template <class T>
 consteval std::string_view function_naming() {
@@ -60,18 +42,25 @@ struct ToBaseOf {
   operator U() const;
 };
 
+/// Whether this is a compiler's spelling of a class or union that has no name.
+constexpr bool is_unnamed(std::string_view type) {
+  const auto has = [&](std::string_view mark) { return type.find(mark) != std::string_view::npos; };
+  return has("<unnamed") || has("(unnamed") || has("(anonymous struct") ||
+         has("(anonymous union") || has("(anonymous class");
+}
+
 template <class U>
-concept MayBeAnonymous =
-    std::is_union_v<U> ||
-    (std::is_class_v<U> && (type_name<U>().find("unnamed") != std::string_view::npos ||
-                            type_name<U>().find("anonymous struct") != std::string_view::npos));
+concept MayBeAnonymous = (std::is_union_v<U> || std::is_class_v<U>) && is_unnamed(type_name<U>());
 
 struct ToAnonymous {
   template <MayBeAnonymous U>
   operator U() const;
-  // Declared so that brace elision does not carry the question into a nested struct.
+
+ private:
+  // Declared so that brace elision does not carry the question into a nested struct. If it were
+  // deleted, clang would elide all the same.
   template <class U>
-  operator U() const = delete;
+  operator U() const;
 };
 
 /// The fields of T from the Nth on are counted, then bound. Empty braces initialise exactly one
@@ -84,7 +73,7 @@ auto find_fields() {
     return find_fields<T, N + 1>();
   } else if constexpr (!Arity<N>::template takes<T, ToAnything> &&
                        !Arity<N>::template takes<T, ToNothing>) {
-    return decltype(Arity<N>::bind(std::declval<T&>(), nullptr))();
+    return decltype(Arity<N>::types(std::declval<T&>()))();
   }
 }
 
@@ -107,16 +96,6 @@ inline constexpr bool all_objects<FieldList<Referable, Fields...>> =
 /// A struct whose fields can be listed. Any other is passed whole.
 template <class T>
 concept Reflectable = Bindable<T> && all_objects<FieldTypes<T>>;
-
-/// Whether Boost.PFR can name the fields. It fails hard on those that are C arrays, volatile or
-/// packed, or whose constructor takes anything.
-template <class T, bool Referable, class... Fields>
-constexpr bool is_nameable(FieldList<Referable, Fields...> /*fields*/) {
-  return has_field_names && Referable &&
-         ((!std::is_array_v<Fields> && !std::is_volatile_v<Fields> &&
-           alignof(Fields) <= alignof(T) && !std::is_convertible_v<ToNothing, Fields>) &&
-          ...);
-}
 
 template <class T>
 constexpr bool is_bytewise();
