@@ -14,8 +14,10 @@ add_library(gantry_objects OBJECT
   image/image.cpp image/kernel_code.cpp image/linkage.cpp image/ptx.cpp
   image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/source_notes.cpp
   image/text.cpp
-  check/compare.cpp check/cxx_text.cpp check/lookup.cpp check/name_rules.cpp check/names.cpp
-  check/ptx_rules.cpp check/report.cpp check/source_rules.cpp check/verify.cpp
+  check/compare.cpp check/cxx_text.cpp check/image_index.cpp check/lookup.cpp
+  check/mangling_parse.cpp check/mangling_print.cpp check/name_rules.cpp check/names.cpp
+  check/numba.cpp check/number_types.cpp check/ptx_rules.cpp check/report.cpp
+  check/source_rules.cpp check/symbol_index.cpp check/type_names.cpp check/verify.cpp
   driver/allocate.cpp driver/api.cpp driver/array.cpp driver/context.cpp driver/device.cpp
   driver/event.cpp driver/failure.cpp driver/green.cpp driver/guards.cpp driver/launch_log.cpp
   driver/operation.cpp driver/pool.cpp driver/pool_uses.cpp driver/recorder.cpp driver/resource.cpp

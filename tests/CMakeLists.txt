@@ -36,12 +36,16 @@ target_compile_definitions(test_support PUBLIC
 add_executable(host_tests
   abi/convert_test.cpp abi/pack_test.cpp abi/reflect_test.cpp
   image/binary_test.cpp image/ptx_test.cpp
-  check/evidence_test.cpp check/lookup_test.cpp
+  check/evidence_test.cpp check/lookup_test.cpp check/mangled_test.cpp
   driver/loading_test.cpp jit/compile_test.cpp jit/source_evidence_test.cpp)
 add_dependencies(host_tests gantry_dry_run)
 target_include_directories(host_tests SYSTEM PRIVATE ${GANTRY_JSON_INCLUDE})
 target_link_libraries(host_tests PRIVATE test_support)
 catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(internal_tests check/description_test.cpp)
+target_link_libraries(internal_tests PRIVATE test_support gantry_internals)
+catch_discover_tests(internal_tests)
 
 add_executable(driver_tests support/rig.cpp
   driver/borrowing_test.cpp driver/capture_test.cpp driver/context_test.cpp driver/green_test.cpp
@@ -125,6 +129,10 @@ set(tools --root=${PROJECT_SOURCE_DIR} --clang=${GANTRY_CLANG} --nvcc=${GANTRY_N
 add_script_test("Packed bytes are clang's, for every ABI" oracles/packing.py ${tools})
 add_script_test("Packed bytes are clang's, from a 32-bit host" oracles/packing.py ${tools} --m32)
 add_script_test("Right signatures pass, and contradicted ones are refused" oracles/signatures.py ${tools})
+add_script_test("Types of one size never pass for each other" oracles/lookalikes.py ${tools})
+set(name "Long symbols are demangled as c++filt does")
+add_script_test(${name} oracles/mangling.py ${tools})
+set_tests_properties(${name} PROPERTIES ENVIRONMENT GANTRY=$<TARGET_FILE:gantry_program>)
 
 add_executable(outcomes support/outcomes.cpp)
 target_link_libraries(outcomes PRIVATE test_support)

@@ -7,11 +7,53 @@
 namespace gantry::detail {
 namespace {
 
+constexpr auto npos = std::string_view::npos;
+
+bool continues_name(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
+         static_cast<unsigned char>(c) > 127;
+}
+
+/// Replaces `from` wherever it is not part of a longer name.
+std::string replace_words(std::string_view name, std::string_view from, std::string_view to) {
+  std::string result;
+  std::size_t done = 0;
+  for (auto at = name.find(from); at != npos; at = name.find(from, at + from.size())) {
+    const std::size_t end = at + from.size();
+    const bool starts_inside = continues_name(from.front()) && at != 0 &&
+                               (continues_name(name[at - 1]) || name[at - 1] == ':');
+    const bool ends_inside =
+        continues_name(from.back()) && end != name.size() && continues_name(name[end]);
+    if (starts_inside || ends_inside) continue;
+    result.append(name.substr(done, at - done)).append(to);
+    done = end;
+  }
+  return result.append(name.substr(done));
+}
+
+/// GCC puts the enclosing function or lambda before a local type.
+std::string_view without_enclosing_function(std::string_view name) {
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    depth += int{name[i] == '(' || name[i] == '<'} - int{name[i] == ')' || name[i] == '>'};
+    const bool ends_call = name[i] == ')' || name.substr(0, i + 1).ends_with(")>");
+    if (depth == 0 && ends_call && name.substr(i + 1).starts_with("::")) start = i + 3;
+  }
+  return name.substr(start);
+}
+
 std::string tidy_name(std::string_view name) {
   static constexpr std::pair<std::string_view, std::string_view> rewrites[] = {
       {"long long unsigned int", "unsigned long long"},
       {"long unsigned int", "unsigned long"},
       {"short unsigned int", "unsigned short"},
+      {"__int128 unsigned", "unsigned __int128"},
+      {"__int128_t", "__int128"},
+      {"__uint128_t", "unsigned __int128"},
+      {"**128-BIT SIGNED INTEGER**", "__int128"},
+      {"**128-BIT UNSIGNED INTEGER**", "unsigned __int128"},
+      {"__nv_bool", "bool"},
       {"long int", "long"},
       {"short int", "short"},
       {"{anonymous}::", ""},
@@ -19,34 +61,58 @@ std::string tidy_name(std::string_view name) {
       {"gantry::", ""}};
   std::string tidy(name);
   for (const auto& [from, to] : rewrites) {
-    for (auto at = tidy.find(from); at != std::string::npos; at = tidy.find(from, at + to.size())) {
-      tidy.replace(at, from.size(), to);
-    }
+    if (tidy.find(from) != npos) tidy = replace_words(tidy, from, to);
   }
-  // GCC puts the enclosing function before a local type.
-  const auto scope = tidy.rfind(")::");
-  const auto lambda = tidy.rfind(")>::");
-  if (lambda != std::string::npos && (scope == std::string::npos || lambda > scope)) {
-    return tidy.substr(lambda + 4);
+  return std::string(without_enclosing_function(tidy));
+}
+
+/// Where a declared name would stand in a function or array type: before the `(int)` of
+/// `float (*(int))[4]`. For any other type it is npos.
+std::size_t declarator_position(std::string_view type) {
+  if (!type.ends_with(')') && !type.ends_with(']') && !type.ends_with("noexcept")) return npos;
+  int depth = 0;
+  for (std::size_t i = 1; i + 1 < type.size(); ++i) {
+    depth += int{type[i] == '<'} - int{type[i] == '>'};
+    if (depth != 0 || (type[i] != '(' && type[i] != '[')) continue;
+    // These brackets are part of a name, as in clang's `ns::(unnamed struct at a.cpp:1:1)`.
+    if (type[i - 1] == ':' || type.substr(0, i).ends_with("decltype")) return npos;
+    if (type[i] == '[' || (type[i + 1] != '*' && type[i + 1] != '&')) return i;
   }
-  return scope != std::string::npos && scope < tidy.find('<') ? tidy.substr(scope + 3) : tidy;
+  return npos;
+}
+
+/// A type's spelling, before and after the name that it would declare.
+struct Halves {
+  std::string left;
+  std::string right;
+};
+
+Halves halves_of(const Type& type) {
+  if (!type.name.empty()) {
+    const std::string name = tidy_name(type.name);
+    const std::size_t middle = declarator_position(name);
+    if (middle == npos) return {name, ""};
+    return {name.substr(0, name.find_last_not_of(' ', middle - 1) + 1), name.substr(middle)};
+  }
+  auto [left, right] = halves_of(*type.element);
+  if (type.kind == Kind::array)
+    return {left, text("[{}]{}", type.size / type.element->size, right)};
+  if (points_to_const(type)) left = left.ends_with('*') ? left + " const" : "const " + left;
+  if (right.empty() || right.starts_with(')')) return {left + "*", right};
+  return {left + (left.ends_with("(*") ? "(*" : " (*"), ")" + right};
 }
 
 }  // namespace
 
+bool is_function(const Type& type) {
+  return type.kind == Kind::opaque && type.size == 0 && !type.name.empty() &&
+         halves_of(type).right.starts_with('(');
+}
+
 std::string spelling(const Type& type) {
   if (!type.name.empty()) return tidy_name(type.name);
-  if (type.kind == Kind::pointer) {
-    const std::string pointee = spelling(*type.element);
-    if (!type.points_to_const) return pointee + "*";
-    return type.element->kind == Kind::pointer ? pointee + " const*" : "const " + pointee + "*";
-  }
-  std::string extents;
-  const Type* inner = &type;
-  for (; inner->kind == Kind::array && inner->name.empty(); inner = inner->element) {
-    extents += text("[{}]", inner->size / inner->element->size);
-  }
-  return spelling(*inner) + extents;
+  const auto [left, right] = halves_of(type);
+  return left + right;
 }
 
 std::string field_label(const Type& record, std::size_t index) {

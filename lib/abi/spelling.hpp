@@ -24,7 +24,16 @@ inline bool is_compound(const Type& type) {
 
 /// A type that a signature in text spells out in place, or whose name the compiler did not tell.
 inline bool is_unnamed(const Type& type) {
-  return type.name.starts_with("struct{") || type.name == "enum{}";
+  return type.name.starts_with("struct{") || type.name.starts_with("union{") ||
+         type.name == "enum{}";
+}
+
+/// A function is only ever a pointee, and has only its name: "float (float)".
+bool is_function(const Type& type);
+
+/// A compiler may describe a function as const, since it cannot be written to.
+inline bool points_to_const(const Type& pointer) {
+  return pointer.points_to_const && !is_function(*pointer.element);
 }
 
 /// The type as a person writes it, the same from every compiler: "const unsigned long*".

@@ -4,6 +4,7 @@
 
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
+#include "check/number_types.hpp"
 #include "check/report.hpp"
 #include "check/rules.hpp"
 #include "detail/format.hpp"
@@ -26,6 +27,10 @@ std::string declaration_text(const ParameterInfo& declared) {
   return text("{}{}", declared.type, declared.kind == DeclaredKind::pointer ? " .ptr" : "");
 }
 
+const Type& final_pointee(const Type& type) {
+  return type.kind == Kind::pointer ? final_pointee(*type.element) : type;
+}
+
 class Comparison {
  public:
   Comparison(Signature host, Abi abi, const Evidence& evidence)
@@ -37,8 +42,9 @@ class Comparison {
     if (source_.parameters && source_.parameters->size() == slots_.size()) {
       spelled_ = *source_.parameters;
     }
-    if (evidence.ptx != nullptr && evidence.source == nullptr)
-      uses_ = read_parameter_uses(*evidence.ptx);
+    const bool is_described =
+        evidence.source != nullptr && std::ranges::none_of(*evidence.source, &Type::is_wildcard);
+    if (evidence.ptx != nullptr && !is_described) uses_ = read_parameter_uses(*evidence.ptx);
     for (const Type* type : host) layouts_.push_back(layout_of(*type, abi));
   }
 
@@ -69,6 +75,12 @@ class Comparison {
     return evidence_.ptx != nullptr ? &evidence_.ptx->parameters[slots_[i]] : nullptr;
   }
 
+  /// Null unless the source tells the parameter's type.
+  [[nodiscard]] const Type* described(std::size_t i) const {
+    const Type* type = evidence_.source != nullptr ? (*evidence_.source)[i] : nullptr;
+    return type != nullptr && !type->is_wildcard ? type : nullptr;
+  }
+
   [[nodiscard]] bool sizes_differ(std::size_t i) const {
     return i < host_.size() && i < slots_.size() && layouts_[i].obstacle.empty() &&
            layouts_[i].size != kernel_size(i);
@@ -91,10 +103,9 @@ class Comparison {
     if (i >= slots_.size()) return "";
     const ParameterInfo* ptx = declared(i);
     std::vector<std::string> parts;
-    if (evidence_.source != nullptr) {
-      const bool sized = is_compound(*(*evidence_.source)[i]) || sizes_differ(i);
-      return spelling(*(*evidence_.source)[i]) +
-             (sized ? text(" ({})", counted(kernel_size(i), "byte")) : "");
+    if (const Type* device = described(i)) {
+      const bool sized = is_compound(*device) || sizes_differ(i);
+      return spelling(*device) + (sized ? text(" ({})", counted(kernel_size(i), "byte")) : "");
     }
     if (!spelled_.empty()) parts.push_back(spelled_[i].spelling);
     if (ptx != nullptr) parts.push_back(declaration_text(*ptx));
@@ -154,13 +165,24 @@ class Comparison {
                 host_width ? "; gantry::DeviceSize and gantry::DeviceLong follow the ABI" : "");
   }
 
-  std::optional<Objection> object_to_source(std::size_t i) {
-    const Type& device = *(*evidence_.source)[i];
-    const auto [objection, proved] = compare_with_source(*host_[i], device, abi_);
-    if (!proved && (!objection || objection->severity != Severity::error)) {
-      (host_[i]->is_wildcard ? kinds_ : fields_).push_back(text("{}", i));
+  std::optional<Objection> object_to_source(std::size_t i, const Type& device) {
+    const Type& host = *host_[i];
+    const auto [objection, proved, arguments_proved] = compare_with_source(host, device, abi_);
+    if (objection && objection->severity == Severity::error) return objection;
+    if (!proved && !spelled_.empty()) {
+      // The mangled name may have what the description lacks, as NVRTC 12.0 names no class.
+      auto by_name = compare_with_name(host, spelled_[i], source_.name, abi_).objection;
+      if (by_name && by_name->severity == Severity::error) return by_name;
     }
-    return objection ? objection : object_to_alignment(*host_[i], layouts_[i], device.align);
+    if (!arguments_proved) arguments_.push_back(text("{}", i));
+    if (!proved) {
+      const bool is_pointee = final_pointee(device).is_wildcard;
+      (host.is_wildcard ? kinds_ : is_pointee ? pointees_ : fields_).push_back(text("{}", i));
+    }
+    // DWARF has no alignments, but PTX does.
+    const std::size_t align =
+        device.align == 0 && declared(i) != nullptr ? declared(i)->align : device.align;
+    return objection ? objection : object_to_alignment(host, layouts_[i], align);
   }
 
   /// The gravest objection; among equals, the one that says most.
@@ -170,13 +192,21 @@ class Comparison {
       return Objection{Severity::error, "cannot be passed: " + layouts_[i].obstacle};
     }
     if (sizes_differ(i)) return Objection{Severity::error, size_reason(i)};
-    if (evidence_.source != nullptr) return object_to_source(i);
+    if (const Type* device = described(i)) return object_to_source(i, *device);
     std::optional<Objection> gravest;
     const auto consider = [&](std::optional<Objection> next) {
       if (next && (!gravest || next->severity > gravest->severity)) gravest = std::move(next);
     };
-    if (!spelled_.empty()) consider(object_to_spelling(host, spelled_[i], abi_));
-    if (declared(i) != nullptr) consider(object_to_declaration(host, layouts_[i], *declared(i)));
+    if (!spelled_.empty()) {
+      const auto [objection, proved] = compare_with_name(host, spelled_[i], source_.name, abi_);
+      if (!proved) arguments_.push_back(text("{}", i));
+      consider(objection);
+    }
+    // Numba declares a half as the integer that holds it, and nvcc as a struct.
+    const bool is_named_float =
+        !spelled_.empty() && spelled_[i].pointers.empty() && narrow_float(spelled_[i].base);
+    if (declared(i) != nullptr && !is_named_float)
+      consider(object_to_declaration(host, layouts_[i], *declared(i)));
     // A name that vouches for a scalar outweighs whatever the body does with it.
     const bool vouched = !spelled_.empty() && spelled_[i].is_known && !is_compound(host);
     for (const ParameterUse& use : uses_) {
@@ -199,11 +229,13 @@ class Comparison {
           {objection->severity, i, text("{} {}", label(i), objection->reason)});
       if (objection->severity == Severity::error) return;
     }
-    if (evidence_.source != nullptr) return;
+    if (described(i) != nullptr) return;
     const Type& host = *host_[i];
-    const bool named = !spelled_.empty() && spelled_[i].is_known;
+    const bool named = !spelled_.empty() && (spelled_[i].is_known || spelled_[i].is_wrapped);
     const bool typed = declared(i) != nullptr && declared(i)->kind != DeclaredKind::unknown;
-    if (is_compound(host) && !host.is_wildcard) {
+    const Type& pointee = final_pointee(host);
+    if (named && !objection && is_library_class(canonical(spelling(pointee)))) return;
+    if ((is_compound(host) && !host.is_wildcard) || (named && pointee.field_count > 1)) {
       fields_.push_back(text("{}", i));
     } else if (host.is_wildcard || (!named && !typed)) {
       kinds_.push_back(text("{}", i));
@@ -223,13 +255,20 @@ class Comparison {
     add("type", kinds_);
     add("pointee type", pointees_);
     add("sign", signs_);
+    add("template argument list", arguments_);
     add("field order", fields_);
+    if (source_.is_unreadable && evidence_.source == nullptr)
+      report_.notes.emplace_back("the mangled name could not be read, so it proves nothing");
     if (gaps.empty()) return;
-    const std::string sources = evidence_.source != nullptr
-                                    ? "the source, since fields could not be matched by name"
-                                    : text("{}{}", evidence_.ptx != nullptr ? "PTX" : "sizes",
-                                           spelled_.empty() ? "" : " and the mangled name");
-    report_.notes.push_back(text("not provable from {}: {}", sources, join(gaps, ", ")));
+    report_.notes.push_back(text("not provable from {}: {}", sources(), join(gaps, ", ")));
+  }
+
+  [[nodiscard]] std::string sources() const {
+    if (evidence_.source != nullptr)
+      return fields_.empty() ? "the source"
+                             : "the source, since fields could not be matched by name";
+    return text("{}{}", evidence_.ptx != nullptr ? "PTX" : "sizes",
+                spelled_.empty() ? "" : " and the mangled name");
   }
 
   Signature host_;
@@ -241,7 +280,8 @@ class Comparison {
   std::vector<ParameterUse> uses_;
   std::vector<Layout> layouts_;
   ReportState report_;
-  std::vector<std::string> kinds_, pointees_, signs_, fields_;  ///< parameters with that unproved
+  /// The parameters for which that is unproved.
+  std::vector<std::string> kinds_, pointees_, signs_, arguments_, fields_;
 };
 
 }  // namespace

@@ -36,6 +36,8 @@ std::vector<std::string_view> tokenise(std::string_view text) {
     if (text.starts_with("(anonymous namespace)::") || text.starts_with("{anonymous}::") ||
         (is_hidden_namespace(token) && text.substr(length).starts_with("::"))) {
       length = text.find("::") + 2;
+    } else if (text.starts_with("[abi:")) {
+      length = std::min(text.find(']'), text.size() - 1) + 1;
     } else if (!among(token, {" ", "\t", "struct", "class", "union", "enum", "volatile", "restrict",
                               "__restrict", "__restrict__"})) {
       if (token[0] >= '0' && token[0] <= '9') {
@@ -76,8 +78,11 @@ std::string_view resolve_alias(std::string_view name) {
       {"uint32_t", "unsigned int"},
       {"int64_t", lp64 ? "long" : "long long"},
       {"uint64_t", lp64 ? "unsigned long" : "unsigned long long"},
+      {"__int128_t", "__int128"},
+      {"__uint128_t", "unsigned __int128"},
       {"size_t", lp64 ? "unsigned long" : "unsigned long long"}};
-  const std::string_view bare = name.starts_with("std::") ? name.substr(5) : name;
+  std::string_view bare = name.starts_with("cuda::std::") ? name.substr(6) : name;
+  if (bare.starts_with("std::")) bare.remove_prefix(5);
   for (const auto& [alias, type] : aliases) {
     if (alias == bare) return type;
   }
@@ -90,8 +95,14 @@ struct Item {
   std::vector<std::string_view> builtin = {};
   std::string base = {};
   std::string declarator = {};
+  std::size_t suffix = npos;  ///< where in `base` parameters or extents begin
 
   std::string& tail() { return declarator.empty() ? base : declarator; }
+
+  void open_bracket(std::string_view bracket) {
+    if (suffix == npos && declarator.empty() && bracket != "<") suffix = base.size();
+    tail() += bracket;
+  }
 
   void add(std::string_view token) {
     if (token == "*" || token == "&" || !declarator.empty()) {
@@ -107,8 +118,13 @@ struct Item {
   }
 
   [[nodiscard]] std::string finish() const {
-    return (is_const ? "const " : "") + (builtin.empty() ? "" : builtin_name(builtin)) +
-           std::string(resolve_alias(base)) + declarator;
+    const std::size_t end = std::min(suffix, base.size());
+    const std::string_view name = std::string_view{base}.substr(0, end);
+    std::string all = (is_const ? "const " : "") + (builtin.empty() ? "" : builtin_name(builtin));
+    all += resolve_alias(name);
+    const std::string_view rest = std::string_view{base}.substr(end);
+    if (!all.empty() && (rest.starts_with("(*") || rest.starts_with("(&"))) all += ' ';
+    return all + std::string(rest) + declarator;
   }
 };
 
@@ -144,15 +160,6 @@ void classify(SpelledType& type) {
   }
 }
 
-/// A mangled name keeps `typename T::type` as it was written, with the argument in place of T.
-bool may_be_alias(std::string_view type, std::string_view owner) {
-  return owner.ends_with('>') &&
-         (type.find(">::") != npos ||
-          std::ranges::any_of(template_arguments(owner), [&](std::string_view argument) {
-            return type.starts_with(argument) && type.substr(argument.size()).starts_with("::");
-          }));
-}
-
 /// A value of a small built-in type is demangled as `(char)65`, and written as `65` or `'A'`.
 std::string plain_value(std::string item) {
   if (item.size() == 3 && item.front() == '\'' && item.back() == '\'') {
@@ -172,7 +179,7 @@ std::string canonical(std::string_view spelling) {
   std::vector<Item> open(1);  // the item in progress at each depth of brackets
   for (const std::string_view token : tokenise(spelling)) {
     if (opens(token[0])) {
-      open.back().tail() += token;
+      open.back().open_bracket(token);
       open.emplace_back();
     } else if (open.size() > 1 && (token == "," || closes(token[0]))) {
       const std::string item = plain_value(open.back().finish());
@@ -232,6 +239,15 @@ std::string_view unqualified(std::string_view name) {
   return scope == npos ? name : name.substr(scope + 2);
 }
 
+bool may_be_alias(std::string_view type, std::string_view owner) {
+  if (!owner.ends_with('>') || type.find("::") == npos) return false;
+  return type.find(">::") != npos ||
+         std::ranges::any_of(template_arguments(owner), [&](std::string_view argument) {
+           if (argument.starts_with("const ")) argument.remove_prefix(6);
+           return type.starts_with(argument) && type.substr(argument.size()).starts_with("::");
+         });
+}
+
 SpelledType parse_type(std::string_view spelling, std::string_view owner) {
   SpelledType type;
   type.spelling = canonical(spelling);
@@ -255,10 +271,10 @@ SpelledType parse_type(std::string_view spelling, std::string_view owner) {
   const std::string_view outer = without_template_arguments(rest);
   type.is_known = !may_be_alias(outer, owner) && outer.find_first_of("(*[") == npos;
   // A pointer to an array or to a function has its star in the middle.
-  const bool is_wrapped = rest.ends_with(']') || rest.ends_with(')');
-  if (is_wrapped && (rest.find("(*") != npos || rest.find("(&") != npos)) {
-    type.pointers.push_back(false);
-  }
+  const bool has_suffix = rest.ends_with(']') || rest.ends_with(')') || rest.ends_with(")noexcept");
+  type.is_wrapped = has_suffix && !rest.starts_with("decltype") &&
+                    (rest.find("(*") != npos || rest.find("(&") != npos);
+  if (type.is_wrapped) type.pointers.push_back(false);
   return type;
 }
 

@@ -12,7 +12,7 @@
 namespace gantry::detail {
 
 /// One spelling for the many that mean the same: `k<float const *,4u>` is `k<const float*, 4>`.
-/// Anonymous and inline namespaces are dropped.
+/// Anonymous and inline namespaces are dropped, and so are ABI tags.
 std::string canonical(std::string_view spelling);
 
 /// Splits at the commas that no bracket encloses.
@@ -41,7 +41,12 @@ struct SpelledType {
   Kind kind = Kind::opaque;  ///< opaque for a class or an enum: a name does not tell which
   std::size_t size = 0;      ///< 0 for `long`, which follows the ABI
   bool is_known = true;      ///< false if it may be anything: `T::type`, or a pointer to a function
+  bool is_wrapped = false;   ///< it points to a function or an array, with the star in the middle
 };
+
+/// A mangled name keeps `typename T::type` as it was written, with the argument in place of T.
+/// `owner` is as for `parse_type`, and `type` has no template arguments at its end.
+bool may_be_alias(std::string_view type, std::string_view owner);
 
 /// `owner` is the canonical name of the function that has the parameter. If that is a template's,
 /// the type may be an alias that the mangling did not resolve.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "abi/spelling.hpp"
@@ -27,11 +26,10 @@ const KernelInfo* sibling_ptx(const ImageState& image, const Payload& cubin,
     const auto i = static_cast<std::size_t>(&payload - image.payloads().data());
     const int distance = std::abs(payload.arch.number - cubin.arch.number);
     if (payload.format != Format::ptx || (sibling != nullptr && distance >= nearest)) continue;
-    const std::vector<KernelInfo>& kernels = image.entry(i, where).kernels;
-    const auto found = std::ranges::find(kernels, kernel.name, &KernelInfo::name);
-    if (found != kernels.end() && std::ranges::equal(found->parameters, kernel.parameters, {},
-                                                     &ParameterInfo::size, &ParameterInfo::size)) {
-      sibling = &*found;
+    const KernelInfo* found = ImageIndex::kernel(image, i, kernel.name, where);
+    if (found != nullptr && std::ranges::equal(found->parameters, kernel.parameters, {},
+                                               &ParameterInfo::size, &ParameterInfo::size)) {
+      sibling = found;
       nearest = distance;
     }
   }
@@ -39,19 +37,25 @@ const KernelInfo* sibling_ptx(const ImageState& image, const Payload& cubin,
 }
 
 std::size_t exact_spellings(Signature host, const Evidence& candidate) {
-  const auto spelled = source_name(candidate.kernel->name).parameters;
+  std::vector<std::string> theirs;
+  if (const auto spelled = source_name(candidate.kernel->name).parameters) {
+    for (const SpelledType& type : *spelled) theirs.push_back(type.spelling);
+  } else if (candidate.source != nullptr) {
+    for (const Type* type : *candidate.source) theirs.push_back(canonical(spelling(*type)));
+  }
   std::size_t count = 0;
-  for (std::size_t i = 0; spelled && i < std::min(host.size(), spelled->size()); ++i) {
-    count += canonical(spelling(*host[i])) == (*spelled)[i].spelling ? 1 : 0;
+  for (std::size_t i = 0; i < std::min(host.size(), theirs.size()); ++i) {
+    count += canonical(spelling(*host[i])) == theirs[i] ? 1 : 0;
   }
   return count;
 }
 
 /// A class name that differs is only a warning, but no ground for choosing one kernel of several.
 bool doubted_by_name(Signature host, Abi abi, const Evidence& candidate) {
-  const auto spelled = source_name(candidate.kernel->name).parameters;
+  const SourceName source = source_name(candidate.kernel->name);
+  const auto& spelled = source.parameters;
   for (std::size_t i = 0; spelled && i < std::min(host.size(), spelled->size()); ++i) {
-    if (object_to_spelling(*host[i], (*spelled)[i], abi)) return true;
+    if (compare_with_name(*host[i], (*spelled)[i], source.name, abi).objection) return true;
   }
   return false;
 }
@@ -74,6 +78,19 @@ std::vector<std::string> list_declarations(std::string heading,
   }
   lines.insert(lines.begin(), std::move(heading));
   return lines;
+}
+
+/// A name does not tell the parameters of an `extern "C"` kernel, so a signature that fits both it
+/// and an overload of it may mean either.
+Report with_rival(const Report& report, const Evidence& rival) {
+  ReportState state = *Access::state(report);
+  const SourceName other = source_name(rival.kernel->name);
+  state.findings.push_back(
+      {.severity = Severity::warning,
+       .message =
+           text("the signature also fits {}{}; to choose, write the parameters after the name",
+                other.parameters ? "" : "the extern \"C\" ", other.declaration())});
+  return make_report(std::move(state));
 }
 
 std::string_view space_name(Space space) {
@@ -119,48 +136,6 @@ std::string object_to_variable(const VariableInfo& variable, const Type& host,
   return objection && !is_bytes ? objection->reason : "";
 }
 
-/// The kernels or the variables of some entries, as one list.
-class Symbols {
- public:
-  struct Place {
-    std::size_t entry;
-    std::size_t index;
-  };
-
-  Symbols(const ImageState& image, Entries entries,
-          std::vector<std::string> ImageState::Names::* list, Where where)
-      // Gantry writes one fatbin, whose entries all know the same instantiations.
-      : source_(entries.empty() || image.payloads().back().fatbin != 0
-                    ? nullptr
-                    : image.source(entries.front(), where)) {
-    for (const std::size_t entry : entries) {
-      std::size_t index = 0;
-      for (const std::string& name : image.names(entry, where).*list) {
-        names_.emplace_back(name);
-        places_.push_back({entry, index++});
-      }
-    }
-  }
-
-  [[nodiscard]] std::vector<Place> find(std::string_view name) const {
-    if (source_ != nullptr) name = source_->symbol_for(name);
-    std::vector<Place> found;
-    for (const std::size_t i : find_symbols(names_, name)) found.push_back(places_[i]);
-    return found;
-  }
-
-  [[nodiscard]] std::vector<std::string> suggest(std::string_view name,
-                                                 std::string_view noun) const {
-    const std::set<std::string_view> distinct{names_.begin(), names_.end()};
-    return suggest_names(std::vector(distinct.begin(), distinct.end()), name, noun);
-  }
-
- private:
-  const SourceNotes* source_;
-  std::vector<std::string_view> names_;
-  std::vector<Place> places_;
-};
-
 std::string place_of(const ImageState& image, Entries entries) {
   return entries.size() == 1 ? image.place(entries.front()) : image.name();
 }
@@ -171,7 +146,7 @@ std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std:
                                   Where where) {
   std::vector<Evidence> found;
   for (const auto [entry, index] :
-       Symbols{image, entries, &ImageState::Names::kernels, where}.find(name)) {
+       ImageIndex::symbols(image, entries, Symbols::Sort::kernels, where).find(name)) {
     const ImageEntry& contents = image.entry(entry, where);
     const KernelInfo& kernel = contents.kernels[index];
     const SourceNotes* notes = image.source(entry, where);
@@ -209,9 +184,8 @@ std::vector<Evidence> distinct_kernels(const ImageState& image, std::vector<Evid
 
 Report kernel_not_found(const ImageState& image, Entries entries, std::string_view name,
                         Where where) {
-  return refusal(
-      text("{}: no such kernel in {}", name, place_of(image, entries)),
-      Symbols{image, entries, &ImageState::Names::kernels, where}.suggest(name, "kernel"));
+  return refusal(text("{}: no such kernel in {}", name, place_of(image, entries)),
+                 ImageIndex::symbols(image, entries, Symbols::Sort::kernels, where).suggest(name));
 }
 
 Report kernel_ambiguous(const std::vector<Evidence>& candidates, std::string_view name) {
@@ -221,46 +195,59 @@ Report kernel_ambiguous(const std::vector<Evidence>& candidates, std::string_vie
 
 Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view name, Signature host,
                      Abi abi) {
-  using Rank = std::tuple<bool, bool, bool, std::size_t, std::ptrdiff_t>;
+  if (candidates.size() == 1) {
+    const Report report = compare(host, abi, candidates.front());
+    return {report, report.ok() ? &candidates.front() : nullptr};
+  }
+  const auto is_in_file = [&](const Evidence* candidate) {
+    return candidate->kernel->name == name;
+  };
+  using Rank = std::tuple<bool, bool, bool, std::size_t, std::ptrdiff_t, bool>;
   std::optional<Choice> best;
   Rank best_rank;
   std::vector<Evidence> tied;
+  std::vector<const Evidence*> fitting;
   for (const Evidence& candidate : candidates) {
     const Report report = compare(host, abi, candidate);
     const std::size_t exact = exact_spellings(host, candidate);
-    const Rank rank{report.ok(), exact == host.size(), report.clean(), exact,
-                    -std::ssize(report.findings())};
+    const Rank rank{report.ok(), exact == host.size(),           report.clean(),
+                    exact,       -std::ssize(report.findings()), is_in_file(&candidate)};
     if (!best || rank > best_rank) {
       best = Choice{report, &candidate};
       best_rank = rank;
       tied.clear();
     }
     if (rank == best_rank) tied.push_back(candidate);
+    if (report.ok()) fitting.push_back(&candidate);
   }
   const Choice choice = best.value();  // NOLINT(bugprone-unchecked-optional-access)
   if (choice.report.ok()) {
     if (tied.size() > 1) return {kernel_ambiguous(tied, name), nullptr};
-    const bool doubted = candidates.size() > 1 && doubted_by_name(host, abi, *choice.evidence);
-    return doubted ? Choice{kernel_ambiguous(candidates, name), nullptr} : choice;
+    if (doubted_by_name(host, abi, *choice.evidence))
+      return {kernel_ambiguous(candidates, name), nullptr};
+    const auto rival = std::ranges::find_if(fitting, [&](const Evidence* other) {
+      return is_in_file(other) != is_in_file(choice.evidence);
+    });
+    if (rival == fitting.end() || exact_spellings(host, *choice.evidence) == host.size())
+      return choice;
+    return {with_rival(choice.report, **rival), choice.evidence};
   }
 
   ReportState state = *Access::state(choice.report);
-  if (candidates.size() > 1) {
-    const auto lines = list_declarations("this is the nearest; none of these matches:", candidates);
-    state.notes.insert(state.notes.end(), lines.begin(), lines.end());
-  }
+  const auto lines = list_declarations("this is the nearest; none of these matches:", candidates);
+  state.notes.insert(state.notes.end(), lines.begin(), lines.end());
   return {make_report(std::move(state)), nullptr};
 }
 
 FoundVariable find_variable(const ImageState& image, Entries entries, std::string_view name,
                             Space space, const Type& host, Where where) {
-  const Symbols symbols{image, entries, &ImageState::Names::variables, where};
+  const Symbols& symbols = ImageIndex::symbols(image, entries, Symbols::Sort::variables, where);
   const auto found = symbols.find(name);
   if (found.size() != 1) {
     const char* fault = found.empty() ? "no such variable" : "the name fits several variables";
-    throw SignatureError(refusal(text("{}: {} in {}", name, fault, place_of(image, entries)),
-                                 symbols.suggest(name, "variable")),
-                         where);
+    throw SignatureError(
+        refusal(text("{}: {} in {}", name, fault, place_of(image, entries)), symbols.suggest(name)),
+        where);
   }
   const auto [entry, index] = found.front();
   const VariableInfo& variable = image.entry(entry, where).variables[index];

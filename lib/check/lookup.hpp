@@ -6,13 +6,12 @@
 #include <vector>
 
 #include "check/compare.hpp"
+#include "check/image_index.hpp"
 #include "image/image_state.hpp"
 
 // From the name that a user wrote to one kernel or variable among some entries of an image.
 
 namespace gantry::detail {
-
-using Entries = std::span<const std::size_t>;
 
 /// The evidence on each kernel that `name` may mean, from every entry that has it.
 std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std::string_view name,

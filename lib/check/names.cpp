@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 
+#include "check/mangling.hpp"
+#include "check/numba.hpp"
+#include "check/symbol_index.hpp"
 #include "detail/format.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
 namespace {
+
+constexpr std::size_t longest_spelling = 65536;
 
 /// Drops the return type, which the names of function templates carry.
 std::string_view without_return_type(std::string_view head) {
@@ -20,15 +24,18 @@ std::string_view without_return_type(std::string_view head) {
   return head;
 }
 
-SourceName parse_declaration(std::string_view declaration, bool has_return_type) {
+SourceName parse_declaration(std::string_view declaration, bool is_demangled) {
   const std::size_t open = opening_bracket(declaration);
   if (!declaration.ends_with(')') || open == std::string_view::npos) {
     return {canonical(declaration), std::nullopt};
   }
   const std::string_view head = declaration.substr(0, open);
-  SourceName source{canonical(has_return_type ? without_return_type(head) : head),
+  const auto items = split_list(declaration.substr(open + 1, declaration.size() - open - 2));
+  if (is_demangled && is_numba_name(head))
+    return {.name = canonical(head), .parameters = numba_parameters(items), .is_numba = true};
+  SourceName source{canonical(is_demangled ? without_return_type(head) : head),
                     std::vector<SpelledType>{}};
-  for (const auto item : split_list(declaration.substr(open + 1, declaration.size() - open - 2))) {
+  for (const auto item : items) {
     if (item != "void") source.parameters->push_back(parse_type(item, source.name));
   }
   return source;
@@ -44,14 +51,6 @@ std::string_view without_file_id(std::string_view symbol) {
       std::from_chars(symbol.data() + prefix.size(), symbol.data() + symbol.size(), length).ptr;
   const std::size_t start = static_cast<std::size_t>(id - symbol.data()) + length + 2;
   return length != 0 && start < symbol.size() ? symbol.substr(start) : symbol;
-}
-
-/// Whether `name` is `request` with more template arguments, which have defaults or were deduced.
-bool completes(std::string_view name, std::string_view request) {
-  const auto given = template_arguments(request);
-  const auto all = template_arguments(name);
-  return without_template_arguments(name) == without_template_arguments(request) &&
-         given.size() < all.size() && std::equal(given.begin(), given.end(), all.begin());
 }
 
 /// Where the back-references (`S3_`) of a mangled name have their digits.
@@ -70,10 +69,8 @@ std::vector<std::pair<std::size_t, std::size_t>> back_references(std::string_vie
 
 /// Each back-reference can double the result, so that a short name may spell gigabytes. They are
 /// therefore let in a few at a time, while the rest point at the name's start.
-std::optional<std::string> demangle_within_limit(std::string_view symbol) {
-  constexpr std::size_t longest_spelling = 65536;
+std::optional<std::string> demangle_by_runtime(std::string_view symbol) {
   constexpr std::size_t largest_trial = std::size_t{1} << 24U;
-  if (!symbol.starts_with("_Z") || symbol.size() > longest_spelling) return std::nullopt;
   const auto references = back_references(symbol);
   std::string trial{symbol};
   for (const auto& [start, length] : references) trial.replace(start, length, length, '0');
@@ -89,18 +86,16 @@ std::optional<std::string> demangle_within_limit(std::string_view symbol) {
   }
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-    }
+std::optional<std::string> demangle_within_limit(std::string_view symbol) {
+  constexpr std::size_t longest_for_runtime = 1024;
+  constexpr std::size_t growth = 256;
+  constexpr std::size_t longest_of_all = std::size_t{1} << 22U;
+  if (!symbol.starts_with("_Z")) return std::nullopt;
+  if (symbol.size() <= longest_for_runtime) {
+    if (auto spelling = demangle_by_runtime(symbol)) return spelling;
   }
-  return row.back();
+  return demangle_long(symbol,
+                       std::clamp(growth * symbol.size(), longest_spelling, longest_of_all));
 }
 
 }  // namespace
@@ -115,9 +110,13 @@ std::string SourceName::declaration() const {
 SourceName source_name(std::string_view symbol) {
   symbol = without_file_id(symbol);
   const auto spelling = demangle_within_limit(symbol);
-  if (!spelling) return {printable(symbol), std::nullopt};
+  if (!spelling) {
+    return {.name = printable(symbol), .parameters = {}, .is_unreadable = symbol.starts_with("_Z")};
+  }
   return parse_declaration(printable(*spelling), true);
 }
+
+SourceName written_name(std::string_view name) { return parse_declaration(name, false); }
 
 std::string demangled(std::string_view symbol) {
   symbol = without_file_id(symbol);
@@ -127,49 +126,7 @@ std::string demangled(std::string_view symbol) {
 
 std::vector<std::size_t> find_symbols(std::span<const std::string_view> symbols,
                                       std::string_view wanted) {
-  const SourceName request = parse_declaration(wanted, false);
-  const std::string_view identifier = unqualified(request.name);
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> instantiations;
-  for (std::size_t i = 0; i < symbols.size(); ++i) {
-    if (symbols[i] == wanted) {
-      exact.push_back(i);
-    } else if (symbols[i].find(identifier) != std::string_view::npos) {
-      const SourceName source = source_name(symbols[i]);
-      if (request.parameters) {
-        if (source.declaration() == request.declaration()) exact.push_back(i);
-      } else if (source.name == request.name) {
-        exact.push_back(i);
-      } else if (without_template_arguments(source.name) == request.name ||
-                 completes(source.name, request.name)) {
-        instantiations.push_back(i);
-      }
-    }
-  }
-  return exact.empty() ? instantiations : exact;
-}
-
-std::vector<std::string> suggest_names(std::span<const std::string_view> symbols,
-                                       std::string_view wanted, std::string_view noun) {
-  constexpr std::size_t most = 5;
-  if (symbols.empty()) {
-    return {text("it has no {}s{}", noun,
-                 wanted.ends_with('>') ? "; a template is there only if it was instantiated" : "")};
-  }
-  const std::string request = parse_declaration(wanted, false).name;
-  std::vector<std::pair<std::size_t, std::string>> ranked;
-  for (const std::string_view symbol : symbols) {
-    const SourceName source = source_name(symbol);
-    ranked.emplace_back(edit_distance(unqualified(source.name), unqualified(request)),
-                        source.declaration());
-  }
-  std::ranges::sort(ranked);
-  std::vector<std::string> lines{ranked.size() <= most
-                                     ? text("it has {}:", counted(ranked.size(), noun))
-                                     : text("the nearest of its {} {}s:", ranked.size(), noun)};
-  ranked.resize(std::min(ranked.size(), most));
-  for (const auto& entry : ranked) lines.push_back("  " + entry.second);
-  return lines;
+  return SymbolIndex{{symbols.begin(), symbols.end()}}.find(wanted);
 }
 
 }  // namespace gantry::detail

@@ -52,7 +52,8 @@ std::optional<Objection> object_to_alignment(const Type& host, const Layout& lay
   // Toolkits disagree on CUtensorMap: 64 before CUDA 13, and 128 since.
   const bool tensor_map = spelling(host) == "CUtensorMap_st" && align >= 64;
   const bool as_clang = align == std::max(layout.align, layout.natural_align);
-  if (layout.align == 0 || layout.align == align || tensor_map || as_clang) return std::nullopt;
+  if (align == 0 || layout.align == 0 || layout.align == align || tensor_map || as_clang)
+    return std::nullopt;
   return Objection{Severity::warning, text("is aligned to {} on the host and to {} on the device",
                                            layout.align, align)};
 }

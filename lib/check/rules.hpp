@@ -10,6 +10,7 @@
 
 #include "abi/layout.hpp"
 #include "check/cxx_text.hpp"
+#include "check/type_names.hpp"
 #include "image/ptx_body.hpp"
 
 // What each kind of evidence says against one host type. An objection's reason continues the
@@ -29,6 +30,7 @@ std::optional<Objection> object_to_kind(const Type& host, DeclaredKind kind, std
 std::optional<Objection> object_to_declaration(const Type& host, const Layout& layout,
                                                const ParameterInfo& declared);
 
+/// An `align` of 0 is unknown.
 std::optional<Objection> object_to_alignment(const Type& host, const Layout& layout,
                                              std::size_t align);
 
@@ -36,16 +38,19 @@ std::optional<Objection> object_to_alignment(const Type& host, const Layout& lay
 std::optional<Objection> object_to_use(const Type& host, const Layout& layout,
                                        const ParameterUse& use, Abi abi);
 
-/// The type in a mangled name, for a parameter of the right size.
-std::optional<Objection> object_to_spelling(const Type& host, const SpelledType& spelled, Abi abi);
+struct NameVerdict {
+  std::optional<Objection> objection = {};
+  bool proved = true;  ///< false if some template argument could not be compared
+};
 
-/// For canonical names. A host's mirror of a struct may live in a namespace that the kernel's does
-/// not, and compilers leave out default template arguments that mangled names keep.
-bool same_class_name(std::string_view host, std::string_view kernel);
+/// The type in the mangled name of the function `owner`, for a parameter of the right size.
+NameVerdict compare_with_name(const Type& host, const SpelledType& spelled, std::string_view owner,
+                              Abi abi);
 
 struct SourceVerdict {
   std::optional<Objection> objection;
-  bool proved = true;  ///< false if some field could not be matched by name
+  bool proved = true;  ///< false if some field could not be matched by name, or a type is unknown
+  bool arguments_proved = true;  ///< false if some template argument could not be compared
 };
 
 /// The type that the compiler described, for a parameter or a variable.

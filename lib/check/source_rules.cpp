@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <map>
 
 #include "abi/spelling.hpp"
+#include "check/number_types.hpp"
 #include "check/rules.hpp"
 #include "detail/format.hpp"
 
@@ -9,10 +11,63 @@ namespace {
 
 bool is_class(const Type& type) { return type.kind == Kind::record || type.kind == Kind::opaque; }
 
-bool same_name(const Type& host, const Type& device) {
-  return is_unnamed(host) || is_unnamed(device) ||
-         same_class_name(canonical(spelling(host)), canonical(device.name));
+std::string name_of(const Type& type) { return canonical(spelling(type)); }
+
+/// A class of the user's own may have the name of a library's, and another size.
+bool is_narrow_float(const Type& type) {
+  const auto narrow = narrow_float(type.name);
+  return narrow && !type.is_enum && (type.size == 0 || type.size == narrow->size);
 }
+
+/// A function, or an array that a host's pointer leads to, has only its spelling.
+bool is_only_spelled(const Type& type) {
+  return is_function(type) || (type.size == 0 && type.name.ends_with(']'));
+}
+
+/// The compiler, not the author, chooses the sign of a plain enum or a plain char.
+bool has_open_sign(const Type& host, const Type& device) {
+  if (host.is_enum || device.is_enum) return true;
+  return host.name == device.name && (host.name == "char" || host.name == "wchar_t");
+}
+
+/// A host struct's fields, to be found by what the device says of its own.
+class HostFields {
+ public:
+  HostFields(const Type& host, const Layout& layout, const Type& device) {
+    for (const Field& field : fields(device)) ++device_names_[field.name];
+    for (std::size_t i = 0; i < host.field_count; ++i) {
+      std::string_view name = host.fields[i].name;
+      // A mirror adds an underscore to a name that is a macro or a keyword on the host.
+      if (name.ends_with('_') && !device_names_.contains(name)) {
+        by_name_.try_emplace(name.substr(0, name.size() - 1), i);
+      } else {
+        by_name_[name] = i;
+      }
+      by_extent_.try_emplace({layout.parts[i].offset, layout.parts[i].size}, i);
+    }
+    by_name_.erase("");
+  }
+
+  [[nodiscard]] std::optional<std::size_t> named_like(const Field& device) const {
+    const auto found = by_name_.find(device.name);
+    return found != by_name_.end() ? std::optional{found->second} : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> placed_like(const Field& device) const {
+    const auto found = by_extent_.find({device.offset, device.type->size});
+    return found != by_extent_.end() ? std::optional{found->second} : std::nullopt;
+  }
+
+  /// A base and the class derived from it may each have a field of one name.
+  [[nodiscard]] bool has_unique_name(const Field& device) const {
+    return device_names_.at(device.name) == 1;
+  }
+
+ private:
+  std::map<std::string_view, std::size_t> device_names_;  ///< how often each occurs
+  std::map<std::string_view, std::size_t> by_name_;
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> by_extent_;
+};
 
 class SourceComparison {
  public:
@@ -20,23 +75,20 @@ class SourceComparison {
 
   /// Two types that stand in the same place, and so should be the same. `path` is that place.
   void compare(const Type& host, const Type& device, const std::string& path) {
-    if (host.is_wildcard) {
-      proved_ = false;
-    } else if (!agree(host, device, path)) {
-      errors_.push_back(both(host, device, path));
-    }
+    if (!agree(host, device, path)) errors_.push_back(both(host, device, path));
   }
 
   [[nodiscard]] SourceVerdict verdict() const {
     constexpr std::size_t most = 4;
     const bool refused = !errors_.empty();
     std::vector<std::string> reasons = refused ? errors_ : warnings_;
-    if (reasons.empty()) return {std::nullopt, proved_};
+    if (reasons.empty()) return {std::nullopt, proved_, arguments_proved_};
     if (const std::size_t count = reasons.size(); count > most) {
       reasons.resize(most);
       reasons.push_back(text("and {} more", count - most));
     }
-    return {Objection{refused ? Severity::error : Severity::warning, join(reasons, "; ")}, proved_};
+    return {Objection{refused ? Severity::error : Severity::warning, join(reasons, "; ")}, proved_,
+            arguments_proved_};
   }
 
  private:
@@ -52,38 +104,75 @@ class SourceComparison {
 
   /// False if they are of different kinds. What differs inside them is recorded.
   bool agree(const Type& host, const Type& device, const std::string& path) {
-    if (host.kind == Kind::pointer && device.kind == Kind::pointer) {
-      if (host.points_to_const && !device.points_to_const) return false;
-      const bool untyped =
-          host.element->kind == Kind::nothing || device.element->kind == Kind::nothing;
-      return untyped || pointees_agree(*host.element, *device.element, path);
-    }
+    if (host.is_wildcard || device.is_wildcard)
+      return accept(Agreement::unproved, host, device, path);
+    if (host.kind == Kind::pointer && device.kind == Kind::pointer)
+      return pointers_agree(host, device, path);
+    if (const auto narrow = compare_narrow_floats(host, device))
+      return accept(*narrow, host, device, path);
     if (is_compound(host) && is_compound(device)) {
       const std::size_t before = errors_.size();
       compare_contents(host, device, path);
-      if (errors_.size() == before && is_class(host) && is_class(device) &&
-          !same_name(host, device)) {
-        warnings_.push_back(both(host, device, path));
-      }
+      const bool are_named =
+          is_class(host) && is_class(device) && !is_unnamed(host) && !is_unnamed(device);
+      if (errors_.size() != before || !are_named) return true;
+      const Agreement names = compare_names(host, device);
+      if (names != Agreement::unproved) return accept(names, host, device, path);
+      arguments_proved_ = false;
       return true;
     }
     if (is_compound(host) || is_compound(device) || scalar_size(host, abi_) != device.size)
       return false;
-    if (host.is_enum && device.is_enum && !same_name(host, device))
+    if (host.is_enum && device.is_enum && compare_names(host, device) > Agreement::unproved)
       warnings_.push_back(both(host, device, path));
-    // The compiler, not the author, chooses the sign of a plain enum.
     return host.kind == device.kind ||
-           ((host.is_enum || device.is_enum) && is_integer(host) && is_integer(device));
+           (has_open_sign(host, device) && is_integer(host) && is_integer(device));
   }
 
-  bool pointees_agree(const Type& host, const Type& device, const std::string& path) {
-    // A function or an array has only its spelling, which is each compiler's own.
-    const auto is_unreadable = [](const Type& type) {
-      return type.size == 0 && (type.name.ends_with(')') || type.name.ends_with(']'));
-    };
-    if (!is_unreadable(host) && !is_unreadable(device)) return agree(host, device, path);
-    proved_ = false;
-    return true;
+  bool pointers_agree(const Type& host, const Type& device, const std::string& path) {
+    const Type& ours = *host.element;
+    const Type& theirs = *device.element;
+    // Of a pointee that is unknown, it is unknown too whether it is const.
+    if (theirs.is_wildcard) return ours.kind == Kind::nothing || agree(ours, theirs, path);
+    if (points_to_const(host) && !device.points_to_const) return false;
+    if (ours.kind == Kind::nothing || theirs.kind == Kind::nothing) return true;
+    if (is_only_spelled(ours) || is_only_spelled(theirs))
+      return accept(compare_names(ours, theirs), host, device, path);
+    const auto narrow = compare_narrow_floats(ours, theirs);
+    return narrow ? accept(*narrow, host, device, path) : agree(ours, theirs, path);
+  }
+
+  /// False if the two are different. A doubt is recorded.
+  bool accept(Agreement agreement, const Type& host, const Type& device, const std::string& path) {
+    if (agreement == Agreement::doubtful) warnings_.push_back(both(host, device, path));
+    if (agreement == Agreement::unproved) proved_ = false;
+    return agreement != Agreement::different;
+  }
+
+  [[nodiscard]] Agreement compare_names(const Type& host, const Type& device) const {
+    const std::string ours = name_of(host);
+    const std::string theirs = name_of(device);
+    const bool is_nameless = is_unnamed(innermost(host)) || is_unnamed(innermost(device));
+    return is_nameless ? Agreement::unproved : compare_spellings(ours, theirs, abi_);
+  }
+
+  [[nodiscard]] bool is_library_pair(const Type& host, const Type& device) const {
+    return is_class(host) && is_class(device) && is_library_class(name_of(host)) &&
+           compare_names(host, device) == Agreement::same;
+  }
+
+  static const Type& innermost(const Type& type) {
+    return type.kind == Kind::array ? innermost(*type.element) : type;
+  }
+
+  /// Nothing unless one is a narrow float, and the other is one too, or a scalar.
+  [[nodiscard]] std::optional<Agreement> compare_narrow_floats(const Type& host,
+                                                               const Type& device) const {
+    if (is_narrow_float(device) && (is_narrow_float(host) || !is_compound(host)))
+      return compare_with_narrow_float(host, name_of(device), abi_);
+    if (is_narrow_float(host) && !is_compound(device))
+      return compare_with_narrow_float(device, name_of(host), abi_);
+    return std::nullopt;
   }
 
   void compare_contents(const Type& host, const Type& device, const std::string& path) {
@@ -100,9 +189,8 @@ class SourceComparison {
     } else if (host.kind == Kind::record && device.kind == Kind::record) {
       compare_fields(host, layout, device, path);
     } else if (host.kind == Kind::opaque || device.kind == Kind::opaque) {
-      // Of a class such as __half, the name is all that there is to know.
-      proved_ =
-          proved_ && host.kind == device.kind && !is_unnamed(device) && same_name(host, device);
+      // Where one side cannot list its fields, only a library's name vouches for their order.
+      proved_ = proved_ && is_library_pair(host, device);
     } else {
       compare_leaves(host, layout, device, 0, path, "");
     }
@@ -110,48 +198,63 @@ class SourceComparison {
 
   void compare_fields(const Type& host, const Layout& layout, const Type& device,
                       const std::string& path) {
-    const auto ours = fields(host);
-    const auto is_shared = [&](const Field& field) {
-      return std::ranges::count(fields(device), field.name, &Field::name) != 0;
-    };
-    proved_ = proved_ && std::ranges::all_of(ours, is_shared);
+    const HostFields ours{host, layout, device};
+    std::size_t matched = 0;
     for (const Field& theirs : fields(device)) {
       const std::string place = inside(path, theirs.name);
-      const auto named = std::ranges::find(ours, theirs.name, &Field::name);
-      if (named != ours.end()) {
-        const std::size_t offset =
-            layout.parts[static_cast<std::size_t>(named - ours.begin())].offset;
-        if (offset == theirs.offset) {
-          compare_member(*named->type, *theirs.type, place);
-        } else {
-          errors_.push_back(text("has {} at offset {} on the host and {} on the device", place,
-                                 offset, theirs.offset));
-        }
-        continue;
-      }
-      const auto part = std::ranges::find_if(layout.parts, [&](const Layout& one) {
-        return one.offset == theirs.offset && one.size == theirs.type->size;
-      });
-      if (part == layout.parts.end()) {
-        compare_leaves(host, layout, *theirs.type, theirs.offset, path, std::string(theirs.name));
-        continue;
-      }
-      const Field& twin = ours[static_cast<std::size_t>(part - layout.parts.begin())];
-      compare_member(*twin.type, *theirs.type, place);
-      if (!twin.name.empty())
+      const auto named = ours.named_like(theirs);
+      if (named && layout.parts[*named].offset == theirs.offset) {
+        ++matched;
+        compare_member(*host.fields[*named].type, *theirs.type, place);
+      } else if (named && ours.has_unique_name(theirs)) {
+        errors_.push_back(text("has {} at offset {} on the host and {} on the device", place,
+                               layout.parts[*named].offset, theirs.offset));
+      } else if (const auto placed = ours.placed_like(theirs)) {
+        const Field& twin = host.fields[*placed];
+        compare_member(*twin.type, *theirs.type, place);
+        if (twin.name.empty() || theirs.name.empty() || !ours.has_unique_name(theirs)) continue;
         warnings_.push_back(
             text("has {} on the host where the device has {}", inside(path, twin.name), place));
+      } else {
+        compare_leaves(host, layout, *theirs.type, theirs.offset, path, std::string(theirs.name));
+      }
     }
+    proved_ = proved_ && (matched == host.field_count || is_library_pair(host, device));
   }
 
-  /// A mirror may spell a member another way: a short for a __half, or bytes for anything.
+  /// A mirror may spell a member another way: an integer for a class, or bytes for anything.
   void compare_member(const Type& host, const Type& device, const std::string& path) {
     const Layout layout = layout_of(host, abi_);
-    if (is_compound(host) != is_compound(device) && layout.size == device.size) {
+    const bool is_divided_otherwise =
+        is_compound(host) != is_compound(device) && layout.size == device.size;
+    if (is_divided_otherwise && !compare_narrow_floats(host, device)) {
       compare_leaves(host, layout, device, 0, path, "");
     } else {
       compare(host, device, path);
     }
+  }
+
+  /// What lies at `offset` in `host`, if it is to be compared as a whole with the device's class
+  /// `part`: an instance of the same template, or whatever stands for a narrow float.
+  [[nodiscard]] const Type* twin_of(const Type& part, const Type& host, const Layout& layout,
+                                    std::size_t offset) const {
+    if (offset == 0 && layout.size == part.size) {
+      const bool is_namesake = is_class(host) && !is_unnamed(host) &&
+                               unqualified(name_of(host)) == unqualified(name_of(part));
+      if (is_namesake || (is_narrow_float(part) && compare_narrow_floats(host, part))) return &host;
+    }
+    if (offset >= layout.size) return nullptr;
+    if (host.kind == Kind::array && !layout.parts.empty()) {
+      const Layout& element = layout.parts.front();
+      // Bytes may be padding, or room for anything.
+      if (element.size == 1 && !is_class(*host.element)) return nullptr;
+      return twin_of(part, *host.element, element, offset % element.size);
+    }
+    const auto next = std::ranges::upper_bound(layout.parts, offset, {}, &Layout::offset);
+    if (host.kind != Kind::record || next == layout.parts.begin()) return nullptr;
+    const auto index = static_cast<std::size_t>(next - layout.parts.begin()) - 1;
+    return twin_of(part, *host.fields[index].type, layout.parts[index],
+                   offset - layout.parts[index].offset);
   }
 
   /// For structs that are divided up differently: each scalar of `part`, which lies at `offset`,
@@ -159,9 +262,13 @@ class SourceComparison {
   void compare_leaves(const Type& host, const Layout& layout, const Type& part, std::size_t offset,
                       const std::string& path, const std::string& label) {
     proved_ = false;
-    if (part.kind == Kind::opaque || leaves_left_ == 0) return;
+    if (part.is_wildcard || leaves_left_ == 0) return;
     --leaves_left_;
-    if (part.kind == Kind::record) {
+    if (const Type* twin = is_class(part) ? twin_of(part, host, layout, offset) : nullptr) {
+      compare(*twin, part, inside(path, label));
+    } else if (part.kind == Kind::opaque) {
+      return;
+    } else if (part.kind == Kind::record) {
       for (const Field& field : fields(part)) {
         compare_leaves(host, layout, *field.type, offset + field.offset, path,
                        inside(label, field.name));
@@ -169,13 +276,15 @@ class SourceComparison {
     } else if (part.kind == Kind::array) {
       const std::size_t stride = part.element->size;
       // Bytes may be padding, or room for anything.
-      for (std::size_t at = 0; stride > 1 && at < part.size && leaves_left_ != 0; at += stride) {
+      if (part.element->is_wildcard || (stride == 1 && !is_class(*part.element))) return;
+      for (std::size_t at = 0; at < part.size && leaves_left_ != 0; at += stride) {
         compare_leaves(host, layout, *part.element, offset + at, path,
                        text("{}[{}]", label, at / stride));
-        if (part.element->kind == Kind::opaque) break;
       }
     } else if (const auto leaf = leaf_at(host, layout, offset, part.size)) {
-      if (!is_compound(*leaf->type)) compare(*leaf->type, part, inside(path, label));
+      const bool is_whole = !is_compound(*leaf->type) ||
+                            (is_narrow_float(*leaf->type) && leaf->type->size == part.size);
+      if (is_whole) compare(*leaf->type, part, inside(path, label));
     } else {
       errors_.push_back(
           text("has nothing on the host for {}, which is {} at offset {} on the device",
@@ -187,6 +296,7 @@ class SourceComparison {
   std::vector<std::string> errors_;
   std::vector<std::string> warnings_;
   bool proved_ = true;
+  bool arguments_proved_ = true;
   std::size_t leaves_left_ = 65536;  ///< a variable may have billions, all alike
 };
 

@@ -19,6 +19,8 @@ namespace gantry::detail {
 using Merit = std::tuple<bool, bool, int, bool, bool>;
 Merit merit(const Payload& payload);
 
+class ImageIndex;
+
 class ImageState {
  public:
   struct Unpacked {
@@ -76,6 +78,13 @@ class ImageState {
   /// Where something is, for messages: "k.ptx:21", or "k.fatbin (sm_90 PTX):21". Line 0 is none.
   [[nodiscard]] std::string place(std::size_t index, std::size_t line = 0) const;
 
+  /// What searches for names keep for later ones. `make` is called once, by the first.
+  [[nodiscard]] ImageIndex& index(std::shared_ptr<ImageIndex> (*make)()) const {
+    const std::scoped_lock lock{mutex_};
+    if (!index_) index_ = make();
+    return *index_;
+  }
+
  private:
   struct Slot {
     std::unique_ptr<Unpacked> unpacked;
@@ -94,6 +103,7 @@ class ImageState {
   std::vector<Payload> payloads_;
   mutable std::mutex mutex_;
   mutable std::vector<Slot> slots_;
+  mutable std::shared_ptr<ImageIndex> index_;
 };
 
 }  // namespace gantry::detail

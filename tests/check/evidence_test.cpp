@@ -270,6 +270,7 @@ TEST_CASE("A mangled name accepts every spelling that means the same") {
     CHECK(against<void(Mode, host::Plain)>(file, "modes").empty());
     CHECK(against<void(float (*)(int), float(*)[4], int*)>(file, "callback").empty());
     CHECK(against<void(Vector<float>*)>(file, "vectors").empty());
+    CHECK(against<void(Vector<int>*)>(file, "vectors").starts_with("error"));
     CHECK(against<void(float*, float)>(file, "dependent<float>").empty());
     CHECK(against<void(Int128, Unsigned128*)>(file, "huge_integer").empty());
   }
@@ -278,8 +279,6 @@ TEST_CASE("A mangled name accepts every spelling that means the same") {
 TEST_CASE("A class of another name is a warning") {
   CHECK(against<void(Slice, double*)>("names.cubin", "configure") ==
         "warning: parameter 0 is Slice on the host and Settings on the device");
-  CHECK(against<void(Vector<int>*)>("names.cubin", "vectors")
-            .starts_with("warning: parameter 0 is Vector<int"));
   CHECK(against<void(short, host::Plain)>("names.cubin", "modes") ==
         "warning: parameter 0 is short on the host and Mode on the device");
 }

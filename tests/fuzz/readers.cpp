@@ -6,7 +6,9 @@
 
 #include <gantry/check/verify.hpp>
 
+#include "check/mangling.hpp"
 #include "check/names.hpp"
+#include "check/type_names.hpp"
 #include "host_types.hpp"
 #include "image/text.hpp"
 #include "jit/guess.hpp"
@@ -100,6 +102,17 @@ bool read_symbol(std::string_view bytes) {
   const detail::SourceName name = detail::source_name(bytes);
   insist(is_printable(name.declaration()), "a name cannot upset a terminal");
   insist(!detail::find_symbols({&bytes, 1}, bytes).empty(), "a symbol finds itself");
+  constexpr std::size_t limit = 4096;
+  insist(detail::demangle_long(bytes, limit).value_or("").size() <= limit,
+         "a spelling keeps to its limit");
+  const auto parameters = name.parameters.value_or(std::vector<detail::SpelledType>{});
+  for (std::size_t i = 1; i < parameters.size(); ++i) {
+    const detail::SpelledType& host = parameters[i - 1];
+    const detail::SpelledType& device = parameters[i];
+    const bool pass = detail::compare_spellings(host.spelling, device.spelling, host_abi,
+                                                name.name) == detail::Agreement::same;
+    insist(!pass || host.spelling != "float*" || device.spelling != "int*", "a float is no int");
+  }
   return name.parameters.has_value();
 }
 

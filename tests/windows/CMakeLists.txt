@@ -73,7 +73,7 @@ endif()
 add_executable(host_tests
   ../abi/convert_test.cpp ../abi/pack_test.cpp ../abi/reflect_test.cpp
   ../image/binary_test.cpp ../image/ptx_test.cpp
-  ../check/evidence_test.cpp ../check/lookup_test.cpp
+  ../check/evidence_test.cpp ../check/lookup_test.cpp ../check/mangled_test.cpp
   loading_test.cpp)
 add_dependencies(host_tests gantry_dry_run)
 target_include_directories(host_tests SYSTEM PRIVATE ${GANTRY_JSON_INCLUDE})
