@@ -64,7 +64,8 @@ Status export_cache(const std::string& folder) try {
   const detail::Cache cache;
   if (!cache.obstacle().empty())
     throw Error(text("cannot export the cache {}: {}", cache.folder(), cache.obstacle()));
-  print(text("Exported {} to {}\n", usage_text(detail::export_cache(cache, folder)), folder));
+  print(text("Exported {} to {}\n", usage_text(detail::export_cache(cache, folder)),
+             one_line(folder)));
   return Status::fine;
 } catch (const std::system_error& error) {
   throw Error(text("{}: cannot write it: {}", folder, error.code().message()));
@@ -72,9 +73,9 @@ Status export_cache(const std::string& folder) try {
 
 Status describe_cache() {
   const detail::Cache cache;
-  print(text("folder  {}\nholds   {}\nlimit   {}\n", cache.folder(), usage_text(cache.usage()),
-             size_text(cache.capacity())));
-  if (!cache.obstacle().empty()) print(text("It is not in use: {}\n", cache.obstacle()));
+  print(text("folder  {}\nholds   {}\nlimit   {}\n", one_line(cache.folder()),
+             usage_text(cache.usage()), size_text(cache.capacity())));
+  if (!cache.obstacle().empty()) print(text("It is not in use: {}\n", one_line(cache.obstacle())));
   return Status::fine;
 }
 
@@ -89,7 +90,7 @@ Status clear_cache() {
   if (left.entries != 0 && left.entries >= before.entries) {
     throw Error(text("{}: cannot remove its entries; is it read-only?", cache.folder()));
   }
-  print(text("Removed {} from {}\n", usage_text(before), cache.folder()));
+  print(text("Removed {} from {}\n", usage_text(before), one_line(cache.folder())));
   return Status::fine;
 }
 

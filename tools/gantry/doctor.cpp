@@ -36,7 +36,7 @@ class Doctor {
  private:
   static void heading(std::string_view title) { print(text("\n{}\n", styled(Style::bold, title))); }
   static void fact(std::string_view name, std::string_view value) {
-    print(text("  {:<21}{}\n", name, value));
+    print(text("  {:<21}{}\n", name, one_line(value)));
   }
 
   void section(std::string_view title, void (Doctor::*part)()) {
@@ -47,7 +47,7 @@ class Doctor {
       print("  not usable\n");
       std::string lines;
       for (const char c : std::string_view{error.what()})
-        lines += c == '\n' ? std::string("\n  ") : std::string(1, c);
+        lines += c == '\n' ? std::string("\n  ") : one_line({&c, 1});
       findings_.push_back(lines);
     }
   }
@@ -144,7 +144,7 @@ class Doctor {
         if (!path.empty()) by_version.try_emplace(std::string(os::file_name(path)), path);
       }
     }
-    for (const auto& [name, path] : by_version) print(text("  {}\n", path));
+    for (const auto& [name, path] : by_version) print(text("  {}\n", one_line(path)));
     if (by_version.empty()) print("  none, and Gantry needs none\n");
     if (by_version.size() > 1) {
       findings_.push_back(
@@ -158,7 +158,7 @@ class Doctor {
     const detail::Cache cache;
     fact("folder", cache.capacity() == 0 ? "none: " + cache.obstacle() : cache.folder());
     if (cache.capacity() != 0 && !cache.obstacle().empty())
-      findings_.push_back("the compile cache is not in use: " + cache.obstacle());
+      findings_.push_back("the compile cache is not in use: " + one_line(cache.obstacle()));
   }
 
   int driver_version_ = 0;

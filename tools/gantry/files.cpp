@@ -14,12 +14,20 @@ namespace {
 namespace os = detail::os;
 using detail::text;
 
+/// As GCC writes a path in a rule. Neither make nor ninja has an escape for a line end.
 std::string escaped_for_make(const std::string& path) {
+  const std::string absolute = os::absolute_path(path);
+  if (absolute.find_first_of("\r\n") != std::string::npos)
+    throw Error(text("{}: a depfile cannot name a path that has a line end in it", absolute));
   std::string escaped;
-  for (const char c : os::absolute_path(path)) {
-    if (c == ' ' || c == '#') escaped += '\\';
+  std::size_t backslashes = 0;
+  for (const char c : absolute) {
+    // The backslashes before a blank are doubled, so that they do not cancel its own.
+    if (c == ' ' || c == '\t') escaped.append(backslashes + 1, '\\');
+    if (c == '#') escaped += '\\';
     if (c == '$') escaped += '$';
     escaped += c;
+    backslashes = c == '\\' ? backslashes + 1 : 0;
   }
   return escaped;
 }

@@ -52,7 +52,8 @@ Status inspect(const InspectOptions& options) {
     throw Error(corrupt == 1
                     ? first_error
                     : detail::text("{}; {} entries are corrupt in all", first_error, corrupt));
-  if (shown == 0) remark(detail::text("{}: no kernel matches '{}'", image.name(), options.kernel));
+  if (shown == 0)
+    remark(one_line(detail::text("{}: no kernel matches '{}'", image.name(), options.kernel)));
   return Status::fine;
 }
 

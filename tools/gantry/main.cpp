@@ -284,19 +284,37 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
   Status status_ = Status::fine;
 };
 
+/// A message may have several lines, but none of them starts inside a path that it quotes.
+std::string with_words_as_text(std::string message, const std::vector<std::string>& words) {
+  for (std::string_view word : words) {
+    if (word.starts_with("--")) word.remove_prefix(word.find('=') + 1);
+    const std::string shown = one_line(word);
+    if (shown == word) continue;
+    for (std::size_t at = 0; (at = message.find(word, at)) != std::string::npos; at += shown.size())
+      message.replace(at, word.size(), shown);
+  }
+  return message;
+}
+
+Status run_command(const std::vector<std::string>& words) try {
+  return Parser{}.run(words);
+} catch (const PlacedError& error) {
+  remark(error.what());
+  return Status::unusable;
+} catch (const Error& error) {
+  complain(with_words_as_text(error.what(), words));
+  return Status::unusable;
+}
+
 }  // namespace
 }  // namespace gantry::program
 
 int main(int argc, char** argv) {
   using namespace gantry::program;
   try {
-    const Status status = Parser{}.run(gantry::detail::os::start_program(argc, argv));
-    flush_output();
-    return static_cast<int>(status);
+    return static_cast<int>(run_command(gantry::detail::os::start_program(argc, argv)));
   } catch (const ReaderLeft&) {
-    return static_cast<int>(Status::fine);
-  } catch (const PlacedError& error) {
-    remark(error.what());
+    return static_cast<int>(Status::unusable);
   } catch (const std::bad_alloc&) {
     complain("out of memory");
   } catch (const std::exception& error) {

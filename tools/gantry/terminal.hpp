@@ -11,27 +11,31 @@
 
 namespace gantry::program {
 
-/// Standard output is a pipe that nobody reads any more, which is no fault.
+/// Standard output is a pipe that nobody reads any more. It fails the command, but needs no
+/// message.
 struct ReaderLeft : std::exception {};
+
+/// The text with `\xNN` for each byte of a control character, so that it neither ends a line nor
+/// commands a terminal. Unlike `detail::printable`, it keeps the rest of Unicode, as a path needs.
+std::string one_line(std::string_view text);
 
 /// A fault in a text. Its message is a whole line, in the form that editors follow.
 struct PlacedError : Error {
   PlacedError(std::string_view place, std::string_view reason)
-      : Error(detail::text("{}: error: {}", place, reason)) {}
+      : Error(one_line(detail::text("{}: error: {}", place, reason))) {}
 };
 
-/// To standard output. These two throw if it cannot be written.
+/// To standard output. The bytes go out at once and as they are; it throws if they cannot.
 void print(std::string_view text);
-void flush_output();
 
-/// An error, to standard error.
+/// An error, to standard error. These two escape every control character but line ends and tabs.
 void complain(std::string_view message) noexcept;
 /// Anything else for standard error. It adds the newline.
 void remark(std::string_view message) noexcept;
 
 enum class Style : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yellow = 33 };
 
-/// Plain, unless standard output is a terminal that wants colour.
+/// Plain, unless standard output is a terminal that wants colour. Either way it is `one_line`.
 std::string styled(Style style, std::string_view text);
 
 /// Shows how far a scan has come, once it has taken a while, if standard error is a terminal.
