@@ -1,6 +1,8 @@
+import json
 import unittest
+from pathlib import Path
 
-from harness import HEADER, ROOT, STORED, Case
+from harness import HEADER, NVCC, ROOT, STORED, Case
 
 PTX = HEADER + ".entry k(\n  .param .u64 data,\n  .param .f32 gain\n) {}\n"
 TYPES = (
@@ -99,6 +101,10 @@ class Check(Case):
 
     def test_text_that_is_no_signature(self):
         doubling = "struct T0{int};" + "".join(f"struct T{i + 1}{{T{i}; T{i}}};" for i in range(40))
+        aliases = "using T0 = int;" + "".join(f"using T{i + 1} = P<T{i}, T{i}>;" for i in range(40))
+        both_libraries = (
+            f"using namespace std; using namespace cuda::std; k({'pair<int, ' * 40}X{'>' * 40})"
+        )
         for signature, message in (
             ("k", "1:2: error: expected '(', but the text ends"),
             ("k(float*,)", "1:10: error: expected a type, found ')'"),
@@ -111,11 +117,205 @@ class Check(Case):
             ("k(" + "struct{" * 5000, "nest over 64 deep"),
             ("k(int" + "*" * 5000 + ")", "nest over 64 deep"),
             (doubling, "65536 fields"),
+            ("namespace a {" * 100, "nest over 64 deep"),
+            ("namespace a { k()", "expected '}'"),
+            ("k(" + "void (*)(" * 5000, "nest over 64 deep"),
+            ("template <class T> k(T)", "write out each instance"),
+            ("k(struct __attribute__((packed)) {char, int})", "changes a layout"),
+            ("k(std::array<Volume, 2>)", "the type std::array<Volume, 2> is unknown"),
+            (aliases, "over 4096 characters"),
+            (both_libraries, "is unknown"),
             ("// nothing", "no signature in it"),
         ):
             with self.subTest(signature[:40]):
                 self.assertIn(message, self.refusal("check", "k.ptx", signature))
         self.assertIn("nothing to check", self.refusal("check", "k.ptx"))
+
+
+class LibraryTypes(Case):
+    def require_nvcc_agrees(self, types, headers):
+        """In a struct after a char, a wrong size or alignment gives another size."""
+        kernels = "".join(
+            f"struct S{i} {{ char c; {type} v; }};\n"
+            f"__global__ void k{i}({type}, const {type}*, S{i});\n"
+            for i, type in enumerate(types)
+        )
+        includes = "".join(f"#include <{header}>\n" for header in headers)
+        self.nvcc("all.ptx", includes + kernels.replace(");", ") {}"), "-ptx", "-std=c++20")
+        report = self.gantry("check", "--strict", "all.ptx", "-f", self.write("k.sig", kernels)).out
+        self.assertEqual(report.count("matches"), len(types))
+        wrong = [
+            f"k{i}({type}, const {types[i - 1]}*, struct{{char, {type}}})"
+            for i, type in enumerate(types)
+        ]
+        checks = json.loads(self.gantry("check", "--json", "all.ptx", *wrong, status=None).out)
+        for signature, check in zip(wrong, checks["checks"]):
+            self.assertEqual([one["parameter"] for one in check["findings"]], [1], signature)
+
+    def test_narrow_floats_and_wide_integers(self):
+        types = ["__half", "__nv_bfloat16", "half2", "nv_bfloat162", "__half_raw", "__int128"]
+        types += ["__nv_bfloat162_raw", "__uint128_t", "__half2_raw", "__nv_bfloat16_raw"]
+        formats = {8: ["e4m3", "e5m2"]}
+        if (Path(NVCC).resolve().parent.parent / "include/cuda_fp4.h").exists():
+            formats = {8: ["e4m3", "e5m2", "e8m0"], 6: ["e2m3", "e3m2"], 4: ["e2m1"]}
+        for bits, names in formats.items():
+            types += [
+                f"__nv_fp{bits}{lanes}_{name}" for lanes in ("", "x2", "x4") for name in names
+            ]
+        headers = ["cuda_fp16.h", "cuda_bf16.h", *(f"cuda_fp{bits}.h" for bits in formats)]
+        self.require_nvcc_agrees(types, headers)
+
+    def test_templates(self):
+        types = [
+            f"cuda::std::{name}"
+            for name in (
+                "span<float>", "span<double>", "span<const std::uint8_t>", "span<half, 4>",
+                "complex<float>", "complex<double>", "array<short, 3>", "array<float4, 2>",
+                "pair<char, double>", "pair<int*, cuda::std::array<char, 3>>",
+                "mdspan<float, cuda::std::dextents<int, 3>>",
+                "mdspan<float, cuda::std::extents<size_t, 4, 4>>",
+                "mdspan<int, cuda::std::extents<short, 4, cuda::std::dynamic_extent>, cuda::std::layout_left>",
+                "mdspan<float, cuda::std::dextents<int, 2>, cuda::std::layout_stride>",
+            )
+        ]  # fmt: skip
+        types += ["std::complex<float>", "std::array<int, 5>", "std::span<int>"]
+        types += ["thrust::complex<float>"]
+        headers = ["cuda_fp16.h", "thrust/complex.h", "complex", "array", "span", "cstdint"]
+        headers += [f"cuda/std/{name}" for name in ("span", "complex", "array", "mdspan")]
+        self.require_nvcc_agrees(types, headers)
+
+
+class Declarations(Case):
+    def compile_header(self, header):
+        """The same text is the kernels' source, with bodies, and their signatures."""
+        self.nvcc("k.ptx", header.replace("); //", ") {} //"), "-ptx")
+        report = self.gantry("check", "--strict", "k.ptx", "-f", self.write("k.h", header)).out
+        self.assertEqual(report.count("matches"), header.count("__global__"))
+
+    def test_namespaces(self):
+        self.compile_header("""
+            struct Size { char width; };
+            namespace image::detail { using Index = long long; }
+            namespace image {
+              struct Size { int width = 0, height{1}; };
+              inline namespace v2 { enum Edge : char { clamp }; }
+              __global__ void __launch_bounds__(64) blur(Size, ::Size, detail::Index, Edge); //
+              extern "C" __global__ void plain(Size); //
+              extern "C" { __global__ void in_block(Size, int repeats = 1); //
+              }
+              namespace { __global__ void hidden(Size); //
+              }
+            }
+            namespace im = image;
+            using image::Edge;
+            __global__ void blur(Size, im::Size, Edge); //
+            namespace other {
+              using namespace image::detail;
+              __global__ void blur(Index); //
+            }
+            """)
+        self.gantry("check", "k.ptx", "::other::blur(long long)")
+        self.gantry("check", "k.ptx", "namespace image { blur(long long) }", status=1)
+        self.assertIn(
+            "Index is unknown",
+            self.refusal("check", "k.ptx", "namespace a { using Index = int; } blur(Index)"),
+        )
+
+    def test_an_alias_among_a_kernels_template_arguments(self):
+        source = "template <class T> __global__ void k(T) {} template __global__ void k(float);"
+        self.nvcc("k.ptx", source, "-ptx")
+        self.gantry("check", "k.ptx", "using R = float; template __global__ void k<R>(R);")
+        self.gantry("check", "k.ptx", "k< // the element\n float>(float)")
+        self.gantry("check", "k.ptx", "using R = int; k<R>(float)", status=1)
+
+    def test_pointers_to_functions_and_arrays(self):
+        self.compile_header("""
+            typedef float (*Map)(float);
+            using Visit = void (*)(const int&, size_t, Map);
+            using Fold = double(double, double);
+            struct Table { char tag; Map maps[2]; int (*pick)(void); };
+            __global__ void direct(float (*f)(float), const float (*rows)[4]); //
+            __global__ void named(Map, Visit, Fold*, Fold, Table); //
+            __global__ void nested(float (*(*choose)(int))(float), void (**)()); //
+            """)
+        for wrong in (
+            "direct(float (*)(double), const float (*)[4])",
+            "direct(float (*)(float), const float (*)[3])",
+            "direct(float*, const float (*)[4])",
+        ):
+            self.gantry("check", "k.ptx", wrong, status=1)
+
+
+class SeveralFiles(Case):
+    def setUp(self):
+        super().setUp()
+        self.write("a.ptx", PTX)
+        self.write("b", HEADER + ".entry j(.param .f64 x) {}")
+
+    def verdicts(self, *arguments, status):
+        document = json.loads(self.gantry("check", "--json", *arguments, status=status).out)
+        self.assertEqual(document["ok"], status == 0)
+        return [(check["kernel"], check["file"], check["ok"]) for check in document["checks"]]
+
+    def test_each_kernel_is_found_in_its_file(self):
+        self.assertEqual(
+            self.verdicts("a.ptx", "j(double)", "b", "k(float*, float)", status=0),
+            [("j", "b", True), ("k", "a.ptx", True)],
+        )
+        self.assertEqual(
+            self.gantry("check", "a.ptx", "b", "i()", status=1).out,
+            "<argument 1>:1:1: error: i: no such kernel in any of the 2 files\n",
+        )
+        self.assertIn("c.ptx: cannot read it", self.refusal("check", "a.ptx", "c.ptx", "k()"))
+        self.assertIn("only once", self.refusal("check", "a.ptx", "-", "-f", "-"))
+
+    def test_every_file_that_has_the_kernel_must_match(self):
+        self.write("stale.ptx", PTX.replace("f32", "f64").replace("sm_75", "sm_90"))
+        arguments = ("a.ptx", "stale.ptx", "k(float*, float)")
+        self.assertEqual(
+            self.verdicts(*arguments, status=1), [("k", "a.ptx", True), ("k", "stale.ptx", False)]
+        )
+        self.assertEqual(
+            self.verdicts(*arguments, "--arch", "sm_80", status=0), [("k", "a.ptx", True)]
+        )
+
+    def test_overloads_may_lie_in_different_files(self):
+        for name in ("float", "int"):
+            self.nvcc(f"{name}.ptx", f"namespace ns {{ __global__ void k({name}*) {{}} }}", "-ptx")
+        files = ("float.ptx", "int.ptx")
+        self.assertEqual(
+            self.verdicts(*files, "ns::k(int*)", "ns::k(float*)", status=0),
+            [("ns::k", "int.ptx", True), ("ns::k", "float.ptx", True)],
+        )
+        self.verdicts(*files, "ns::k(int*)", status=1)
+        self.verdicts(*files, "ns::k(int*)", "ns::k(float*)", "ns::k(char*)", status=1)
+
+    def test_json(self):
+        def place(line, column):
+            return {"file": "k.sig", "line": line, "column": column}
+
+        self.write("k.sig", "k(struct{int, int},\n  double)\ni()")
+        result = self.gantry("check", "a.ptx", "-f", "k.sig", "--json", status=1)
+        findings = [
+            {"severity": "warning", "parameter": 0, "place": place(1, 3)},
+            {
+                "severity": "error",
+                "parameter": 1,
+                "message": "parameter 1 is 8 bytes on the host and 4 on the device",
+                "place": place(2, 3),
+            },
+        ]
+        checks = [
+            {"kernel": "k", "place": place(1, 1), "file": "a.ptx", "symbol": "k", "ok": False,
+             "findings": findings},
+            {"kernel": "i", "place": place(3, 1), "file": None, "symbol": None, "ok": False,
+             "findings": [{"severity": "error", "parameter": None, "place": place(3, 1)}],
+             "notes": ["it has 1 kernel:", "  k"]},
+        ]  # fmt: skip
+        self.require_within({"schema": 1, "ok": False, "checks": checks}, json.loads(result.out))
+        doubtful = ("a.ptx", "k(struct{int, int}, float)")
+        self.verdicts(*doubtful, status=0)
+        self.assertEqual(self.verdicts(*doubtful, "--strict", status=1), [("k", "a.ptx", False)])
 
 
 if __name__ == "__main__":

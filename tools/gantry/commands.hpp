@@ -34,11 +34,12 @@ Status inspect(const InspectOptions& options);
 
 struct CheckOptions {
   std::string file;
-  std::vector<std::string> signatures;
+  std::vector<std::string> arguments;  ///< further files, and signatures
   std::vector<std::string> signature_files;
   std::string abi;
   std::string arch;
   bool strict = false;
+  bool json = false;
   SourceOptions source;
 };
 Status check(const CheckOptions& options);

@@ -14,7 +14,22 @@ using detail::Width;
 
 constexpr std::pair<std::string_view, std::string_view> aliases[] = {
     {"half", "__half"},
+    {"nv_half", "__half"},
+    {"__nv_half", "__half"},
     {"half2", "__half2"},
+    {"nv_half2", "__half2"},
+    {"__nv_half2", "__half2"},
+    {"__nv_half_raw", "__half_raw"},
+    {"__nv_half2_raw", "__half2_raw"},
+    {"__nv_fp8_storage_t", "unsigned char"},
+    {"__nv_fp8x2_storage_t", "unsigned short"},
+    {"__nv_fp8x4_storage_t", "unsigned int"},
+    {"__nv_fp6_storage_t", "unsigned char"},
+    {"__nv_fp6x2_storage_t", "unsigned short"},
+    {"__nv_fp6x4_storage_t", "unsigned int"},
+    {"__nv_fp4_storage_t", "unsigned char"},
+    {"__nv_fp4x2_storage_t", "unsigned char"},
+    {"__nv_fp4x4_storage_t", "unsigned short"},
     {"nv_bfloat16", "__nv_bfloat16"},
     {"nv_bfloat162", "__nv_bfloat162"},
     {"cuComplex", "float2"},
@@ -32,7 +47,7 @@ constexpr std::pair<std::string_view, std::string_view> aliases[] = {
     {"DeviceLong", "long"},
     {"byte", "unsigned char"}};
 
-constexpr struct {
+constexpr struct Integer {
   std::string_view name;
   Kind kind;
   std::size_t size;
@@ -62,9 +77,32 @@ constexpr struct {
   std::string_view name;
   std::size_t size;
   std::string_view header;
-} classes[] = {{"__half", 2, "cuda_fp16.h"},        {"__half2", 4, "cuda_fp16.h"},
-               {"__nv_bfloat16", 2, "cuda_bf16.h"}, {"__nv_bfloat162", 4, "cuda_bf16.h"},
-               {"__nv_fp8_e4m3", 1, "cuda_fp8.h"},  {"__nv_fp8_e5m2", 1, "cuda_fp8.h"},
+} classes[] = {{"__half", 2, "cuda_fp16.h"},
+               {"__half2", 4, "cuda_fp16.h"},
+               {"__half_raw", 2, "cuda_fp16.h"},
+               {"__half2_raw", 4, "cuda_fp16.h"},
+               {"__nv_bfloat16", 2, "cuda_bf16.h"},
+               {"__nv_bfloat162", 4, "cuda_bf16.h"},
+               {"__nv_bfloat16_raw", 2, "cuda_bf16.h"},
+               {"__nv_bfloat162_raw", 4, "cuda_bf16.h"},
+               {"__nv_fp8_e4m3", 1, "cuda_fp8.h"},
+               {"__nv_fp8x2_e4m3", 2, "cuda_fp8.h"},
+               {"__nv_fp8x4_e4m3", 4, "cuda_fp8.h"},
+               {"__nv_fp8_e5m2", 1, "cuda_fp8.h"},
+               {"__nv_fp8x2_e5m2", 2, "cuda_fp8.h"},
+               {"__nv_fp8x4_e5m2", 4, "cuda_fp8.h"},
+               {"__nv_fp8_e8m0", 1, "cuda_fp8.h"},
+               {"__nv_fp8x2_e8m0", 2, "cuda_fp8.h"},
+               {"__nv_fp8x4_e8m0", 4, "cuda_fp8.h"},
+               {"__nv_fp6_e2m3", 1, "cuda_fp6.h"},
+               {"__nv_fp6x2_e2m3", 2, "cuda_fp6.h"},
+               {"__nv_fp6x4_e2m3", 4, "cuda_fp6.h"},
+               {"__nv_fp6_e3m2", 1, "cuda_fp6.h"},
+               {"__nv_fp6x2_e3m2", 2, "cuda_fp6.h"},
+               {"__nv_fp6x4_e3m2", 4, "cuda_fp6.h"},
+               {"__nv_fp4_e2m1", 1, "cuda_fp4.h"},
+               {"__nv_fp4x2_e2m1", 1, "cuda_fp4.h"},
+               {"__nv_fp4x4_e2m1", 2, "cuda_fp4.h"},
                {"CUtensorMap_st", 128, "cuda.h"}};
 
 const Type* vector_type(std::string_view name, TypeStore& store) {
@@ -124,6 +162,15 @@ const Type* known_type(std::string_view name, TypeStore& store) {
                      .size = size,
                      .align = size,
                      .name = store.keep(builtin.base)});
+}
+
+std::string_view builtin_name_of(const Type& integer) {
+  if (integer.is_enum || std::ranges::count(integers, integer.name, &Integer::name) == 0)
+    return integer.name;
+  if (integer.width == Width::address)
+    return integer.kind == Kind::signed_integer ? "int64_t" : "size_t";
+  const bool is_handle = integer.name.find("int") == std::string_view::npos;
+  return is_handle ? "unsigned long long" : integer.name;
 }
 
 std::string_view toolkit_header_of(std::string_view name) {

@@ -144,10 +144,13 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
         "check", "Check signatures against kernels",
         "  gantry check scale.ptx 'scale(float*, float, size_t)'\n"
         "  gantry check blur.cu 'blur(const float4*, struct{int width, height;})' --strict\n"
+        "  gantry check build/*.cubin --signatures kernels.sig --json\n"
         "  gantry check kernels.32.ptx --signatures kernels.sig --abi ilp32");
     auto& options = options_for(app, check);
     file(app, "FILE", options.file, "GPU code in any form, or a .cu file");
-    app.add_option("SIGNATURE", options.signatures, "Such as 'scale(float*, int)'")->type_name("");
+    app.add_option("SIGNATURE", options.arguments,
+                   "Such as 'scale(float*, int)', or a further FILE")
+        ->type_name("");
     list_option(app, "-f,--signatures", "FILE", options.signature_files,
                 "Read signatures from a file");
     text_option(
@@ -155,6 +158,7 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
         "lp64, llp64, ilp32 or ilp32_sysv; by default the host's, or either for 32-bit code");
     text_option(app, "--arch", "sm_XX", options.arch, "Only what such a GPU would load");
     app.add_flag("--strict", options.strict, "Count a warning as a finding");
+    app.add_flag("--json", options.json, "Print JSON");
     add_source_options(app, options.source);
   }
 

@@ -9,7 +9,8 @@ namespace gantry::program {
 
 /// Offsets are in the text that was parsed.
 struct WrittenSignature {
-  std::string kernel;
+  std::string kernel;           ///< as it is written, after the namespaces around it
+  std::string resolved_kernel;  ///< the same, with no alias among its template arguments
   std::size_t offset;
   std::vector<const detail::Type*> parameters = {};
   std::vector<std::size_t> parameter_offsets = {};

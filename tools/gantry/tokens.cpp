@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detail/format.hpp"
+#include "places.hpp"
 #include "terminal.hpp"
 
 namespace gantry::program {
@@ -15,12 +16,21 @@ bool continues_name(char c) {
 }
 bool is_wide(char c) { return static_cast<unsigned char>(c) > 127; }
 
+/// Of the string or character literal that starts the text; 0 if none ends on its line.
+std::size_t literal_length(std::string_view text) {
+  constexpr std::size_t longest = 4096;
+  if (!text.starts_with('"') && !text.starts_with('\'')) return 0;
+  for (std::size_t at = 1; at < std::min(text.size(), longest) && text[at] != '\n'; ++at) {
+    if (text[at] == text[0]) return at + 1;
+    if (text[at] == '\\') ++at;
+  }
+  return 0;
+}
+
 }  // namespace
 
-std::string place_in(std::string_view name, std::string_view text, std::size_t offset) {
-  const std::string_view before = text.substr(0, offset);
-  return detail::text("{}:{}:{}", name, std::ranges::count(before, '\n') + 1,
-                      before.size() - before.rfind('\n'));
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
 }
 
 Tokens::Tokens(std::string_view name, std::string_view text)
@@ -62,9 +72,9 @@ std::string_view Tokens::take() {
   const auto run_of = [&](auto belongs) {
     return static_cast<std::size_t>(std::ranges::find_if_not(rest, belongs) - rest.begin());
   };
-  const std::size_t least = rest.starts_with("::") ? 2 : 1;
-  const std::size_t run = run_of(continues_name) + run_of(is_wide);
-  next_ = rest.substr(0, std::max(least, run));
+  const std::size_t least = rest.starts_with("...") ? 3 : rest.starts_with("::") ? 2 : 1;
+  next_ = rest.substr(
+      0, std::max({least, run_of(continues_name), run_of(is_wide), literal_length(rest)}));
   return token;
 }
 
@@ -78,8 +88,49 @@ void Tokens::expect(std::string_view token) {
   if (!accept(token)) fail_expected(detail::text("'{}'", token));
 }
 
+std::string_view Tokens::peek_second() const {
+  Tokens ahead = *this;
+  ahead.take();
+  return ahead.peek();
+}
+
+void Tokens::skip_to_match(std::string_view open, std::string_view close) {
+  for (std::size_t depth = 1; depth != 0;) {
+    if (next_.empty()) expect(close);
+    const std::string_view token = take();
+    if (token == open) ++depth;
+    if (token == close) --depth;
+  }
+}
+
+void Tokens::skip_expression() {
+  while (!is_among(next_, {",", ";", ")", "}", ""})) {
+    const std::string_view token = take();
+    if (token == "(") skip_to_match("(", ")");
+    if (token == "{") skip_to_match("{", "}");
+  }
+}
+
+void Tokens::skip_attributes() {
+  while (true) {
+    const bool is_standard = next_ == "[" && peek_second() == "[";
+    if (!is_standard && !is_among(next_, {"__attribute__", "__declspec", "__launch_bounds__",
+                                          "__cluster_dims__", "__block_size__", "__maxnreg__"}))
+      return;
+    const Tokens first = *this;
+    take();
+    if (!is_standard) expect("(");
+    skip_to_match(is_standard ? "[" : "(", is_standard ? "]" : ")");
+    for (Tokens inside = first; inside.offset() < offset();) {
+      if (is_among(inside.take(), {"align", "aligned", "__aligned__", "packed", "__packed__",
+                                   "mode", "vector_size", "no_unique_address"}))
+        fail(first.offset(), "this attribute changes a layout; only alignas(N) may do that here");
+    }
+  }
+}
+
 void Tokens::fail(std::size_t offset, std::string_view reason) const {
-  throw PlacedError(place_in(name_, text_, offset), reason);
+  throw PlacedError(LineIndex{name_, text_}.place_of(offset).text(), reason);
 }
 
 void Tokens::fail_expected(std::string_view what) const {

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
 namespace gantry::program {
 
-/// "name:line:column" of an offset in a text.
-std::string place_in(std::string_view name, std::string_view text, std::size_t offset);
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words);
 
 /// The tokens of C++ declarations, one at a time. Comments, and lines from a `#` on, are skipped.
+/// A copy is cheap, and serves to look ahead.
 class Tokens {
  public:
   Tokens(std::string_view name, std::string_view text);
@@ -25,6 +26,14 @@ class Tokens {
   std::string_view take();
   bool accept(std::string_view token);
   void expect(std::string_view token);
+  /// The token after the next.
+  [[nodiscard]] std::string_view peek_second() const;
+  /// Takes everything up to and with the `close` that matches an `open` that has been taken.
+  void skip_to_match(std::string_view open, std::string_view close);
+  /// Takes everything before a comma, a semicolon or a closing bracket that no bracket encloses.
+  void skip_expression();
+  /// Takes attributes that leave types alone, such as `[[nodiscard]]` and `__launch_bounds__(64)`.
+  void skip_attributes();
   /// The text from `start` to the end of the last token.
   [[nodiscard]] std::string_view since(std::size_t start) const {
     return text_.substr(start, taken_ - start);
