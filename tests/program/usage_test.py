@@ -40,7 +40,7 @@ class Usage(Case):
         self.assertNotIn(b"\033", self.on_terminal(NO_COLOR="1"))
         self.assertNotIn("\033", self.gantry("inspect", PTX).out)
 
-    def test_a_closed_pipe_ends_it_quietly(self):
+    def test_a_closed_pipe_fails_it_quietly(self):
         self.write("many.ptx", HEADER + "".join(f".entry k{i}() {{}}\n" for i in range(20000)))
         for ignored in (False, True):
             with subprocess.Popen(
@@ -51,11 +51,62 @@ class Usage(Case):
             ) as child:
                 child.stdout.close()
                 self.assertEqual(child.stderr.read(), b"")
-                self.assertEqual(child.wait(), 0 if ignored else -signal.SIGPIPE)
+                self.assertEqual(child.wait(), 2 if ignored else -signal.SIGPIPE)
 
     def test_a_full_disk_is_an_error(self):
-        result = self.execute("sh", "-c", '"$0" inspect "$1" >/dev/full', GANTRY, PTX, status=2)
-        self.assertIn("No space left on device", result.err)
+        self.write("k.ptx", HEADER + ".entry k() {}")
+        for words in (
+            ("inspect", "k.ptx"),
+            ("inspect", "k.ptx", "--json", "--kernel", "none"),
+            ("check", "k.ptx", "k()"),
+            ("check", "k.ptx", "k(int)", "--json"),
+            ("diff", "k.ptx", "k.ptx"),
+            ("bind", "k.ptx"),
+            ("--help",),
+        ):
+            for output, reason in ((">/dev/full", "No space left"), (">&-", "Bad file")):
+                with self.subTest(words=words, output=output):
+                    result = self.execute(
+                        "sh", "-c", f'"$@" {output}', "", GANTRY, *words, status=2
+                    )
+                    self.assertIn(reason, result.err)
+
+    def test_output_that_is_cut_off_is_an_error(self):
+        self.write("k.ptx", HEADER + "".join(f".entry k{i}() {{}}\n" for i in range(100)))
+        script = 'trap "" XFSZ; ulimit -f 1; "$0" inspect k.ptx >listing'
+        self.assertIn("File too large", self.execute("sh", "-c", script, GANTRY, status=2).err)
+
+    def test_control_characters_in_a_path_stay_text(self):
+        path, shown = "\u00e9\033[2J\n\x9b.ptx", "\u00e9\\x1b[2J\\x0a\\xc2\\x9b.ptx"
+        self.assertIn(f"{shown}: cannot read it", self.refusal("inspect", path))
+        self.assertIn(shown, self.refusal("bind", PTX, f"--output=absent/{path}"))
+        self.write(path, HEADER + ".entry k(.param .u32 a) {}")
+        for words in (
+            ("inspect", path),
+            ("inspect", path, "--kernel", "none"),
+            ("check", path, "k(int)", "k(float)", "j()"),
+            ("check", PTX, "-f", path),
+            ("diff", path, path, "--arch", "sm_50"),
+        ):
+            with self.subTest(words):
+                result = self.gantry(*words, status=None)
+                output = result.out + result.err
+                self.assertIn(shown, output)
+                self.assertNotIn("\u00e9", output.replace(shown, ""))
+
+    def test_control_characters_in_a_name_stay_text(self):
+        source = 'extern "C" __global__ void aXYZb(int) {} __device__ int cXYZd;'
+        cubin = (self.folder / self.nvcc("plain.cubin", source, "-cubin")).read_bytes()
+        self.write("odd.cubin", cubin.replace(b"XYZ", b"\033\n\a"))
+        for words in (
+            ("inspect", "odd.cubin"),
+            ("check", "odd.cubin", "ab(int)"),
+            ("diff", "plain.cubin", "odd.cubin"),
+            ("diff", "odd.cubin", "odd.cubin"),
+        ):
+            output = self.gantry(*words, status=None).out
+            self.assertIn("a\\x1b\\x0a\\x07b", output)
+            self.assertNotIn("\033", output)
 
 
 class Doctor(Case):

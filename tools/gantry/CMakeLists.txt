@@ -3,8 +3,8 @@ add_library(gantry_commands OBJECT
   bind.cpp catalogue.cpp check.cpp code_text.cpp compile.cpp diff.cpp doctor.cpp files.cpp
   host_types.cpp inspect.cpp json.cpp known_types.cpp listing_json.cpp listing_table.cpp
   scan.cpp signature_text.cpp terminal.cpp tokens.cpp
-  check_output.cpp checked_files.cpp library_types.cpp places.cpp
-  type_definitions.cpp type_names.cpp type_text.cpp)
+  check_output.cpp checked_files.cpp kernel_changes.cpp library_types.cpp places.cpp
+  type_changes.cpp type_definitions.cpp type_names.cpp type_text.cpp)
 if(WIN32)
   target_sources(gantry_commands PRIVATE linux_only.cpp)
 else()

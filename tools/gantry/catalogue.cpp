@@ -23,8 +23,11 @@ bool is_internal(const VariableInfo& variable, std::string_view name) {
 
 Build build_of(const KernelInfo& kernel, const ImageEntry& entry, const detail::SourceNotes* notes,
                bool with_uses) {
-  Build build{entry.arch.number, entry.format == Format::ptx, entry.address_size, {},
-              kernel.max_block,  kernel.required_block,       kernel.cluster};
+  Build build{entry.arch.number,    entry.format == Format::ptx,
+              entry.address_size,   {},
+              kernel.max_block,     kernel.required_block,
+              kernel.cluster,       kernel.max_cluster_blocks,
+              kernel.needs_cluster, kernel.grid_counts_clusters};
   const auto* source = notes != nullptr ? notes->parameters_of(kernel) : nullptr;
   for (const ParameterInfo& declared : kernel.parameters) {
     build.parameters.push_back({declared.size, declared.offset, declared.align, declared.kind,

@@ -32,6 +32,9 @@ struct Build {
   KernelInfo::Dimensions max_block = {};
   KernelInfo::Dimensions required_block = {};
   KernelInfo::Dimensions cluster = {};
+  std::optional<unsigned> max_cluster_blocks = {};
+  bool needs_cluster = false;
+  bool grid_counts_clusters = false;
 };
 
 struct CataloguedKernel {

@@ -48,6 +48,8 @@ struct DiffOptions {
   std::string old_file;
   std::string new_file;
   std::string arch;
+  bool strict = false;
+  SourceOptions source;
 };
 Status diff(const DiffOptions& options);
 

@@ -1,134 +1,16 @@
 #include <algorithm>
 
-#include "abi/spelling.hpp"
-#include "catalogue.hpp"
 #include "check/names.hpp"
-#include "check/rules.hpp"
 #include "commands.hpp"
 #include "files.hpp"
-#include "listing.hpp"
+#include "kernel_changes.hpp"
+#include "scan.hpp"
 #include "terminal.hpp"
 
 namespace gantry::program {
 namespace {
 
 using detail::text;
-
-/// What changed in one kernel or variable.
-struct Changes {
-  void add(bool breaking, const std::string& line) {
-    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
-    breaks = breaks || breaking;
-  }
-
-  std::vector<std::string> lines = {};
-  bool breaks = false;
-};
-
-std::string replaced(std::string line, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = line.find(from, at)) != std::string::npos; at += to.size())
-    line.replace(at, from.size(), to);
-  return line;
-}
-
-/// A caller of the old build has the old types, so it is checked as any host would be.
-void compare_types(const std::string& subject, const Value& before, const Value& after,
-                   Changes& changes) {
-  if (before.source != nullptr && after.source != nullptr) {
-    if (const auto objection =
-            compare_with_source(*before.source, *after.source, Abi::lp64).objection) {
-      const std::string reason =
-          replaced(replaced(objection->reason, "on the host", "before"), "on the device", "now");
-      changes.add(objection->severity == Severity::error,
-                  text("{} {}", subject, replaced(reason, "the device has", "it now has")));
-    } else if (spelling(*before.source) != spelling(*after.source)) {
-      changes.add(false,
-                  text("{}: {} -> {}", subject, spelling(*before.source), spelling(*after.source)));
-    }
-    return;
-  }
-  const auto is_typed = [](const Value& value) {
-    // Compilers declare arrays of anything as bytes.
-    return value.kind != DeclaredKind::unknown && value.ptx_type != ".u8" &&
-           value.ptx_type != ".s8";
-  };
-  if (is_typed(before) && is_typed(after) &&
-      (before.kind == DeclaredKind::floating) != (after.kind == DeclaredKind::floating)) {
-    changes.add(true, text("{}: {} -> {}", subject, before.ptx_type, after.ptx_type));
-  }
-}
-
-void compare_parameters(const Build& before, const Build& after, Changes& changes) {
-  const std::size_t old_count = before.parameters.size();
-  const std::size_t new_count = after.parameters.size();
-  if (old_count != new_count)
-    changes.add(true, text("{} -> {}", detail::counted(old_count, "parameter"), new_count));
-
-  bool may_move = false;  // above 16-byte alignment, each architecture has offsets of its own
-  for (std::size_t i = 0; i < std::min(old_count, new_count); ++i) {
-    const Value& from = before.parameters[i];
-    const Value& to = after.parameters[i];
-    may_move = may_move || (before.arch != after.arch && from.size % 32 == 0 &&
-                            (from.align == 0 || from.align > 16));
-    std::vector<std::string> moves;
-    if (from.offset && to.offset && from.offset != to.offset && !may_move)
-      moves.push_back(text("offset {} -> {}", *from.offset, *to.offset));
-    if (from.size != to.size) moves.push_back(text("size {} -> {}", from.size, to.size));
-    if (!moves.empty()) changes.add(true, text("parameter {}: {}", i, detail::join(moves, ", ")));
-    compare_types(text("parameter {}", i), from, to, changes);
-  }
-}
-
-std::uint64_t threads_in(const KernelInfo::Dimensions& size) {
-  constexpr std::uint64_t any_block = 1024;
-  return size ? std::min(std::uint64_t{(*size)[0]} * (*size)[1] * (*size)[2], any_block)
-              : any_block;
-}
-
-void compare_builds(const Build& before, const Build& after, Changes& changes) {
-  if (before.address_size && after.address_size && before.address_size != after.address_size) {
-    changes.add(true, text("{}-bit -> {}-bit", *before.address_size, *after.address_size));
-  }
-  compare_parameters(before, after, changes);
-  const auto compare_bound = [&](std::string_view name, KernelInfo::Dimensions Build::* bound,
-                                 bool breaks) {
-    if (before.*bound != after.*bound)
-      changes.add(breaks, text("{}: {} -> {}", name, dimensions_text(before.*bound),
-                               dimensions_text(after.*bound)));
-  };
-  const std::uint64_t largest_block =
-      std::min(threads_in(before.max_block), threads_in(before.required_block));
-  compare_bound("largest block", &Build::max_block, threads_in(after.max_block) < largest_block);
-  // A caller may have left the block or the cluster to the kernel, so dropping either breaks it
-  // too.
-  compare_bound("required block", &Build::required_block, true);
-  compare_bound("cluster", &Build::cluster, true);
-}
-
-Changes compare(const CataloguedKernel& before, const CataloguedKernel& after) {
-  Changes changes;
-  const std::string declaration = detail::source_name(after.symbol).declaration();
-  if (detail::source_name(before.symbol).declaration() != declaration)
-    changes.add(true, "it is now " + declaration + ", with another symbol");
-  // Each old build meets the one that its GPU would now run.
-  for (const Build& old_build : before.builds) {
-    const auto later = std::ranges::upper_bound(after.builds, old_build.arch, {}, &Build::arch);
-    compare_builds(old_build, later == after.builds.begin() ? *later : later[-1], changes);
-  }
-  return changes;
-}
-
-Changes compare(const CataloguedVariable& before, const CataloguedVariable& after) {
-  Changes changes;
-  if (before.space != after.space)
-    changes.add(true, text("space {} -> {}", space_word(before.space), space_word(after.space)));
-  if (before.value.size != after.value.size) {
-    changes.add(true, text("size {} -> {}", before.value.size, after.value.size));
-  } else {
-    compare_types("the variable", before.value, after.value, changes);
-  }
-  return changes;
-}
 
 class Differ {
  public:
@@ -140,7 +22,7 @@ class Differ {
     std::map<std::string, std::array<Keys, 2>> unmatched;  // NOLINT(misc-const-correctness)
     for (const auto& [key, item] : before) {
       if (const auto found = after.find(key); found != after.end()) {
-        show_changes(noun, key, compare(item, found->second));
+        show_changes(noun, key, changes_between(item, found->second));
       } else {
         unmatched[detail::source_name(item.symbol).name][0].push_back(&key);
       }
@@ -152,7 +34,7 @@ class Differ {
     for (const auto& [name, sides] : unmatched) {
       const auto& [gone, fresh] = sides;
       if (gone.size() == 1 && fresh.size() == 1) {
-        show_changes(noun, *gone[0], compare(before.at(*gone[0]), after.at(*fresh[0])));
+        show_changes(noun, *gone[0], changes_between(before.at(*gone[0]), after.at(*fresh[0])));
         continue;
       }
       for (const std::string* key : gone) show("removed", noun, *key, true);
@@ -160,22 +42,68 @@ class Differ {
     }
   }
 
-  std::size_t shown = 0;
-  std::size_t breaking = 0;
+  /// Code that is there only as LTO IR, or in a format that is unknown, may have any kernels.
+  void note_unreadable_code(const Image& image, Arch arch) {
+    const detail::ImageState& state = *detail::Access::state(image);
+    std::map<std::size_t, std::size_t> unreadable;  // an entry of each such fatbin
+    for (const std::size_t i : select_entries(state, arch, false))
+      unreadable.emplace(state.payloads()[i].fatbin, i);
+    for (const detail::Payload& payload : state.payloads()) {
+      if (payload.format != Format::other) unreadable.erase(payload.fatbin);
+    }
+    for (const auto& [fatbin, i] : unreadable)
+      unseen_.push_back(text("{}: Gantry cannot read this code", state.place(i)));
+  }
+
+  /// A library has thousands, which would bury its changes unless they are findings themselves.
+  void show_unseen(bool in_full) const {
+    constexpr std::size_t most = 10;
+    const std::size_t count = in_full ? unseen_.size() : std::min(unseen_.size(), most);
+    const std::string label = styled(Style::yellow, "not compared:");
+    for (std::size_t i = 0; i < count; ++i) print(text("{} {}\n", label, one_line(unseen_[i])));
+    if (count != unseen_.size())
+      print(text("{} {} more, which --strict lists\n", label, unseen_.size() - count));
+  }
+
+  [[nodiscard]] std::string summary() const {
+    const std::string differences = detail::counted(shown_, "difference");
+    const std::string breaks = breaking_ == 0 ? "none" : std::to_string(breaking_);
+    if (unseen_.empty()) {
+      return shown_ == 0
+                 ? "Nothing changed for a caller."
+                 : text("{}; {} would break a caller of the old build.", differences, breaks);
+    }
+    return text(
+        "{} in what could be compared{}. To compare types, give source or cubins built with -G.",
+        shown_ == 0 ? "No difference" : differences,
+        shown_ == 0 ? "" : text("; {} would break a caller of the old build", breaks));
+  }
+
+  [[nodiscard]] bool has_finding(bool strict) const {
+    return breaking_ != 0 || (strict && !unseen_.empty());
+  }
 
  private:
-  void show(std::string_view verb, std::string_view noun, std::string_view name, bool breaks) {
-    print(text("{} {} {}{}\n", styled(breaks ? Style::red : Style::green, verb), noun, name,
-               breaks || verb == "added" ? "" : " (compatible)"));
-    ++shown;
-    breaking += breaks ? 1 : 0;
+  void show(std::string_view verb, std::string_view noun, std::string_view name, bool breaks,
+            const std::vector<std::string>& details = {}) {
+    std::string lines = text("{} {} {}{}\n", styled(breaks ? Style::red : Style::green, verb), noun,
+                             one_line(name), breaks || verb == "added" ? "" : " (compatible)");
+    for (const std::string& line : details) lines += text("  {}\n", one_line(line));
+    print(lines);
+    ++shown_;
+    breaking_ += breaks ? 1 : 0;
   }
 
   void show_changes(std::string_view noun, std::string_view name, const Changes& changes) {
-    if (changes.lines.empty()) return;
-    show("changed", noun, name, changes.breaks);
-    for (const std::string& line : changes.lines) print(text("  {}\n", line));
+    if (!changes.lines.empty()) show("changed", noun, name, changes.breaks, changes.lines);
+    if (changes.unseen.empty()) return;
+    unseen_.push_back(text("{} {}: {}", noun, name,
+                           detail::join({changes.unseen.begin(), changes.unseen.end()}, "; ")));
   }
+
+  std::size_t shown_ = 0;
+  std::size_t breaking_ = 0;
+  std::vector<std::string> unseen_;
 };
 
 }  // namespace
@@ -184,8 +112,9 @@ Status diff(const DiffOptions& options) {
   if (options.old_file == "-" && options.new_file == "-")
     throw Error("standard input can be read only once");
   const Arch arch = arch_option(options.arch);
-  const Image old_image = read_image(options.old_file);
-  const Image new_image = read_image(options.new_file);
+  const auto archs = options.arch.empty() ? std::vector<std::string>{} : std::vector{options.arch};
+  const Image old_image = read_or_compile(options.old_file, options.source, archs).image;
+  const Image new_image = read_or_compile(options.new_file, options.source, archs).image;
   const Catalogue before = catalogue_of(old_image, arch, false);
   const Catalogue after = catalogue_of(new_image, arch, false);
 
@@ -193,13 +122,13 @@ Status diff(const DiffOptions& options) {
     print(text("note: the code was {}, and is now {}\n", detail::listed(before.targets),
                detail::listed(after.targets)));
   Differ differ;
+  differ.note_unreadable_code(old_image, arch);
+  differ.note_unreadable_code(new_image, arch);
   differ.report("kernel", before.kernels, after.kernels);
   differ.report("variable", before.variables, after.variables);
-  print(differ.shown == 0 ? "Nothing changed for a caller.\n"
-                          : text("{}; {} would break a caller of the old build.\n",
-                                 detail::counted(differ.shown, "difference"),
-                                 differ.breaking == 0 ? "none" : std::to_string(differ.breaking)));
-  return differ.breaking == 0 ? Status::fine : Status::finding;
+  differ.show_unseen(options.strict);
+  print(differ.summary() + "\n");
+  return differ.has_finding(options.strict) ? Status::finding : Status::fine;
 }
 
 }  // namespace gantry::program

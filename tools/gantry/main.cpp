@@ -165,11 +165,14 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
   void add_diff() {
     CLI::App& app = command("diff", "Show what changed for a caller between two builds",
                             "  gantry diff v1/libkernels.so v2/libkernels.so\n"
+                            "  gantry diff v1/blur.cu v2/blur.cu --strict\n"
                             "  gantry diff scale.32.ptx scale.ptx");
     auto& options = options_for(app, diff);
     file(app, "OLD", options.old_file, "The build that callers were written for");
     file(app, "NEW", options.new_file, "The build that replaces it");
     text_option(app, "--arch", "sm_XX", options.arch, "Only what such a GPU would load");
+    app.add_flag("--strict", options.strict, "Count what cannot be compared as a finding");
+    add_source_options(app, options.source);
   }
 
   void add_bind() {
