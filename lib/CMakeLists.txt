@@ -25,7 +25,7 @@ add_library(gantry_objects OBJECT
   driver/synchronize.cpp driver/texture.cpp driver/transfer.cpp driver/upload_kernels.cpp
   driver/warning.cpp
   launch/adopt.cpp launch/checked.cpp launch/function.cpp launch/launch.cpp launch/loader.cpp
-  launch/module.cpp launch/shape.cpp launch/try_launch.cpp
+  launch/module.cpp launch/shape.cpp launch/triton.cpp launch/try_launch.cpp
   batch/access.cpp batch/batch.cpp batch/graph.cpp batch/graph_cache.cpp batch/graphviz.cpp
   batch/keep_alive.cpp batch/promise.cpp batch/schedule.cpp
   jit/advice.cpp jit/build.cpp jit/cache.cpp jit/cache_entry.cpp jit/cached.cpp jit/compile.cpp
@@ -68,7 +68,8 @@ foreach(target gantry gantry_dry_run)
   target_include_directories(${target} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_include_directories(${target} SYSTEM PUBLIC
-    $<BUILD_INTERFACE:${GANTRY_PFR_INCLUDE}> $<BUILD_INTERFACE:${GANTRY_CUDA_INCLUDE}>)
+    $<BUILD_INTERFACE:${GANTRY_PFR_INCLUDE}> $<BUILD_INTERFACE:${GANTRY_CUDA_INCLUDE}>
+    $<BUILD_INTERFACE:${GANTRY_CCCL_INCLUDE}>)
   target_link_libraries(${target} PRIVATE "$<BUILD_INTERFACE:${system_libraries}>")
 endforeach()
 

@@ -47,3 +47,4 @@ extern "C" int use_legacy(const char* path);
 void use_green_contexts();
 void use_linking();
 void use_concurrent_batches();
+void use_triton();

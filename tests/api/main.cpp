@@ -10,6 +10,7 @@ int main() try {
   use_green_contexts();
   use_linking();
   use_concurrent_batches();
+  use_triton();
   expect(use_legacy(PTX_FILE) == 0);
 } catch (const gantry::Error& error) {
   std::puts(error.what());
