@@ -52,11 +52,13 @@ add_executable(driver_tests support/rig.cpp
   driver/lifetime_test.cpp driver/memory_test.cpp driver/old_driver_test.cpp driver/rows_test.cpp
   driver/runtime_test.cpp driver/texture_test.cpp driver/waiting_test.cpp
   launch/adopt_test.cpp launch/arguments_test.cpp launch/checked_test.cpp launch/forms_test.cpp
-  launch/host_binary_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/variable_test.cpp
+  launch/host_binary_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/triton_test.cpp
+  launch/variable_test.cpp
   batch/batch_test.cpp batch/concurrent_test.cpp batch/equivalence_test.cpp
   batch/keep_alive_test.cpp
   gl/gl_test.cpp jit/launch_test.cpp jit/link_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp
   abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/random_test.cpp abuse/stress_test.cpp)
+gantry_add_kernels(driver_tests FILES triton/copy_tile.ptx triton/row_sums.ptx triton/scale_add.ptx)
 target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)
 target_compile_definitions(driver_tests PRIVATE WITH_CUBLAS=$<TARGET_EXISTS:with_cublas>
   LOCALE_NVRTC="${GANTRY_LOCALE_NVRTC}")
@@ -82,7 +84,7 @@ add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batc
 # What must compile, and what must not
 
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/include
-  -I${GANTRY_PFR_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE})
+  -I${GANTRY_PFR_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE}/cccl)
 
 add_library(right_launches OBJECT compile/refused.cpp)
 target_link_libraries(right_launches PRIVATE gantry::gantry)
@@ -105,7 +107,7 @@ target_link_libraries(field_names PRIVATE gantry::gantry)
 add_test(NAME "Fields have their names, whatever else is in the struct" COMMAND field_names)
 
 add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp
-  api/concurrent.cpp api/green.cpp api/link.cpp)
+  api/concurrent.cpp api/green.cpp api/link.cpp api/triton.cpp)
 target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)
 target_compile_options(frozen_api PRIVATE -O0)
 target_compile_definitions(frozen_api PRIVATE PTX_FILE="${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx")
@@ -143,7 +145,7 @@ add_script_test("No failure passes for a skip, and no skip for a pass" support/o
 set(environment GANTRY=$<TARGET_FILE:gantry_program> NVCC=${GANTRY_NVCC} CUOBJDUMP=${GANTRY_CUOBJDUMP}
   "COMPILE=${command_line}" "LINK=${link_line}" STUB=${GANTRY_STUB} NVRTC=${GANTRY_NVRTC_LIBRARY}
   OLD_NVRTC=${GANTRY_OLD_NVRTC} DRY_RUN=$<TARGET_FILE:gantry_dry_run> CLANG=${GANTRY_CLANG})
-foreach(command api docs usage inspect check diff bind compile link cache export legacy port)
+foreach(command api docs usage inspect check diff bind dwarf triton compile link cache export legacy port)
   add_script_test("The program: ${command}" program/${command}_test.py)
   set_tests_properties("The program: ${command}" PROPERTIES ENVIRONMENT "${environment}")
 endforeach()

@@ -41,6 +41,12 @@ inline std::vector<Member> members_of(const Type& type) {
   return members;
 }
 
+/// Evidence may tell a device's type in part. As a wildcard, an integer has either sign and a
+/// pointer either constness. Of any other wildcard, only the size is known.
+inline bool is_unknown(const Type& device) {
+  return device.is_wildcard && device.kind == Kind::opaque;
+}
+
 inline bool is_union(const Type& type) {
   return type.declaration != nullptr && type.declaration->is_union;
 }

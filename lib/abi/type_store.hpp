@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <gantry/abi/type.hpp>
+#include "abi/declaration.hpp"
 
 namespace gantry::detail {
 
@@ -18,6 +18,7 @@ class TypeStore {
 
   std::string_view keep(std::string name) { return names_.emplace_back(std::move(name)); }
   const Type& add(const Type& type) { return types_.emplace_back(type); }
+  Declaration& declare() { return declarations_.emplace_back(); }
 
   const Type& pointer_to(const Type& pointee, bool is_const) {
     return add({.kind = Kind::pointer,
@@ -47,6 +48,7 @@ class TypeStore {
   std::deque<std::string> names_;
   std::deque<Type> types_;
   std::deque<std::vector<Field>> fields_;
+  std::deque<Declaration> declarations_;
 };
 
 }  // namespace gantry::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abi/declaration.hpp"
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
 #include "check/number_types.hpp"
@@ -43,7 +44,8 @@ class Comparison {
       spelled_ = *source_.parameters;
     }
     const bool is_described =
-        evidence.source != nullptr && std::ranges::none_of(*evidence.source, &Type::is_wildcard);
+        evidence.source != nullptr &&
+        std::ranges::none_of(*evidence.source, [](const Type* type) { return is_unknown(*type); });
     if (evidence.ptx != nullptr && !is_described) uses_ = read_parameter_uses(*evidence.ptx);
     for (const Type* type : host) layouts_.push_back(layout_of(*type, abi));
   }
@@ -78,7 +80,7 @@ class Comparison {
   /// Null unless the source tells the parameter's type.
   [[nodiscard]] const Type* described(std::size_t i) const {
     const Type* type = evidence_.source != nullptr ? (*evidence_.source)[i] : nullptr;
-    return type != nullptr && !type->is_wildcard ? type : nullptr;
+    return type != nullptr && !is_unknown(*type) ? type : nullptr;
   }
 
   [[nodiscard]] bool sizes_differ(std::size_t i) const {
@@ -175,8 +177,11 @@ class Comparison {
       if (by_name && by_name->severity == Severity::error) return by_name;
     }
     if (!arguments_proved) arguments_.push_back(text("{}", i));
+    if (is_integer(final_pointee(host)) && is_integer(final_pointee(device)) &&
+        final_pointee(device).is_wildcard)
+      signs_.push_back(text("{}", i));
     if (!proved) {
-      const bool is_pointee = final_pointee(device).is_wildcard;
+      const bool is_pointee = is_unknown(final_pointee(device));
       (host.is_wildcard ? kinds_ : is_pointee ? pointees_ : fields_).push_back(text("{}", i));
     }
     // DWARF has no alignments, but PTX does.

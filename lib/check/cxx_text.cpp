@@ -278,4 +278,19 @@ SpelledType parse_type(std::string_view spelling, std::string_view owner) {
   return type;
 }
 
+std::string flat_name(std::string_view name) {
+  std::string flat;
+  for (const char c : name) {
+    if (flat.size() >= longest_flat_name) break;
+    if ((c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')) {
+      flat += c;
+    } else if (!flat.empty()) {
+      if (!flat.ends_with('_')) flat += '_';
+      if (c == '*') flat += "ptr_";
+    }
+  }
+  if (flat.ends_with('_') && !name.ends_with('_')) flat.pop_back();
+  return flat;
+}
+
 }  // namespace gantry::detail

@@ -30,6 +30,11 @@ std::vector<std::string_view> template_arguments(std::string_view name);
 /// `k` for `ns::k<float>`.
 std::string_view unqualified(std::string_view name);
 
+/// The identifier that stands for a name in a generated header: `ns_Box_float` for
+/// `ns::Box<float>`. It ends once it has `longest_flat_name` characters.
+std::string flat_name(std::string_view name);
+constexpr std::size_t longest_flat_name = 120;
+
 /// What its spelling tells of a type.
 struct SpelledType {
   std::string spelling;  ///< canonical

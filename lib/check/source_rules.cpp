@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "abi/declaration.hpp"
 #include "abi/spelling.hpp"
 #include "check/number_types.hpp"
 #include "check/rules.hpp"
@@ -26,7 +27,7 @@ bool is_only_spelled(const Type& type) {
 
 /// The compiler, not the author, chooses the sign of a plain enum or a plain char.
 bool has_open_sign(const Type& host, const Type& device) {
-  if (host.is_enum || device.is_enum) return true;
+  if (host.is_enum || device.is_enum || device.is_wildcard) return true;
   return host.name == device.name && (host.name == "char" || host.name == "wchar_t");
 }
 
@@ -104,7 +105,7 @@ class SourceComparison {
 
   /// False if they are of different kinds. What differs inside them is recorded.
   bool agree(const Type& host, const Type& device, const std::string& path) {
-    if (host.is_wildcard || device.is_wildcard)
+    if (host.is_wildcard || is_unknown(device))
       return accept(Agreement::unproved, host, device, path);
     if (host.kind == Kind::pointer && device.kind == Kind::pointer)
       return pointers_agree(host, device, path);
@@ -133,8 +134,8 @@ class SourceComparison {
     const Type& ours = *host.element;
     const Type& theirs = *device.element;
     // Of a pointee that is unknown, it is unknown too whether it is const.
-    if (theirs.is_wildcard) return ours.kind == Kind::nothing || agree(ours, theirs, path);
-    if (points_to_const(host) && !device.points_to_const) return false;
+    if (is_unknown(theirs)) return ours.kind == Kind::nothing || agree(ours, theirs, path);
+    if (points_to_const(host) && !device.points_to_const && !device.is_wildcard) return false;
     if (ours.kind == Kind::nothing || theirs.kind == Kind::nothing) return true;
     if (is_only_spelled(ours) || is_only_spelled(theirs))
       return accept(compare_names(ours, theirs), host, device, path);
@@ -262,7 +263,7 @@ class SourceComparison {
   void compare_leaves(const Type& host, const Layout& layout, const Type& part, std::size_t offset,
                       const std::string& path, const std::string& label) {
     proved_ = false;
-    if (part.is_wildcard || leaves_left_ == 0) return;
+    if (is_unknown(part) || leaves_left_ == 0) return;
     --leaves_left_;
     if (const Type* twin = is_class(part) ? twin_of(part, host, layout, offset) : nullptr) {
       compare(*twin, part, inside(path, label));
@@ -276,7 +277,7 @@ class SourceComparison {
     } else if (part.kind == Kind::array) {
       const std::size_t stride = part.element->size;
       // Bytes may be padding, or room for anything.
-      if (part.element->is_wildcard || (stride == 1 && !is_class(*part.element))) return;
+      if (is_unknown(*part.element) || (stride == 1 && !is_class(*part.element))) return;
       for (std::size_t at = 0; at < part.size && leaves_left_ != 0; at += stride) {
         compare_leaves(host, layout, *part.element, offset + at, path,
                        text("{}[{}]", label, at / stride));

@@ -175,6 +175,16 @@ std::vector<std::string> all_arguments(std::string_view instance, bool is_standa
   return all;
 }
 
+/// Whether the host's class has the name that `gantry bind` gives to a mirror of the device's. That
+/// name lacks the end of a long one, and the signs of numbers.
+std::optional<Agreement> compare_as_mirror(std::string_view host, std::string_view device) {
+  const std::string_view own = scopes_of(host).back();
+  const std::string flat = flat_name(device);
+  if (flat.size() >= longest_flat_name - 1 && own.starts_with(flat)) return unproved;
+  if (own != flat) return std::nullopt;
+  return device.find('-') == npos ? same : unproved;
+}
+
 class SpellingComparison {
  public:
   SpellingComparison(Abi abi, std::string_view owner) : abi_(abi), owner_(owner) {}
@@ -274,6 +284,8 @@ class SpellingComparison {
         unqualified(host) != unqualified(device)) {
       return different;
     }
+
+    if (const auto mirror = compare_as_mirror(host, device)) return *mirror;
 
     // The scopes are matched from the inside, as far as both names have them.
     const Names ours = scopes_of(host);

@@ -18,10 +18,10 @@ namespace {
   throw ImageError(text("{}{}: {}", name, place, fault.reason), fault.line, fault.column, where);
 }
 
-template <class Source>
-Image make_image(std::string name, Source bytes, Where where) {
+Image make_image(std::string name, std::string bytes, Where where,
+                 const Describer& describer = {}) {
   return Access::make<Image>(
-      std::make_shared<const ImageState>(std::move(name), std::move(bytes), where));
+      std::make_shared<const ImageState>(std::move(name), std::move(bytes), where, "", describer));
 }
 
 /// Smaller files are copied, so that they can be rebuilt while an image of them lives.
@@ -35,28 +35,35 @@ std::vector<std::string> copy_names(const std::vector<Info>& declared) {
   return names;
 }
 
-void read_notes(std::string_view code, ImageState::Unpacked& into) {
+void read_notes(std::string_view code, const Describer& describer, ImageState::Unpacked& into) {
   // A fatbin pads its entries.
   into.source = SourceNotes::read(code.substr(0, code.find_last_not_of('\0') + 1));
-  if (!into.source) return;
-  // These held the answers from which the notes were made.
-  std::erase_if(into.entry.variables, [](const VariableInfo& variable) {
-    return variable.name.starts_with("_ZN14__gantry_probe");
-  });
+  if (into.source) {
+    // These held the answers from which the notes were made.
+    std::erase_if(into.entry.variables, [](const VariableInfo& variable) {
+      return variable.name.starts_with("_ZN14__gantry_probe");
+    });
+  }
+  if (describer) describer(code, into.entry, into.source);
 }
 
 }  // namespace
 
-ImageState::ImageState(std::string name, std::string bytes, Where where, std::string warnings)
+ImageState::ImageState(std::string name, std::string bytes, Where where, std::string warnings,
+                       Describer describer)
     : name_(std::move(name)),
       warnings_(std::move(warnings)),
+      describer_(std::move(describer)),
       copy_(std::move(bytes)),
       bytes_(copy_) {
   list(where);
 }
 
-ImageState::ImageState(std::string name, os::Mapping mapping, Where where)
-    : name_(std::move(name)), mapping_(std::move(mapping.owner)), bytes_(mapping.bytes) {
+ImageState::ImageState(std::string name, os::Mapping mapping, Where where, Describer describer)
+    : name_(std::move(name)),
+      describer_(std::move(describer)),
+      mapping_(std::move(mapping.owner)),
+      bytes_(mapping.bytes) {
   list(where);
   if (mapping_) os::release_pages(bytes_);
 }
@@ -87,7 +94,7 @@ void ImageState::read_alone() {
   Unpacked& alone = *(slots_.emplace_back().unpacked = std::make_unique<Unpacked>());
   const ImageEntry& entry = alone.entry = is_elf(copy_) ? read_cubin(copy_) : read_ptx(copy_);
   bytes_ = copy_;
-  read_notes(bytes_, alone);
+  read_notes(bytes_, describer_, alone);
   payloads_.push_back(
       {.format = entry.format, .arch = entry.arch, .is_64_bit = entry.address_size != 32});
 }
@@ -102,7 +109,7 @@ const ImageEntry& ImageState::read(std::size_t index, Unpacked& into, Where wher
       unpack(payload, into.code);
       if (mapping_) os::release_pages(payload.bytes);
       into.entry = payload.format == Format::cubin ? read_cubin(into.code) : read_ptx(into.code);
-      read_notes(into.code, into);
+      read_notes(into.code, describer_, into);
     }
     into.entry.arch = payload.arch;
     return into.entry;
@@ -205,18 +212,20 @@ std::string ImageState::place(std::size_t index, std::size_t line) const {
          (line != 0 ? text(":{}", line) : "");
 }
 
+Image image_from_file(const std::string& path, const Describer& describer, Where where) try {
+  if (auto mapping = os::map_file(path, least_mapped)) {
+    return Access::make<Image>(
+        std::make_shared<const ImageState>(path, std::move(*mapping), where, describer));
+  }
+  return make_image(path, os::read_file(path), where, describer);
+} catch (const std::system_error& error) {
+  throw ImageError(text("{}: cannot read it: {}", path, error.code().message()), 0, 0, where);
+}
+
 }  // namespace detail
 
 Image Image::from_file(const detail::Path& path, detail::Where where) {
-  try {
-    if (auto mapping = detail::os::map_file(path.text, detail::least_mapped)) {
-      return detail::make_image(path.text, std::move(*mapping), where);
-    }
-    return detail::make_image(path.text, detail::os::read_file(path.text), where);
-  } catch (const std::system_error& error) {
-    throw ImageError(detail::text("{}: cannot read it: {}", path.text, error.code().message()), 0,
-                     0, where);
-  }
+  return detail::image_from_file(path.text, {}, where);
 }
 
 Image Image::from_memory(std::string_view bytes, std::string_view name, detail::Where where) {

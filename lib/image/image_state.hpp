@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -21,12 +22,20 @@ Merit merit(const Payload& payload);
 
 class ImageIndex;
 
+/// Adds evidence from elsewhere to the notes of an entry that has just been read, making them if
+/// they are null. It may throw `Malformed`, and threads call it in parallel.
+using Describer = std::function<void(std::string_view code, const ImageEntry& entry,
+                                     std::shared_ptr<SourceNotes>& notes)>;
+
+/// As `Image::from_file`.
+Image image_from_file(const std::string& path, const Describer& describer, Where where);
+
 class ImageState {
  public:
   struct Unpacked {
     std::string code;
     ImageEntry entry;
-    std::unique_ptr<const SourceNotes> source;
+    std::shared_ptr<SourceNotes> source;
   };
 
   struct Names {
@@ -34,8 +43,9 @@ class ImageState {
     std::vector<std::string> variables;
   };
 
-  ImageState(std::string name, std::string bytes, Where where, std::string warnings = {});
-  ImageState(std::string name, os::Mapping mapping, Where where);
+  ImageState(std::string name, std::string bytes, Where where, std::string warnings = {},
+             Describer describer = {});
+  ImageState(std::string name, os::Mapping mapping, Where where, Describer describer);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& warnings() const { return warnings_; }
@@ -43,12 +53,12 @@ class ImageState {
   [[nodiscard]] const std::vector<Payload>& payloads() const { return payloads_; }
   [[nodiscard]] bool is_container() const { return is_container_; }
 
-  /// The notes of an entry. Null unless Gantry compiled it.
+  /// The notes of an entry. Null unless Gantry compiled it, or a describer made them.
   [[nodiscard]] const SourceNotes* source(std::size_t index, Where where) const;
 
   /// The same for the entry that `read` has last been called for with `into`.
-  [[nodiscard]] const SourceNotes* source(const Unpacked& into) const {
-    return (is_container_ ? into : *slots_.front().unpacked).source.get();
+  [[nodiscard]] std::shared_ptr<const SourceNotes> source(const Unpacked& into) const {
+    return (is_container_ ? into : *slots_.front().unpacked).source;
   }
 
   /// Reads an entry, and keeps it for as long as the image.
@@ -96,6 +106,7 @@ class ImageState {
 
   std::string name_;
   std::string warnings_;
+  Describer describer_;
   std::string copy_;
   std::shared_ptr<const void> mapping_;
   std::string_view bytes_;  ///< in one of those two

@@ -11,20 +11,37 @@ namespace gantry::detail {
 namespace {
 
 constexpr std::string_view opening = "\n//gantry source notes ";
-constexpr std::string_view version = "1\n";
-constexpr std::string_view closing = "//gantry end\n";
+constexpr std::string_view version = "1";
+constexpr std::string_view closing = "\n//gantry end";
+/// No expression starts with this, so a `//name` line can hold a kernel's parameter names too.
+constexpr char parameters_mark = '#';
 
+/// An editor may take blanks from the end of a line, or add a carriage return.
+std::string_view without_trailing_space(std::string_view line) {
+  return line.substr(0, line.find_last_not_of(" \t\r\n") + 1);
+}
+
+/// Takes what stands before the separator, and the separator, from the front of `rest`.
+std::string_view take_until(std::string_view& rest, char separator) {
+  const std::string_view part = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(std::min(rest.size(), part.size() + 1));
+  return part;
+}
+
+/// Reads one line. A blank follows each word, but may be missing after the last.
 class NotesReader {
  public:
-  NotesReader(std::string_view lines, TypeStore& types) : rest_(lines), types_(types) {}
+  NotesReader(std::string_view line, TypeStore& types)
+      : rest_(without_trailing_space(line)), types_(types) {}
 
   bool accept(std::string_view word) {
     if (!rest_.starts_with(word)) return false;
-    rest_.remove_prefix(word.size());
+    if (rest_.size() > word.size() && rest_[word.size()] != ' ') return false;
+    rest_.remove_prefix(std::min(rest_.size(), word.size() + 1));
     return true;
   }
 
-  [[nodiscard]] const char* position() const { return rest_.data(); }
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
 
   static void require(bool holds) {
     if (!holds) throw Malformed{"it is corrupt: the source notes at its end cannot be read"};
@@ -34,7 +51,7 @@ class NotesReader {
     std::size_t value = 0;
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
     rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
-    require(error == std::errc{} && value <= largest && accept(" "));
+    require(error == std::errc{} && value <= largest && accept(""));
     return value;
   }
 
@@ -43,34 +60,36 @@ class NotesReader {
     require(length <= rest_.size());
     const std::string_view word = rest_.substr(0, length);
     rest_.remove_prefix(length);
-    require(accept(" "));
+    require(accept(""));
     return types_.keep(printable(word));
   }
 
   const Type& type(int depth = 0) {
     require(depth < deepest);
-    if (accept("void ")) return types_.add({.kind = Kind::nothing, .name = "void"});
-    if (accept("pointer ")) {
-      const bool is_const = accept("const ");
-      return types_.pointer_to(type(depth + 1), is_const);
+    if (accept("void")) return types_.add({.kind = Kind::nothing, .name = "void"});
+    if (accept("pointer")) {
+      const bool is_const = accept("const");
+      const Type& pointee = type(depth + 1);
+      // To the compiler a function is const, since it cannot be written to.
+      return types_.pointer_to(pointee, is_const && !is_function(pointee));
     }
-    if (accept("array ")) {
+    if (accept("array")) {
       const std::size_t count = number();
       const Type& element = type(depth + 1);
       require(count != 0 && element.size != 0 && element.size <= largest / count);
       return types_.array_of(element, count);
     }
-    Type outline{.is_enum = accept("enum ")};
+    Type outline{.is_enum = accept("enum")};
     outline.kind = kind();
     outline.size = number();
     outline.align = number();
     outline.name = name();
-    if (outline.name.empty())
+    if (outline.name.empty() || outline.name.ends_with("<unnamed>"))
       outline.name = outline.kind == Kind::opaque ? "struct{}"
                      : outline.is_enum            ? "enum{}"
                                                   : "a number";
     require(outline.kind == Kind::opaque || (outline.size != 0 && outline.size <= 16));
-    return accept("{ ") ? with_fields(outline, depth) : types_.add(outline);
+    return accept("{") ? with_fields(outline, depth) : types_.add(outline);
   }
 
  private:
@@ -78,17 +97,17 @@ class NotesReader {
   static constexpr std::size_t largest = SIZE_MAX >> 8U;
 
   Kind kind() {
-    if (accept("bool ")) return Kind::boolean;
-    if (accept("signed ")) return Kind::signed_integer;
-    if (accept("unsigned ")) return Kind::unsigned_integer;
-    if (accept("float ")) return Kind::floating;
-    require(accept("class "));
+    if (accept("bool")) return Kind::boolean;
+    if (accept("signed")) return Kind::signed_integer;
+    if (accept("unsigned")) return Kind::unsigned_integer;
+    if (accept("float")) return Kind::floating;
+    require(accept("class"));
     return Kind::opaque;
   }
 
   const Type& with_fields(Type outline, int depth) {
     std::vector<Field> found;
-    while (!accept("} ")) {
+    while (!accept("}")) {
       const std::string_view label = name();
       const std::size_t offset = number();
       const Type& member = type(depth + 1);
@@ -121,27 +140,44 @@ class NotesReader {
 
 }  // namespace
 
-std::unique_ptr<const SourceNotes> SourceNotes::read(std::string_view code) {
+std::shared_ptr<SourceNotes> SourceNotes::read(std::string_view code) {
+  code = without_trailing_space(code);
   const std::size_t start = code.ends_with(closing) ? code.rfind(opening) : std::string_view::npos;
   if (start == std::string_view::npos) return nullptr;
-  auto notes = std::make_unique<SourceNotes>();
-  NotesReader reader{code.substr(start + opening.size()), notes->types_};
-  if (!reader.accept(version)) return nullptr;
-  while (!reader.accept(closing)) {
-    if (reader.accept("//name ")) {
-      std::string_view& symbol = notes->symbols_[reader.name()];
-      symbol = reader.name();
-      NotesReader::require(reader.accept("\n"));
+  std::string_view lines =
+      code.substr(0, code.size() - closing.size()).substr(start + opening.size());
+  if (without_trailing_space(take_until(lines, '\n')) != version) return nullptr;
+  auto notes = std::make_shared<SourceNotes>();
+  while (!lines.empty()) notes->read_line(take_until(lines, '\n'));
+  return notes;
+}
+
+void SourceNotes::read_line(std::string_view line) {
+  NotesReader reader{line, types_};
+  if (reader.accept("//types")) {
+    const std::string_view symbol = reader.name();
+    std::vector<const Type*>& types = declared_[symbol];
+    while (!reader.at_end()) types.push_back(&reader.type());
+    lines_[symbol] = line;
+  } else if (reader.accept("//name")) {
+    const std::string_view subject = reader.name();
+    std::string_view answer = reader.name();
+    if (subject.starts_with(parameters_mark)) {
+      std::vector<std::string_view>& names = parameter_names_[subject.substr(1)] = {};
+      while (!answer.empty()) names.push_back(take_until(answer, ','));
     } else {
-      const char* line = reader.position();
-      NotesReader::require(reader.accept("//types "));
-      const std::string_view symbol = reader.name();
-      std::vector<const Type*>& types = notes->declared_[symbol];
-      while (!reader.accept("\n")) types.push_back(&reader.type());
-      notes->lines_[symbol] = {line, reader.position()};
+      symbols_[subject] = answer;
     }
   }
-  return notes;
+  NotesReader::require(reader.at_end());
+}
+
+void SourceNotes::describe(std::string_view symbol, std::vector<const Type*> types) {
+  declared_[types_.keep(std::string(symbol))] = std::move(types);
+}
+
+void SourceNotes::name_parameters(std::string_view symbol, std::vector<std::string_view> names) {
+  parameter_names_[types_.keep(std::string(symbol))] = std::move(names);
 }
 
 const std::vector<const Type*>* SourceNotes::parameters_of(const KernelInfo& kernel) const {
@@ -188,8 +224,20 @@ void SourceNotesWriter::name(std::string_view expression, std::string_view symbo
   lines_ += text("//name {} {} {} {} \n", shown.size(), shown, symbol.size(), symbol);
 }
 
-void SourceNotesWriter::copy(const SourceNotes& from, std::string_view symbol) {
-  if (const auto line = from.lines_.find(symbol); line != from.lines_.end()) lines_ += line->second;
+void SourceNotesWriter::name_parameters(std::string_view symbol,
+                                        const std::vector<std::string_view>& names) {
+  std::string list;
+  for (const std::string_view parameter : names) list += text("{},", parameter);
+  name(text("{}{}", parameters_mark, symbol), printable(list));
+}
+
+bool SourceNotesWriter::copy(const SourceNotes& from, std::string_view symbol) {
+  const std::size_t before = lines_.size();
+  if (const auto line = from.lines_.find(symbol); line != from.lines_.end())
+    lines_ += text("{}\n", line->second);
+  if (const auto names = from.parameter_names_.find(symbol); names != from.parameter_names_.end())
+    name_parameters(symbol, names->second);
+  return lines_.size() != before;
 }
 
 void SourceNotesWriter::copy_names(const SourceNotes& from) {
@@ -198,7 +246,7 @@ void SourceNotesWriter::copy_names(const SourceNotes& from) {
 }
 
 void SourceNotesWriter::append_to(std::string& code) const {
-  if (!lines_.empty()) code += text("{}{}{}{}", opening, version, lines_, closing);
+  if (!lines_.empty()) code += text("{}{}\n{}{}\n", opening, version, lines_, closing.substr(1));
 }
 
 }  // namespace gantry::detail

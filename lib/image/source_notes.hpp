@@ -19,7 +19,7 @@ namespace gantry::detail {
 class SourceNotes {
  public:
   /// Null if `code` has none, or those of a later version. Throws `Malformed`.
-  static std::unique_ptr<const SourceNotes> read(std::string_view code);
+  static std::shared_ptr<SourceNotes> read(std::string_view code);
 
   /// Null if the kernel is not described, or has been edited since.
   [[nodiscard]] const std::vector<const Type*>* parameters_of(const KernelInfo& kernel) const;
@@ -34,7 +34,14 @@ class SourceNotes {
   /// The symbol of an instantiation as it was asked for; any other name is returned as it is.
   [[nodiscard]] std::string_view symbol_for(std::string_view name) const;
 
+  // For evidence that comes from outside the image. It replaces what was known of the symbol.
+  [[nodiscard]] TypeStore& store() { return types_; }
+  void describe(std::string_view symbol, std::vector<const Type*> types);
+  void name_parameters(std::string_view symbol, std::vector<std::string_view> names);
+
  private:
+  void read_line(std::string_view line);
+
   friend class SourceNotesWriter;
 
   TypeStore types_;
@@ -50,8 +57,9 @@ class SourceNotesWriter {
   /// `types` are a kernel's parameters or a variable's type, as the probe wrote them.
   void declare(std::string_view symbol, std::string_view types);
   void name(std::string_view expression, std::string_view symbol);
-  /// Takes over what other notes say of a symbol.
-  void copy(const SourceNotes& from, std::string_view symbol);
+  void name_parameters(std::string_view symbol, const std::vector<std::string_view>& names);
+  /// Takes over what other notes say of a symbol. Returns whether they say anything.
+  bool copy(const SourceNotes& from, std::string_view symbol);
   void copy_names(const SourceNotes& from);
   void append_to(std::string& code) const;
 

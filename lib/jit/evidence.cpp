@@ -32,6 +32,23 @@ bool can_be_written(const SourceName& name) {
          !name.name.starts_with("_Z") && name.name.find(")::") == std::string::npos;
 }
 
+/// The definitions in the text that may be a kernel's.
+std::vector<const Guesses::Kernel*> definitions_of(const KernelInfo& kernel,
+                                                   const Guesses& guesses) {
+  const std::string name = source_name(kernel.name).name;
+  const bool is_mangled = kernel.name != name;
+  std::vector<const Guesses::Kernel*> found;
+  for (auto [at, end] = guesses.kernels.equal_range(unqualified(name)); at != end; ++at) {
+    const Guesses::Kernel& definition = at->second;
+    if (definition.parameters.size() == kernel.parameters.size() &&
+        (is_mangled || !definition.is_template))
+      found.push_back(&definition);
+  }
+  if (!is_mangled && std::ranges::any_of(found, &Guesses::Kernel::is_extern))
+    std::erase_if(found, [](const Guesses::Kernel* definition) { return !definition->is_extern; });
+  return found;
+}
+
 /// The kernels and variables of a result, and what has been learnt of them.
 class Subjects {
  public:
@@ -86,6 +103,31 @@ class Subjects {
       }
     }
     return symbols;
+  }
+
+  /// Names the parameters of each kernel whose definitions in the text leave no doubt of them.
+  void name_parameters(const Guesses& guesses) {
+    for (const KernelInfo& kernel : image_.entry().kernels) {
+      std::set<std::vector<std::string_view>> candidates;
+      for (const Guesses::Kernel* definition : definitions_of(kernel, guesses)) {
+        std::vector<std::string_view> names;
+        std::ranges::transform(definition->parameters, std::back_inserter(names), parameter_name);
+        candidates.insert(std::move(names));
+      }
+      if (candidates.size() == 1 && !kernel.parameters.empty())
+        notes.name_parameters(kernel.name, *candidates.begin());
+    }
+  }
+
+  /// The `extern "C"` kernels that are not described, as one with an overload is not.
+  [[nodiscard]] std::vector<const KernelInfo*> unmangled_rest() const {
+    std::vector<const KernelInfo*> kernels;
+    for (const KernelInfo& kernel : image_.entry().kernels) {
+      if (!kernel.parameters.empty() && !kernel.name.starts_with("_Z") &&
+          !is_described(kernel.name))
+        kernels.push_back(&kernel);
+    }
+    return kernels;
   }
 
   [[nodiscard]] bool is_described(std::string_view symbol) const {
@@ -146,6 +188,33 @@ bool describe_kernels(const Invocation& invocation, const Guesses& guesses, cons
   return true;
 }
 
+/// The address of an overloaded name has no type, so each such kernel is picked out by the
+/// parameters that it has in the text.
+void describe_overloaded(const Invocation& invocation, const Guesses& guesses,
+                         const Invoker& compiler, Subjects& subjects) {
+  Probe probe{guesses.fields};
+  std::vector<std::string_view> asked;
+  for (const KernelInfo* kernel : subjects.unmangled_rest()) {
+    const auto definitions = definitions_of(*kernel, guesses);
+    if (definitions.size() != 1) continue;
+    std::vector<std::string> parameters;
+    for (const auto tokens : definitions.front()->parameters) {
+      std::string& parameter = parameters.emplace_back();
+      for (const std::string_view token :
+           std::span{tokens.begin(), std::ranges::find(tokens, "=")}) {
+        if (token != "__grid_constant__") parameter += text("{} ", token);
+      }
+    }
+    probe.ask_overload(kernel->name, text("({})", join(parameters, ", ")));
+    asked.push_back(kernel->name);
+  }
+  if (probe.empty()) return;
+  const Outcome outcome = compiler(with_probe(invocation, probe));
+  if (!outcome.ok) return;
+  const auto answers = probe.answers(outcome);
+  for (std::size_t i = 0; i < asked.size(); ++i) subjects.learn(asked[i], answers[i]);
+}
+
 /// One name that cannot be written, such as a private member's, fails a whole probe. So after a
 /// failure the symbols are asked about in halves.
 void describe_linkage(const Invocation& invocation, std::span<const LinkSymbol> symbols,
@@ -203,6 +272,8 @@ Outcome compile_then_describe(const Invocation& invocation, const HeaderSearch& 
     for (std::size_t i = 0; i < named.symbols.size(); ++i)
       subjects.notes.name(question.expressions[i], named.symbols[i]);
   }
+  if (can_probe) describe_overloaded(question, guesses, compiler, subjects);
+  subjects.name_parameters(guesses);
   if (can_probe && is_relocatable) {
     std::vector<LinkSymbol> symbols = link_symbols(outcome.code, invocation.format);
     std::erase_if(symbols, [&](const LinkSymbol& symbol) {
@@ -252,6 +323,8 @@ Outcome compile_with_evidence(const Invocation& invocation, const HeaderSearch& 
     const auto more = second.answers(again);
     for (std::size_t i = 0; i < rest.size(); ++i) subjects.learn(rest[i], more[i]);
   }
+  if (can_probe) describe_overloaded(invocation, guesses, compiler, subjects);
+  subjects.name_parameters(guesses);
   subjects.notes.append_to(outcome.code);
   return outcome;
 }

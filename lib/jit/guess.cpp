@@ -20,6 +20,11 @@ bool may_be_name(std::string_view word) {
   return is_identifier(word) && !word.starts_with("__") && !is_keyword(word);
 }
 
+int nesting_of(std::string_view word) {
+  return int{word == "(" || word == "[" || word == "<"} -
+         int{word == ")" || word == "]" || word == ">"};
+}
+
 template <class Item>
 void add_once(std::vector<Item>& items, const Item& item, std::size_t most) {
   if (items.size() < most && std::ranges::find(items, item) == items.end()) items.push_back(item);
@@ -38,6 +43,7 @@ class Guesser {
       start = i + 1;
       if (!scopes_.empty() && scopes_.back().kind == Scope::structure) add_fields(statement);
       if (hidden_ == 0) add_entities(statement);
+      if (hidden_ == 0 && token == "{") add_kernel(statement);
       if (token == "{") open(statement);
       if (token == "}" && !scopes_.empty()) close();
     }
@@ -100,6 +106,24 @@ class Guesser {
       add_entity(statement, function_name_in(statement), guesses_.entities);
   }
 
+  void add_kernel(Words head) {
+    if (head.empty() || head.back() != ")" || !has_any(head, {"__global__"})) return;
+    const std::size_t name = function_name_in(head);
+    if (name >= head.size() || !may_be_name(head[name])) return;
+    Guesses::Kernel kernel{.is_template = has_any(head.first(name), {"template"}),
+                           .is_extern = has_any(head, {"extern"})};
+    std::size_t start = name + 2;
+    int depth = 0;
+    for (std::size_t i = start; i < head.size(); ++i) {
+      if (i + 1 == head.size() || (depth == 0 && head[i] == ",")) {
+        if (i != start) kernel.parameters.push_back(head.subspan(start, i - start));
+        start = i + 1;
+      }
+      depth += nesting_of(head[i]);
+    }
+    guesses_.kernels.emplace(head[name], std::move(kernel));
+  }
+
   /// The index of the word before the parentheses that the statement ends with.
   static std::size_t function_name_in(Words statement) {
     std::size_t open = statement.size() - 1;
@@ -121,8 +145,7 @@ class Guesser {
       if (depth == 0 && !in_value && !defines_type && (next == "," || next == "[" || next == "="))
         add_entity(statement, i, guesses_.entities);
       if (depth == 0 && (word == "=" || word == ",")) in_value = word == "=";
-      depth += int{word == "(" || word == "[" || word == "<"} -
-               int{word == ")" || word == "]" || word == ">"};
+      depth += nesting_of(word);
     }
   }
 
@@ -140,6 +163,20 @@ void Guesses::add(const Scan& scan) {
   for (const std::string_view word : scan.macro_words) {
     if (may_be_name(word)) add_once(fields, word, most_fields / 4);
   }
+}
+
+std::string_view parameter_name(Words tokens) {
+  // A name stands before a default argument or an array's extent, and after a type.
+  constexpr std::string_view stops[] = {"=", "["};
+  tokens = {tokens.begin(), std::ranges::find_first_of(tokens, stops)};
+  if (tokens.size() < 2 || !may_be_name(tokens.back()) || tokens[tokens.size() - 2] == "::")
+    return "";
+  const bool has_type =
+      std::ranges::any_of(tokens.first(tokens.size() - 1), [](std::string_view word) {
+        return !has_any({&word, 1}, {"const", "volatile", "struct", "class", "union", "enum",
+                                     "typename", "__grid_constant__"});
+      });
+  return has_type && !has_any(tokens, {"."}) ? tokens.back() : "";
 }
 
 bool is_keyword(std::string_view word) {

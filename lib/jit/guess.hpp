@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,9 +25,20 @@ struct Guesses {
   std::vector<std::string_view> fields = {"x", "y", "z",
                                           "w"};  ///< those of the built-in vectors too
 
+  /// A function that is defined as `__global__`.
+  struct Kernel {
+    std::vector<std::span<const std::string_view>> parameters = {};  ///< the tokens of each
+    bool is_template = false;
+    bool is_extern = false;
+  };
+  std::multimap<std::string_view, Kernel> kernels = {};
+
   /// Earlier texts count for more: each list has a limit.
   void add(const Scan& scan);
 };
+
+/// The name that the tokens of a parameter declare; empty if they have none, or it is not plain.
+std::string_view parameter_name(std::span<const std::string_view> tokens);
 
 bool is_keyword(std::string_view word);
 

@@ -139,6 +139,8 @@ template <class @L> __global__ void @tell() {}
 template <class @F> struct @Picker;
 template <class... @A> struct @Picker<void(@A...)> {
   template <class @R> __device__ static auto @take(@R (*@p)(@A...)) -> decltype(@p);
+  // No result can be deduced if a template is among the overloads.
+  __device__ static auto @take(void (*@p)(@A...)) -> decltype(@p);
 };
 struct @Taker {
   template <class @P> __device__ static @P @take(@P);

@@ -28,8 +28,7 @@ void append_notes(const std::vector<Unit>& units, std::string& code) {
     if (unit.notes == nullptr) continue;
     // A template may be instantiated in several units, alike in each.
     const auto copy = [&](std::string_view symbol) {
-      if (unit.notes->types_of(symbol) != nullptr && described.insert(symbol).second)
-        writer.copy(*unit.notes, symbol);
+      if (!described.contains(symbol) && writer.copy(*unit.notes, symbol)) described.insert(symbol);
     };
     for (const KernelInfo& kernel : unit.entry->kernels) copy(kernel.name);
     for (const VariableInfo& variable : unit.entry->variables) copy(variable.name);

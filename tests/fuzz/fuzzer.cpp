@@ -12,6 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto read = reader == "signatures" ? fuzz::read_signatures
                     : reader == "symbol"   ? fuzz::read_symbol
                     : reader == "source"   ? fuzz::read_source
+                    : reader == "debug"    ? fuzz::read_debug_cubin
+                    : reader == "triton"   ? fuzz::read_triton_ir
                                            : fuzz::read_image;
   read({reinterpret_cast<const char*>(data), size});
   return 0;

@@ -1,6 +1,7 @@
 #include "fuzz/readers.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 
@@ -9,11 +10,14 @@
 #include "check/mangling.hpp"
 #include "check/names.hpp"
 #include "check/type_names.hpp"
+#include "debug_notes.hpp"
 #include "host_types.hpp"
+#include "image/image_state.hpp"
 #include "image/text.hpp"
 #include "jit/guess.hpp"
 #include "listing.hpp"
 #include "signature_text.hpp"
+#include "triton_ir.hpp"
 
 namespace fuzz {
 namespace {
@@ -57,7 +61,7 @@ void use_entry(const Image& image, std::size_t index) {
 
 void use_catalogue(const Image& image) {
   program::Scope scope;
-  program::HostTypes types{scope, false};
+  program::HostTypes types{scope, "fuzzed", false};
   const program::Catalogue catalogue = program::catalogue_of(image, {}, true);
   std::string code;
   for (const auto& [name, kernel] : catalogue.kernels) {
@@ -65,7 +69,8 @@ void use_catalogue(const Image& image) {
     for (const program::Value& value : kernel.builds.back().parameters)
       code += types.parameter(value, nullptr);
   }
-  for (const auto& [name, variable] : catalogue.variables) code += types.variable(variable.value);
+  for (const auto& [name, variable] : catalogue.variables)
+    code += types.variable(variable.value, name);
   insist(code.find_first_of(";(){}\"\n#") == std::string::npos, "a type is only a type");
   insist(is_printable(types.definitions()), "mirrors are plain ASCII");
 }
@@ -79,6 +84,29 @@ bool read_image(std::string_view bytes) try {
   return true;
 } catch (const Error&) {
   return false;
+}
+
+bool read_debug_cubin(std::string_view bytes) try {
+  const detail::Describer describer = [](std::string_view code, const ImageEntry& entry,
+                                         auto& notes) {
+    if (entry.format == Format::cubin) program::add_debug_notes(code, entry, notes);
+  };
+  const auto image = detail::Access::make<Image>(std::make_shared<const detail::ImageState>(
+      "k", std::string(bytes), detail::Where{}, "", describer));
+  use_entry(image, 0);
+  use_catalogue(image);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+bool read_triton_ir(std::string_view bytes) {
+  const auto parameters = program::read_triton_parameters(bytes, "k");
+  for (const auto& parameter : parameters.value_or(std::vector<program::TritonParameter>{})) {
+    insist(is_printable(parameter.name), "a name cannot upset a terminal");
+    insist(std::has_single_bit(parameter.divisibility), "a divisibility is a power of two");
+  }
+  return parameters.has_value();
 }
 
 bool read_signatures(std::string_view bytes) try {

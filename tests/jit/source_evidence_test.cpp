@@ -1,3 +1,5 @@
+#include <regex>
+
 #include <vector_types.h>
 
 #include <gantry/gantry.hpp>
@@ -195,4 +197,24 @@ TEST_CASE("Evidence that no longer fits its kernel is ignored, and corrupt evide
   CHECK(verify<void(unsigned)>(edited("source notes 1", "source notes 2"), "k").ok());
   CHECK(MESSAGE(ImageError, edited("signed 4", "signed x")) ==
         "k.ptx: it is corrupt: the source notes at its end cannot be read");
+}
+
+TEST_CASE("Evidence outlasts an editor that changes the ends of lines") {
+  const std::string ptx{
+      built_from("extern \"C\" __global__ void k(float* x) {}", Format::ptx).bytes()};
+  for (const char* line_end : {"\n", " \t\n", "\r\n"}) {
+    const std::string saved = std::regex_replace(ptx, std::regex{" *\n"}, line_end);
+    for (const std::string& text : {saved, saved + "\n\n", saved.substr(0, saved.rfind("end") + 3)})
+      CHECK(contains(verify<void(int*)>(Image::from_memory(text), "k").text(),
+                     "error: parameter 0 (x) is int*"));
+  }
+}
+
+TEST_CASE("An extern \"C\" kernel is described though its name is overloaded") {
+  const Image image = built_from(R"(
+      template <class T> __device__ void scale(T*, int) {}
+      extern "C" __global__ void scale(float* values, int count = 1) {})");
+  CHECK(verify<void(float*, int)>(image, "scale").clean());
+  CHECK(contains(verify<void(double*, int)>(image, "scale").text(),
+                 "error: parameter 0 (values) is"));
 }

@@ -1,4 +1,5 @@
 import os
+import re
 import unittest
 from pathlib import Path
 
@@ -14,10 +15,29 @@ class Closed { double secret; public: int open; };
 struct Mixed { char a; alignas(16) int b; union { int i; float f; }; unsigned bits : 3; __half h[3]; };
 union Either { int i; float f; };
 namespace ns { enum Plain { one }; template <class T> struct Pair { T first, second; }; }
-struct Names { List List; int errno_; Either either; };
+struct Names { List List; int unix, unix_; Either either; };
 __constant__ ns::Pair<short> table[2][3];
 __device__ float* pointer;
 extern "C" __global__ void module(List, Tight, Closed, Mixed, Either, ns::Plain, const Names*, float (*)[4], bool) {}
+"""
+
+NAMED = """
+#include <cuda_fp16.h>
+#include <cuda/std/array>
+#include <cuda/std/complex>
+#include <cuda/std/cstdint>
+#include <cuda/std/span>
+struct Box { struct { int w, h; } size; struct { float low, high; } range; enum { off, on } state; };
+struct Clash { int errno, unix, EOF; Box Box; __half2 pair; };
+struct Tagged { int tag; };
+class Job : public Tagged { double secret; public: unsigned low : 3, high : 5; };
+enum class Wrap : short { clamp, mirror = -3, EIO };
+namespace a { struct Size { int n; }; }
+namespace b { struct Size { float x; }; }
+__constant__ int BIG_ENDIAN;
+extern "C" __global__ void shapes(Clash Clash, Job job, Wrap module, a::Size, b::Size, int linux) {}
+extern "C" __global__ void library(cuda::std::span<const Box> boxes, cuda::std::complex<float>* z,
+                                   cuda::std::array<short, 3> taps, cuda::std::int64_t* ids) {}
 """
 
 
@@ -40,10 +60,10 @@ class Bind(Case):
     def test_source_gives_exact_types(self):
         header = self.gantry("bind", STORED / "kernels.cu").out
         for part in (
-            "enum class Edge : std::uint8_t {};",
+            "enum class Edge : std::uint8_t {\n  clamp = 0,\n  wrap = 1,\n};",
             "struct alignas(16) Settings {\n  gantry::DevicePtr<const float> weights;\n  Size size;\n  short taps[2][3];\n  Edge edge;\n};",
             "gantry::Kernel<void(const ::float4*, ::float4*, Settings)> blur",
-            "gantry::Kernel<void(double*, unsigned long, double)> ns_scale_double",
+            "gantry::Kernel<void(double*, std::size_t, double)> ns_scale_double",
             "gantry::Constant<float[15]> taps",
             "gantry::Global<Size> extent",
         ):
@@ -93,14 +113,71 @@ class Bind(Case):
             body, *(f"{stem}.hpp" for stem in stems), STORED / "kernels.gantry", "all.cpp"
         )
 
+    @NAMES_STRUCTS
+    def test_a_header_reads_as_the_source_does(self):
+        self.gantry("bind", self.write("k.cu", NAMED), "-o", "k.hpp", "--embed", "k.cpp")
+        self.assertIn("::cuda::std::span<const Box> boxes", Path("k.hpp").read_text())
+        body = """
+            using namespace kernels::k;
+            const auto gpu = load(context);
+            if (!gpu.shapes.report().clean() || !gpu.library.report().clean()) return 1;
+            Clash clash{};
+            clash.errno_ = clash.unix_ = clash.EOF_ = clash.Box.size.w = 1;
+            clash.Box.range.low = 0.5F;
+            static_assert(static_cast<int>(Wrap::mirror) == -3 && static_cast<int>(Wrap::EIO_) == -2);
+            gpu.shapes(nullptr, {1, 1}, clash, Job{.tag = 1, .secret = 2, .low = 7, .high = 31},
+                       Wrap::clamp, a_Size{.n = 1}, b_Size{.x = 0.5F}, 0);
+            gpu.BIG_ENDIAN_.upload(nullptr, 1);
+            gantry::Buffer<long> longs{context, 1};
+            gantry::Buffer<long long> long_longs{context, 1};
+            gantry::Buffer<cuda::std::complex<float>> z{context, 1};
+            const cuda::std::array<short, 3> taps{};
+            gpu.library(nullptr, {1, 1}, cuda::std::span<const Box>{}, z, taps, longs);
+            gpu.library(nullptr, {1, 1}, cuda::std::span<const Box>{}, z, taps, long_longs);
+            """
+        self.run_with(body, "k.hpp", "k.cpp")
+
+    def test_no_name_is_one_of_the_hosts_macros(self):
+        self.gantry("bind", self.write("k.cu", NAMED), "-o", "k.hpp")
+        defined = self.execute(
+            *COMPILE, "-std=gnu++20", "-dM", "-E", "-xc++", "-include", "k.hpp", "/dev/null"
+        ).out
+        macros = set(re.findall(r"^#define ([A-Za-z]\w*) ", defined, re.M))
+        # CUDA source cannot use the toolkit's own macros as names.
+        macros = {
+            name for name in macros if not re.match("cu|CUDA(API|RT)|NV_|CCCL_|RESOURCE_ABI", name)
+        }
+        self.assertLessEqual({"errno", "EOF", "linux"}, macros)
+        self.write("all.ptx", HEADER + "".join(f".const .u32 {name};\n" for name in macros))
+        members = re.findall(
+            r"^  gantry::Constant<.*> (\w+) =", self.gantry("bind", "all.ptx").out, re.M
+        )
+        self.assertEqual(len(members), len(macros))
+        self.assertEqual(macros.intersection(members), set())
+
+    def test_a_name_that_only_resembles_a_macro_is_kept(self):
+        self.write(
+            "k.ptx", HEADER + ".const .u32 ADJ_MATRIX; .const .u32 SYS_SIZE; .entry cudaBlur() {}"
+        )
+        header = self.gantry("bind", "k.ptx").out
+        self.assertEqual(re.findall(r"> (\w+) =", header), ["cudaBlur", "ADJ_MATRIX", "SYS_SIZE"])
+
+    def test_only_what_is_asked_for_is_bound(self):
+        self.write(
+            "k.ptx", HEADER + ".const .u32 taps; .global .u32 other; .entry a() {} .entry b() {}"
+        )
+        header = self.gantry("bind", "k.ptx", "--only", "a", "--only", "ta*").out
+        self.assertEqual(re.findall(r"> (\w+) =", header), ["a", "taps"])
+        self.assertIn(
+            "no kernel or variable matches 'c'", self.refusal("bind", "k.ptx", "--only=c")
+        )
+
     def test_names_from_a_file_never_become_code(self):
-        self.gantry(
-            "compile",
-            self.write("k.cu", 'extern "C" __global__ void AAAAAAAAAAAAAAAAAAAAAAAA() {}'),
-            "--arch",
-            "sm_90",
-            "-o",
+        self.nvcc(
             "k.cubin",
+            'extern "C" __global__ void AAAAAAAAAAAAAAAAAAAAAAAA() {}',
+            "-cubin",
+            "-arch=sm_90",
         )
         hostile = b'x");\n#error owned??/\\'.ljust(24, b"\\")
         name = self.write(

@@ -38,6 +38,9 @@ class Manual(Case):
             "--embed",
             "p.cpp",
         )
+        self.gantry(
+            "bind", ROOT / "tests/triton/scale_add.ptx", "-o", "scale_add.hpp", "--embed", "s.cpp"
+        )
         source = f'#include "{HERE}/surroundings.hpp"\n' + "".join(in_functions(snippets("cpp")))
         self.assertIn("snippet_15", source)
         self.execute(

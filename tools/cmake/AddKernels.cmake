@@ -3,13 +3,14 @@ cmake_policy(VERSION 3.20...3.25)
 
 # gantry_add_kernels(target FILES file...
 #   [NAMESPACE name] [ARCH sm_XX...] [COMPILER nvrtc|nvcc] [INCLUDE header...]
-#   [INCLUDE_DIRECTORIES folder...] [DEFINITIONS name[=value]...] [INSTANTIATE name...] [FLAGS flag...])
+#   [INCLUDE_DIRECTORIES folder...] [DEFINITIONS name[=value]...] [INSTANTIATE name...] [FLAGS flag...]
+#   [ONLY pattern...])
 #
 # Builds each .ptx, .cubin, .fatbin or .cu into the target, and writes <stem>.gantry.hpp for it.
 # The target may be of another directory. Relative paths are the caller's.
 function(gantry_add_kernels target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAMESPACE;COMPILER"
-    "FILES;ARCH;INCLUDE;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;FLAGS")
+    "FILES;ARCH;INCLUDE;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;FLAGS;ONLY")
   if(NOT arg_FILES OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: gantry_add_kernels(target FILES file... [options])")
   endif()
@@ -38,6 +39,7 @@ function(gantry_add_kernels target)
   list(TRANSFORM arg_DEFINITIONS PREPEND --define=)
   list(TRANSFORM arg_INSTANTIATE PREPEND --instantiate=)
   list(TRANSFORM arg_FLAGS PREPEND --flag=)
+  list(TRANSFORM arg_ONLY PREPEND --only=)
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/gantry_kernels/${target}")
   file(MAKE_DIRECTORY "${folder}")
@@ -64,7 +66,7 @@ function(gantry_add_kernels target)
     set(base "${folder}/${stem}.gantry")
     add_custom_command(OUTPUT "${base}.cpp" "${base}.hpp"
       COMMAND gantry::program bind "${file}" -o "${base}.hpp" --embed "${base}.cpp" --depfile "${base}.d"
-              ${scope} ${options} ${arg_DEFINITIONS} ${arg_INSTANTIATE} ${arg_FLAGS}
+              ${scope} ${options} ${arg_DEFINITIONS} ${arg_INSTANTIATE} ${arg_FLAGS} ${arg_ONLY}
       DEPENDS "${file}" gantry::program DEPFILE "${base}.d"
       COMMENT "Binding the kernels of ${stem}" VERBATIM)
     target_sources(${target} PRIVATE "${base}.cpp" "${base}.hpp")

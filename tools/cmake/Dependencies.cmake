@@ -15,7 +15,7 @@ if(WIN32)
   list(APPEND CMAKE_FIND_ROOT_PATH "${GANTRY_FETCHED}/windows/usr")
   list(APPEND CMAKE_PREFIX_PATH "${GANTRY_FETCHED}/windows/usr")
 else()
-  list(APPEND CMAKE_PREFIX_PATH "${GANTRY_FETCHED}/libs" "${GANTRY_FETCHED}/apt/usr")
+  list(APPEND CMAKE_PREFIX_PATH "${GANTRY_FETCHED}/libs" "${GANTRY_FETCHED}/libdw" "${GANTRY_FETCHED}/apt/usr")
 endif()
 
 # Only headers are taken from the toolkit, so CMake's own search, which insists on nvcc and cudart,
@@ -35,6 +35,11 @@ set(in_toolkit HINTS ${cuda_roots} PATH_SUFFIXES ${cuda_includes} CMAKE_FIND_ROO
 find_path(GANTRY_CUDA_INCLUDE cudaTypedefs.h ${in_toolkit})
 find_path(GANTRY_NVRTC_INCLUDE nvrtc.h ${in_toolkit})
 find_library(GANTRY_NVRTC_LIBRARY nvrtc HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+# A bound header may name libcu++'s types, which have a folder of their own from CUDA 13 on.
+set(GANTRY_CCCL_INCLUDE "")
+if(EXISTS "${GANTRY_CUDA_INCLUDE}/cccl")
+  set(GANTRY_CCCL_INCLUDE "${GANTRY_CUDA_INCLUDE}/cccl")
+endif()
 gantry_require(GANTRY_CUDA_INCLUDE cuda-cudart-dev "cuda.h, of the CUDA toolkit 12.0 or later")
 gantry_require(GANTRY_NVRTC_INCLUDE cuda-nvrtc-dev "NVRTC, of the CUDA toolkit")
 
@@ -62,6 +67,19 @@ find_library(GANTRY_CLANG_LIBRARY clang HINTS ${llvm_roots} PATH_SUFFIXES lib)
 if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
   gantry_require(GANTRY_CLI11_INCLUDE cli11 "CLI11, for the program: apt install libcli11-dev")
   gantry_require(GANTRY_JSON_INCLUDE nlohmann_json "nlohmann_json, for the program: apt install nlohmann-json3-dev")
+endif()
+
+# Optional: only the program reads DWARF. A static libdw needs the others named too.
+if(NOT WIN32)
+  find_path(GANTRY_LIBDW_INCLUDE elfutils/libdw.h)
+  find_library(GANTRY_LIBDW_LIBRARY dw)
+  find_library(GANTRY_LIBELF_LIBRARY elf)
+  find_library(GANTRY_ZLIB_LIBRARY z)
+endif()
+if(GANTRY_DEVELOP AND NOT WIN32)
+  gantry_require(GANTRY_LIBDW_LIBRARY elfutils "libdw, for the program: apt install libdw-dev")
+  gantry_require(GANTRY_LIBELF_LIBRARY libelf "libelf, for libdw: apt install libelf-dev")
+  gantry_require(GANTRY_ZLIB_LIBRARY zlib "zlib, for libdw: apt install zlib1g-dev")
 endif()
 
 if(GANTRY_DEVELOP)

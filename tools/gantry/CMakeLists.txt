@@ -1,10 +1,19 @@
 # The program is built on the library's own objects, so it reaches what a shared Gantry hides.
 add_library(gantry_commands OBJECT
-  bind.cpp catalogue.cpp check.cpp code_text.cpp compile.cpp diff.cpp doctor.cpp files.cpp
-  host_types.cpp inspect.cpp json.cpp known_types.cpp listing_json.cpp listing_table.cpp
-  scan.cpp signature_text.cpp terminal.cpp tokens.cpp
-  check_output.cpp checked_files.cpp kernel_changes.cpp library_types.cpp places.cpp
-  type_changes.cpp type_definitions.cpp type_names.cpp type_text.cpp)
+  bind.cpp catalogue.cpp check.cpp check_output.cpp checked_files.cpp code_text.cpp compile.cpp
+  debug_notes.cpp diff.cpp doctor.cpp files.cpp host_library_types.cpp host_types.cpp inspect.cpp
+  json.cpp kernel_changes.cpp known_types.cpp library_types.cpp listing_json.cpp listing_table.cpp
+  macro_names.cpp mirrors.cpp places.cpp scan.cpp signature_text.cpp terminal.cpp tokens.cpp
+  triton.cpp triton_ir.cpp type_changes.cpp type_definitions.cpp type_names.cpp type_text.cpp)
+if(GANTRY_LIBDW_INCLUDE AND GANTRY_LIBDW_LIBRARY AND GANTRY_LIBELF_LIBRARY AND GANTRY_ZLIB_LIBRARY)
+  target_sources(gantry_commands PRIVATE dwarf.cpp dwarf_types.cpp)
+  target_include_directories(gantry_commands SYSTEM PRIVATE ${GANTRY_LIBDW_INCLUDE})
+  target_link_libraries(gantry_commands PUBLIC
+    ${GANTRY_LIBDW_LIBRARY} ${GANTRY_LIBELF_LIBRARY} ${GANTRY_ZLIB_LIBRARY} ${GANTRY_ZSTD_LIBRARY})
+else()
+  message(STATUS "libdw was not found, so the gantry program will not read DWARF")
+  target_sources(gantry_commands PRIVATE no_dwarf.cpp)
+endif()
 if(WIN32)
   target_sources(gantry_commands PRIVATE linux_only.cpp)
 else()

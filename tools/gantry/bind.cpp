@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "check/names.hpp"
 #include "commands.hpp"
@@ -12,6 +13,10 @@ namespace gantry::program {
 namespace {
 
 using detail::text;
+
+constexpr detail::Type scratch_pointee{.kind = detail::Kind::nothing, .name = "void"};
+constexpr detail::Type scratch_pointer{
+    .kind = detail::Kind::pointer, .size = 8, .element = &scratch_pointee};
 
 std::string file_name(const std::string& path) {
   return std::string(detail::os::file_name(name_of(path)));
@@ -34,26 +39,100 @@ std::string namespace_of(const BindOptions& options) {
   return options.scope;
 }
 
+/// What `--only` asks for.
+class Selection {
+ public:
+  explicit Selection(const BindOptions& options)
+      : options_(options), unused_(options.only.begin(), options.only.end()) {}
+
+  bool has(std::string_view symbol) {
+    bool is_wanted = options_.only.empty();
+    for (const std::string& pattern : options_.only) {
+      if (!matches(pattern, symbol)) continue;
+      is_wanted = true;
+      unused_.erase(pattern);
+    }
+    return is_wanted;
+  }
+
+  void require_all_used() const {
+    if (!unused_.empty())
+      throw Error(
+          text("{}: no kernel or variable matches '{}'", name_of(options_.file), *unused_.begin()));
+  }
+
+ private:
+  const BindOptions& options_;
+  std::set<std::string> unused_;
+};
+
+/// The build of a kernel that tells most of its types; among equals, the latest.
+const Build& best_described(const CataloguedKernel& kernel) {
+  return *std::ranges::max_element(std::views::reverse(kernel.builds), {}, [](const Build& build) {
+    return std::ranges::count_if(build.parameters,
+                                 [](const Value& value) { return value.source != nullptr; });
+  });
+}
+
+/// `start`, the items and `end` on one line if they fit, and otherwise an item to a line.
+std::string wrapped(std::string_view start, const std::vector<std::string>& items,
+                    std::string_view end) {
+  constexpr std::size_t width = 100;
+  const std::string line = text("{}{}{}", start, detail::join(items, ", "), end);
+  if (line.size() <= width || items.size() < 2) return line;
+  const std::string_view indent = start.substr(0, start.find_first_not_of(' '));
+  const std::string separator = text("\n{}    ", indent);
+  return text("{}{}{}{}", start, separator, detail::join(items, "," + separator), end);
+}
+
+/// The designators of a `TritonMetadata`, for a signature of that many parameters.
+std::vector<std::string> metadata_fields(const TritonFacts& triton, std::size_t parameters) {
+  const TritonMetadata& metadata = triton.metadata;
+  std::vector<std::string> fields{text(".warps = {}", metadata.warps)};
+  if (metadata.cluster != Dim3{})
+    fields.push_back(text(".cluster = {{{}, {}, {}}}", metadata.cluster.x, metadata.cluster.y,
+                          metadata.cluster.z));
+  if (metadata.shared_bytes != 0)
+    fields.push_back(text(".shared_bytes = {}", metadata.shared_bytes));
+  if (metadata.scratch_bytes != 0)
+    fields.push_back(text(".scratch_bytes = {}", metadata.scratch_bytes));
+  fields.push_back(text(".unused_pointers = {}", metadata.unused_pointers));
+  if (metadata.cooperative) fields.emplace_back(".cooperative = true");
+  if (metadata.programmatic) fields.emplace_back(".programmatic = true");
+  std::vector<std::string> divisors(parameters, "1");
+  for (std::size_t i = 0; triton.parameters && i < triton.parameters->size(); ++i)
+    divisors[i] = std::to_string((*triton.parameters)[i].divisibility);
+  if (metadata.scratch_bytes != 0) divisors.back() = std::to_string(triton.scratch_align);
+  fields.push_back(text(".divisibility = {{{}}}", detail::join(divisors, ", ")));
+  return fields;
+}
+
 /// The members of the struct, and the types that they need.
 class Members {
  public:
-  Members(const Catalogue& catalogue, const BindOptions& options)
-      : types(names_, !options.includes.empty()) {
+  Members(const Catalogue& catalogue, const std::optional<TritonFacts>& triton,
+          const BindOptions& options)
+      : triton_(triton), types(names_, namespace_of(options), !options.includes.empty()) {
+    Selection selection{options};
     std::map<std::string, std::size_t> overloads;
     for (const auto& [declaration, kernel] : catalogue.kernels)
       ++overloads[detail::source_name(kernel.symbol).name];
     for (const auto& [declaration, kernel] : catalogue.kernels) {
-      if (!matches(options.kernel, kernel.symbol)) continue;
+      if (!matches(options.kernel, kernel.symbol) || !selection.has(kernel.symbol)) continue;
       const detail::SourceName name = detail::source_name(kernel.symbol);
       add_kernel(kernel, name, overloads[name.name] > 1 ? declaration : name.name);
     }
     if (lines.empty() && !options.kernel.empty())
       throw Error(text("{}: no kernel matches '{}'", name_of(options.file), options.kernel));
-    for (const auto& [name, variable] : catalogue.variables) add_variable(variable, name);
+    for (const auto& [name, variable] : catalogue.variables) {
+      if (selection.has(variable.symbol)) add_variable(variable, name);
+    }
+    selection.require_all_used();
   }
 
  private:
   Scope names_{"Kernels", "gantry", "image", "load", "module", "std"};
+  const std::optional<TritonFacts>& triton_;
 
  public:
   HostTypes types;
@@ -73,17 +152,56 @@ class Members {
     remark(text("gantry: warning: {} is left out: {}", spelling, reason));
   }
 
-  void add(std::string_view handle, std::string_view getter, const std::string& type,
-           const std::string& wanted, const std::string& spelling, const std::string& symbol) {
-    const std::string name = names_.claim(wanted);
+  /// Starts a member, and returns its name.
+  std::string start_member(const std::string& wanted, const std::string& spelling) {
+    std::string name = names_.claim(wanted);
     lines += name == spelling ? "\n" : text("\n  /// {}\n", comment_text(spelling));
-    lines += text("  gantry::{}<{}> {} =\n      module.{}<{}>({});\n", handle, type, name, getter,
-                  type, lookup_name(symbol, spelling));
+    return name;
+  }
+
+  struct Parameters {
+    std::vector<std::string> types;
+    std::vector<std::string> declarations;
+  };
+
+  Parameters parameters_of(std::span<const Value> values, const detail::SourceName& name) {
+    const bool is_spelled = name.parameters && name.parameters->size() == values.size();
+    std::vector<std::string_view> wanted(values.size());
+    std::ranges::transform(values, wanted.begin(), &Value::name);
+    Scope scope;
+    const std::vector<std::string> names = scope.claim_all(wanted);
+    Parameters all;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::string& type = all.types.emplace_back(
+          types.parameter(values[i], is_spelled ? &(*name.parameters)[i] : nullptr));
+      all.declarations.push_back(types.beside(type, scope) +
+                                 (names[i].empty() ? "" : " " + names[i]));
+    }
+    return all;
+  }
+
+  void add_triton_kernel(const TritonFacts& triton, std::span<const Value> values,
+                         const detail::SourceName& name) {
+    if (triton.is_profiled)
+      return leave_out(name.name, "Triton has instrumented it for its profiler");
+    if (!triton.parameters) {
+      remark(text(
+          "gantry: warning: {}.ttir is missing, so element types and alignment are not checked",
+          stem_of(triton.files.front())));
+    }
+    std::vector<Value> own(values.begin(), values.end() - triton.metadata.unused_pointers);
+    if (triton.metadata.scratch_bytes != 0) own.back().source = &scratch_pointer;
+    const Parameters parameters = parameters_of(own, name);
+    const std::string member = start_member(name.name, name.name);
+    lines +=
+        wrapped("  gantry::TritonKernel<void(", parameters.declarations, text(")> {}{{", member));
+    lines += text("\n      module, {},\n{}\n", string_literal(triton.kernel),
+                  wrapped("      {", metadata_fields(triton, own.size()), "}};"));
   }
 
   void add_kernel(const CataloguedKernel& kernel, const detail::SourceName& name,
                   const std::string& wanted) {
-    const Build& build = kernel.builds.back();
+    const Build& build = best_described(kernel);
     const auto is_alike = [&](const Build& other) {
       return std::ranges::equal(build.parameters, other.parameters, {}, &Value::size, &Value::size);
     };
@@ -95,23 +213,27 @@ class Members {
     if (std::ranges::count(build.parameters, 0U, &Value::size) != 0)
       return leave_out(name.declaration(), "it takes a texture, sampler or surface reference");
 
-    const bool is_spelled = name.parameters && name.parameters->size() == build.parameters.size();
-    std::vector<std::string> parameters;
-    parameters.reserve(build.parameters.size());
-    for (std::size_t i = 0; i < build.parameters.size(); ++i) {
-      parameters.push_back(
-          types.parameter(build.parameters[i], is_spelled ? &(*name.parameters)[i] : nullptr));
-    }
-    add("Kernel", "kernel", text("void({})", detail::join(parameters, ", ")), wanted,
-        name.declaration(), kernel.symbol);
+    if (triton_ && triton_->kernel == kernel.symbol)
+      return add_triton_kernel(*triton_, build.parameters, name);
+
+    const Parameters parameters = parameters_of(build.parameters, name);
+    const std::string member = start_member(wanted, name.declaration());
+    lines +=
+        text("{}\n{}\n",
+             wrapped("  gantry::Kernel<void(", parameters.declarations, text(")> {} =", member)),
+             wrapped("      module.kernel<void(", parameters.types,
+                     text(")>({});", lookup_name(kernel.symbol, name.declaration()))));
   }
 
   void add_variable(const CataloguedVariable& variable, const std::string& name) {
     if (variable.space == Space::reference) return;
     if (variable.definitions > 1) return leave_out(name, "several files each have one");
     const bool is_constant = variable.space == Space::constant;
-    add(is_constant ? "Constant" : "Global", is_constant ? "constant" : "global",
-        types.variable(variable.value), name, name, variable.symbol);
+    const std::string type = types.variable(variable.value, name);
+    const std::string member = start_member(name, name);
+    lines += text("  gantry::{0}<{2}> {3} =\n      module.{1}<{2}>({4});\n",
+                  is_constant ? "Constant" : "Global", is_constant ? "constant" : "global", type,
+                  member, lookup_name(variable.symbol, name));
   }
 };
 
@@ -120,17 +242,28 @@ std::string banner(const BindOptions& options) {
               comment_text(file_name(options.file)));
 }
 
-std::string header_text(const Members& members, const BindOptions& options) {
-  std::string out = banner(options) + "#pragma once\n\n#include <cstdint>\n\n";
-  for (const std::string_view header : members.types.headers())
-    out += text("#include <{}>\n", header);
-  out += "#include <gantry/abi/untyped.hpp>\n#include <gantry/gantry.hpp>\n\n";
+/// A trait is specialised from outside the namespace, so that is closed for it and opened again.
+std::string bytewise_promises(const std::vector<std::string>& mirrors, const std::string& home) {
+  if (mirrors.empty()) return "";
+  std::string out = text("}}  // namespace {}\n\n", home);
+  for (const std::string& mirror : mirrors)
+    out += text("template <>\ninline constexpr bool gantry::copy_bytewise<::{}::{}> = true;\n",
+                home, mirror);
+  return out + text("\nnamespace {} {{\n\n", home);
+}
+
+std::string header_text(const Members& members, bool is_triton, const BindOptions& options) {
+  std::string out = banner(options) + "#pragma once\n\n#include <cstddef>\n#include <cstdint>\n\n";
+  for (const std::string& header : members.types.headers()) out += text("#include <{}>\n", header);
+  out += text("#include <gantry/abi/untyped.hpp>\n#include <gantry/gantry.hpp>\n{}\n",
+              is_triton ? "#include <gantry/launch/triton.hpp>\n" : "");
   for (const std::string& header : options.includes) {
     if (header.find_first_of("\"\n\r") != std::string::npos)
       throw Error(text("'{}' cannot be included", detail::printable(header)));
     out += text("#include \"{}\"\n{}", header, &header == &options.includes.back() ? "\n" : "");
   }
   out += text("namespace {} {{\n\n{}", namespace_of(options), members.types.definitions());
+  out += bytewise_promises(members.types.bytewise(), namespace_of(options));
   out += text(
       "/// `Kernels{{module}}` binds and checks every member.\nstruct Kernels {{\n  gantry::Module "
       "module;\n{}}};\n\n",
@@ -179,7 +312,8 @@ Status bind(const BindOptions& options) {
       throw Error(
           text("{}: it is 32-bit code, which no current driver loads", name_of(options.file)));
   }
-  const std::string header = header_text(Members{catalogue, options}, options);
+  const std::string header =
+      header_text(Members{catalogue, input.triton, options}, input.triton.has_value(), options);
 
   // A header that is left alone rebuilds nothing when only a kernel's body has changed.
   const auto old = detail::os::stamp(options.output);

@@ -11,16 +11,6 @@
 namespace gantry::program {
 namespace {
 
-bool is_internal(const VariableInfo& variable, std::string_view name) {
-  constexpr std::string_view prefixes[] = {"$",      "__",       ".",     "_$",
-                                           "cuda::", "thrust::", "cub::", "cooperative_groups::"};
-  return variable.space == Space::shared || variable.name.starts_with("_ZZ") ||
-         variable.name.starts_with("_ZT") ||
-         (variable.size == 0 && variable.space != Space::reference) ||
-         std::ranges::any_of(prefixes,
-                             [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
 Build build_of(const KernelInfo& kernel, const ImageEntry& entry, const detail::SourceNotes* notes,
                bool with_uses) {
   Build build{entry.arch.number,    entry.format == Format::ptx,
@@ -33,6 +23,10 @@ Build build_of(const KernelInfo& kernel, const ImageEntry& entry, const detail::
     build.parameters.push_back({declared.size, declared.offset, declared.align, declared.kind,
                                 std::string(declared.type), declared.elements != 0, false,
                                 source != nullptr ? (*source)[build.parameters.size()] : nullptr});
+  }
+  if (notes != nullptr) {
+    const std::vector<std::string_view> names = notes->parameter_names(kernel);
+    for (std::size_t i = 0; i < names.size(); ++i) build.parameters[i].name = names[i];
   }
   if (!with_uses || !build.is_ptx) return build;
   for (const detail::ParameterUse& use : detail::read_parameter_uses(kernel)) {
@@ -60,6 +54,14 @@ Catalogue read_entry(const ImageEntry& entry, const detail::SourceNotes* notes, 
   return found;
 }
 
+/// Only a cubin has its offsets, and DWARF.
+Value merged(Value ptx, const Value& cubin) {
+  ptx.offset = cubin.offset;
+  if (cubin.source != nullptr) ptx.source = cubin.source;
+  if (!cubin.name.empty()) ptx.name = cubin.name;
+  return ptx;
+}
+
 /// One build for each architecture, with the cubin's own offsets where there is one.
 void settle(std::vector<Build>& builds) {
   for (const Build& ptx : builds) {
@@ -67,10 +69,8 @@ void settle(std::vector<Build>& builds) {
       if (!ptx.is_ptx || cubin.is_ptx ||
           !std::ranges::equal(ptx.parameters, cubin.parameters, {}, &Value::size, &Value::size))
         continue;
-      for (std::size_t i = 0; i < ptx.parameters.size(); ++i) {
-        const auto offset = cubin.parameters[i].offset;
-        (cubin.parameters[i] = ptx.parameters[i]).offset = offset;
-      }
+      for (std::size_t i = 0; i < ptx.parameters.size(); ++i)
+        cubin.parameters[i] = merged(ptx.parameters[i], cubin.parameters[i]);
     }
   }
   std::ranges::sort(builds, {},
@@ -96,7 +96,9 @@ class Collector {
       const auto [known, is_new] = all.variables.try_emplace(key, variable);
       count(known->second, is_new);
       Value& value = known->second.value;
-      if (value.ptx_type.empty() && value.size == variable.value.size) value = variable.value;
+      if (value.size != variable.value.size) continue;
+      value =
+          value.ptx_type.empty() ? merged(variable.value, value) : merged(value, variable.value);
     }
   }
 
@@ -135,6 +137,16 @@ std::vector<std::size_t> entries_to_read(const detail::ImageState& image,
 
 }  // namespace
 
+bool is_internal(const VariableInfo& variable, std::string_view name) {
+  constexpr std::string_view prefixes[] = {"$",      "__",       ".",     "_$",
+                                           "cuda::", "thrust::", "cub::", "cooperative_groups::"};
+  return variable.space == Space::shared || variable.name.starts_with("_ZZ") ||
+         variable.name.starts_with("_ZT") ||
+         (variable.size == 0 && variable.space != Space::reference) ||
+         std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
 Catalogue catalogue_of(const Image& image, Arch arch, bool with_uses) {
   const detail::ImageState& state = *detail::Access::state(image);
   const std::vector<std::size_t> chosen = select_entries(state, arch, false);
@@ -146,7 +158,9 @@ Catalogue catalogue_of(const Image& image, Arch arch, bool with_uses) {
   Collector collector;
   scan(state, entries, [&](std::size_t index, detail::ImageState::Unpacked& space) -> Sequel {
     const ImageEntry& entry = state.read(index, space, {});
-    return [&, index, found = read_entry(entry, state.source(space), with_uses)]() mutable {
+    const auto notes = state.source(space);
+    return [&, index, notes, found = read_entry(entry, notes.get(), with_uses)]() mutable {
+      if (notes) collector.all.type_owners.push_back(notes);
       collector.add(std::move(found), state.payloads()[index].fatbin);
     };
   });

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include <gantry/abi/type.hpp>
 #include <gantry/image/contents.hpp>
 
-// What an image offers a caller, without its code. Types from source last as long as the image.
+// What an image offers a caller, without its code.
 namespace gantry::program {
 
 /// A parameter or a variable.
@@ -56,7 +57,11 @@ struct Catalogue {
   std::map<std::string, CataloguedKernel> kernels;
   std::map<std::string, CataloguedVariable> variables;  ///< less the compiler's and libraries' own
   std::vector<std::string> targets;                     ///< "sm_90 cubin"
+  std::vector<std::shared_ptr<const void>> type_owners;
 };
+
+/// Whether a variable, with that name in the source, is the compiler's or a library's own.
+bool is_internal(const VariableInfo& variable, std::string_view name);
 
 /// Of what a GPU of that architecture would load, if one is stated. Bodies are read if `with_uses`.
 Catalogue catalogue_of(const Image& image, Arch arch, bool with_uses);

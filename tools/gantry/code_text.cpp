@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "check/cxx_text.hpp"
 #include "detail/format.hpp"
 #include "jit/guess.hpp"
+#include "macro_names.hpp"
 
 namespace gantry::program {
 namespace {
@@ -11,18 +13,6 @@ namespace {
 bool is_numeral(char c) { return c >= '0' && c <= '9'; }
 bool is_alphanumeric(char c) {
   return is_numeral(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
-bool is_common_macro(std::string_view word) {
-  constexpr std::string_view macros[] = {
-      "EOF",   "NULL", "BUFSIZ", "NAN",      "INFINITY", "EDOM",  "ERANGE", "NDEBUG", "assert",
-      "errno", "i386", "linux",  "offsetof", "stderr",   "stdin", "stdout", "unix"};
-  constexpr std::string_view prefixes[] = {"CU_",  "CUDA_", "GANTRY_", "BOOST_", "M_",
-                                           "FLT_", "DBL_",  "INT",     "UINT"};
-  return std::ranges::count(macros, word) != 0 || word.ends_with("_MAX") ||
-         word.ends_with("_MIN") || std::ranges::any_of(prefixes, [&](std::string_view prefix) {
-           return word.starts_with(prefix) && !word.ends_with('_');
-         });
 }
 
 }  // namespace
@@ -67,26 +57,38 @@ bool is_plain_type_name(std::string_view name) {
 }
 
 std::string Scope::claim(std::string_view wanted) {
-  constexpr std::size_t longest = 120;
-  std::string name;
-  for (const char c : wanted) {
-    if (name.size() >= longest) break;
-    if (is_alphanumeric(c)) {
-      name += c;
-    } else if (!name.empty()) {
-      if (!name.ends_with('_')) name += '_';
-      if (c == '*') name += "ptr_";
-    }
-  }
-  if (name.ends_with('_') && !wanted.ends_with('_')) name.pop_back();
+  std::string name = detail::flat_name(wanted);
   if (name.empty() || is_numeral(name[0])) name.insert(0, "n");
   if (!is_usable_name(name)) name += '_';
 
   std::string unique = name;
   if (!name.ends_with('_')) name += '_';
-  for (std::size_t number = 2; !taken_.insert(unique).second; ++number)
-    unique = name + std::to_string(number);
+  while (!taken_.insert(unique).second) unique = name + std::to_string(2 + repeats_[name]++);
   return unique;
+}
+
+std::vector<std::string> Scope::claim_all(const std::vector<std::string_view>& wanted) {
+  std::vector<std::string> names(wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (is_usable_name(wanted[i]) && taken_.emplace(wanted[i]).second) names[i] = wanted[i];
+  }
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (names[i].empty() && !wanted[i].empty()) names[i] = claim(wanted[i]);
+  }
+  return names;
+}
+
+std::string with_scope(std::string_view type, const Scope& hiding, std::string_view scope) {
+  std::string result;
+  for (std::size_t at = 0; at < type.size();) {
+    std::size_t end = at;
+    while (end < type.size() && (is_alphanumeric(type[end]) || type[end] == '_')) ++end;
+    const std::string word{type.substr(at, std::max<std::size_t>(end - at, 1))};
+    const bool stands_alone = !result.ends_with(':') && !type.substr(end).starts_with("::");
+    result += stands_alone && hiding.has(word) ? detail::text("::{}::{}", scope, word) : word;
+    at += word.size();
+  }
+  return result;
 }
 
 }  // namespace gantry::program

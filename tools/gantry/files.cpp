@@ -3,10 +3,14 @@
 #include <set>
 #include <system_error>
 
+#include "debug_notes.hpp"
+#include "dwarf.hpp"
 #include "image/image_state.hpp"
+#include "image/malformed.hpp"
 #include "image/text.hpp"
 #include "jit/build.hpp"
 #include "terminal.hpp"
+#include "triton.hpp"
 
 namespace gantry::program {
 namespace {
@@ -37,6 +41,78 @@ bool is_same_file(const std::string& a, const std::string& b) {
   return os::is_same_file(a, b);
 }
 
+/// The code can be used without its DWARF, so a fault in that is only a warning.
+void try_debug_notes(const std::string& path, std::string_view cubin, const ImageEntry& entry,
+                     std::shared_ptr<detail::SourceNotes>& notes) try {
+  add_debug_notes(cubin, entry, notes);
+} catch (const detail::Malformed& fault) {
+  remark(text("gantry: warning: {}: {}", name_of(path), fault.reason));
+}
+
+Image image_of(std::string name, std::string bytes, const detail::Describer& describer) {
+  return detail::Access::make<Image>(std::make_shared<const detail::ImageState>(
+      std::move(name), std::move(bytes), detail::Where{}, "", describer));
+}
+
+Image read_described(const std::string& path, const std::optional<TritonFacts>& triton) try {
+  const detail::Describer describer = [=](std::string_view code, const ImageEntry& entry,
+                                          auto& notes) {
+    if (triton) {
+      add_triton_notes(*triton, entry, notes);
+    } else if (entry.format == Format::cubin) {
+      try_debug_notes(path, code, entry, notes);
+    }
+  };
+  return path == "-" ? image_of(name_of(path), read_bytes(path), describer)
+                     : detail::image_from_file(path, describer, {});
+} catch (const ImageError& error) {
+  const std::string place = text("{}:{}:{}", name_of(path), error.line(), error.column());
+  const std::string_view message = error.what();
+  if (!message.starts_with(place + ": ")) throw;
+  throw PlacedError(place, message.substr(place.size() + 2));
+}
+
+detail::Compiled compile_text(const Source& source, const SourceOptions& options,
+                              const std::vector<Output>& outputs) {
+  CompileOptions all{.include_paths = options.include_paths,
+                     .defines = options.defines,
+                     .instantiations = options.instantiations,
+                     .flags = options.flags,
+                     .cache = !options.no_cache,
+                     .compiler = options.compiler == "nvcc" ? Compiler::nvcc : Compiler::nvrtc,
+                     .relocatable = options.relocatable,
+                     .lto = options.lto};
+  if (outputs.size() > 1) {
+    all.outputs = outputs;
+  } else {
+    all.arch = outputs.front().arch;
+    all.format = outputs.front().format;
+  }
+  return detail::compile_for(
+      source, all, detail::needs_device(all) ? first_device() : detail::TargetDevice{}, {});
+}
+
+/// Compiles the source once more, for its DWARF alone. The code stays that of `compiled`.
+Image with_debug_notes(const Input& compiled, SourceOptions options, Arch arch) try {
+  const std::string& path = compiled.files.front();
+  std::erase(options.flags, "--device-debug");
+  std::erase(options.flags, "-G");
+  options.flags.emplace_back("-G");
+  options.relocatable = options.relocatable || std::exchange(options.lto, false);
+  const Image debug =
+      compile_text({compiled.source, name_of(path)}, options, {{arch, Format::cubin}}).image;
+  return image_of(std::string(compiled.image.name()), std::string(compiled.image.bytes()),
+                  [=](std::string_view /*code*/, const ImageEntry& entry, auto& notes) {
+                    try_debug_notes(path, debug.bytes(), entry, notes);
+                  });
+} catch (const CompileError& error) {
+  remark(
+      text("gantry: warning: {} does not compile to a cubin with -G, so its types may be told in "
+           "part:\n{}",
+           name_of(compiled.files.front()), error.what()));
+  return compiled.image;
+}
+
 }  // namespace
 
 std::string name_of(const std::string& path) { return path == "-" ? "<stdin>" : path; }
@@ -49,16 +125,7 @@ std::string read_bytes(const std::string& path) {
   }
 }
 
-Image read_image(const std::string& path) try {
-  if (path != "-") return Image::from_file(path, {});
-  return detail::Access::make<Image>(
-      std::make_shared<const detail::ImageState>(name_of(path), read_bytes(path), detail::Where{}));
-} catch (const ImageError& error) {
-  const std::string place = text("{}:{}:{}", name_of(path), error.line(), error.column());
-  const std::string_view message = error.what();
-  if (!message.starts_with(place + ": ")) throw;
-  throw PlacedError(place, message.substr(place.size() + 2));
-}
+Image read_image(const std::string& path) { return read_described(path, read_triton_facts(path)); }
 
 std::string companion(const std::string& name) {
   for (const char* folder : {"../lib", GANTRY_BIN_TO_LIB, "."}) {
@@ -88,22 +155,7 @@ std::vector<Output> outputs_for(const std::vector<std::string>& archs) {
 Input compile_source(const std::string& path, const SourceOptions& options,
                      const std::vector<Output>& outputs) {
   const Source source{read_bytes(path), name_of(path)};
-  CompileOptions all{.include_paths = options.include_paths,
-                     .defines = options.defines,
-                     .instantiations = options.instantiations,
-                     .flags = options.flags,
-                     .cache = !options.no_cache,
-                     .compiler = options.compiler == "nvcc" ? Compiler::nvcc : Compiler::nvrtc,
-                     .relocatable = options.relocatable,
-                     .lto = options.lto};
-  if (outputs.size() > 1) {
-    all.outputs = outputs;
-  } else {
-    all.arch = outputs.front().arch;
-    all.format = outputs.front().format;
-  }
-  const detail::Compiled compiled = detail::compile_for(
-      source, all, detail::needs_device(all) ? first_device() : detail::TargetDevice{}, {});
+  const detail::Compiled compiled = compile_text(source, options, outputs);
   if (!compiled.image.warnings().empty()) remark(compiled.image.warnings());
 
   Input input{compiled.image, {path}, detail::normalise_text(source.text)};
@@ -116,10 +168,18 @@ Input compile_source(const std::string& path, const SourceOptions& options,
 
 Input read_or_compile(const std::string& path, const SourceOptions& options,
                       const std::vector<std::string>& archs) {
-  if (!path.ends_with(".cu") && !path.ends_with(".cuh")) return {read_image(path), {path}};
+  if (!path.ends_with(".cu") && !path.ends_with(".cuh")) {
+    const std::optional<TritonFacts> triton = read_triton_facts(path);
+    Input input{.image = read_described(path, triton), .files = {path}, .triton = triton};
+    if (triton) input.files.insert(input.files.end(), triton->files.begin(), triton->files.end());
+    return input;
+  }
   const Output any_current_gpu{{75}, Format::ptx};
-  return compile_source(path, options,
-                        archs.empty() ? std::vector{any_current_gpu} : outputs_for(archs));
+  const std::vector<Output> outputs =
+      archs.empty() ? std::vector{any_current_gpu} : outputs_for(archs);
+  Input input = compile_source(path, options, outputs);
+  if (can_read_dwarf()) input.image = with_debug_notes(input, options, outputs.back().arch);
+  return input;
 }
 
 void refuse_overwriting(const std::vector<std::string>& inputs,

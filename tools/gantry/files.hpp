@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "jit/request.hpp"
+#include "triton.hpp"
 
 // What the commands read and write. A path of "-" is standard input or output.
 namespace gantry::program {
@@ -15,6 +16,8 @@ namespace gantry::program {
 std::string name_of(const std::string& path);
 
 std::string read_bytes(const std::string& path);
+
+/// With the evidence of its DWARF, or of the files that Triton wrote beside it.
 Image read_image(const std::string& path);
 
 /// The path of a library that is built and installed with the program. Throws if it is not there.
@@ -27,6 +30,7 @@ struct Input {
   Image image;
   std::vector<std::string> files;  ///< all that it was made from
   std::string source = {};         ///< if it was compiled
+  std::optional<TritonFacts> triton = {};
 };
 
 /// GPU 0, for a command that states no architecture.
@@ -41,6 +45,7 @@ Input compile_source(const std::string& path, const SourceOptions& options,
                      const std::vector<Output>& outputs);
 
 /// A .cu file is compiled: for `archs` if there are any, and otherwise to PTX for any current GPU.
+/// It has the evidence of a second compile, for debugging, too.
 Input read_or_compile(const std::string& path, const SourceOptions& options,
                       const std::vector<std::string>& archs);
 

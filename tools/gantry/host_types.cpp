@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "abi/layout.hpp"
 #include "abi/spelling.hpp"
 #include "detail/format.hpp"
 #include "known_types.hpp"
@@ -20,16 +19,30 @@ std::string untyped(std::size_t size) { return text("gantry::Untyped<{}>", size)
 /// The spelling of a built-in type, unless the name is none, or not of that kind.
 std::string builtin(std::string_view name, Kind kind) {
   const detail::SpelledType type = detail::parse_type(name);
-  const bool is_portable = type.kind != Kind::opaque && type.size <= 8 && type.pointers.empty();
-  return is_portable && type.kind == kind ? type.base : "";
+  if (type.kind != kind || kind == Kind::opaque || !type.pointers.empty()) return "";
+  // The words `__int128` are no standard C++.
+  return type.size <= 8           ? type.base
+         : kind == Kind::floating ? ""
+                                  : number_like({.kind = kind, .size = type.size});
 }
 
-std::string number_like(const Type& type) {
-  if (type.kind == Kind::boolean) return "bool";
-  if (type.kind == Kind::floating) return type.size == 4 ? "float" : type.size == 8 ? "double" : "";
-  if (type.size == 16) return type.kind == Kind::signed_integer ? "__int128_t" : "__uint128_t";
-  if (type.size > 8 || !std::has_single_bit(type.size)) return "";
-  return text("std::{}int{}_t", type.kind == Kind::signed_integer ? "" : "u", type.size * 8);
+/// The standard's typedef that the source wrote, if it means the same to this host.
+std::string standard_alias(const Type& type) {
+  if (type.declaration == nullptr || type.kind == Kind::floating) return "";
+  const std::string alias = text("std::{}", detail::unqualified(type.declaration->alias));
+  const bool is_signed = type.kind == Kind::signed_integer;
+  const bool is_size = type.size == sizeof(std::size_t) &&
+                       (alias == (is_signed ? "std::ptrdiff_t" : "std::size_t") ||
+                        alias == (is_signed ? "std::intptr_t" : "std::uintptr_t"));
+  return is_size || alias == number_like(type) ? alias : "";
+}
+
+std::string number_from_source(const Type& type) {
+  if (std::string alias = standard_alias(type); !alias.empty()) return alias;
+  const std::string own = builtin(detail::canonical(type.name), type.kind);
+  // Code that was compiled on another system may have another long.
+  const bool is_other_long = (own == "long" || own == "unsigned long") && type.size != sizeof(long);
+  return own.empty() || is_other_long ? number_like(type) : own;
 }
 
 std::string from_declaration(const Value& value) {
@@ -44,146 +57,128 @@ std::string from_declaration(const Value& value) {
   return is_integer ? text("gantry::AnyInteger<{}>", value.size) : untyped(value.size);
 }
 
-std::string extents_of(const Type*& type) {
+/// What `T` and `T const` need to be, to be followed by a star.
+std::string with_const(const std::string& type, bool is_const) {
+  return !is_const ? type : type.ends_with('*') ? type + " const" : "const " + type;
+}
+
+/// DWARF tells no alignment, so that of a class may have to come from its members.
+std::size_t likely_alignment(const Type& type) {
+  if (type.align != 0) return type.align;
+  if (type.kind == Kind::array) return likely_alignment(*type.element);
+  std::size_t align = 1;
+  for (const detail::Member& member : members_of(type))
+    align = std::max(align, likely_alignment(*member.type));
+  return align;
+}
+
+/// Looks through a library's class for the user's type that it holds or points to.
+const Type* find_part(const Type& whole, std::string_view name, std::set<const Type*>& seen) {
+  if (!seen.insert(&whole).second) return nullptr;
+  if (whole.element != nullptr) return find_part(*whole.element, name, seen);
+  // DWARF may have the name without its namespace.
+  const std::string own = detail::canonical(whole.name);
+  if (own == name || name.ends_with("::" + own)) return &whole;
+  for (const detail::Member& member : members_of(whole)) {
+    if (const Type* part = find_part(*member.type, name, seen)) return part;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::string number_like(const Type& type) {
+  if (type.kind == Kind::boolean) return "bool";
+  if (type.kind == Kind::floating) return type.size == 4 ? "float" : type.size == 8 ? "double" : "";
+  if (type.size == 16) return type.kind == Kind::signed_integer ? "__int128_t" : "__uint128_t";
+  if (type.size > 8 || !std::has_single_bit(type.size)) return "";
+  return text("std::{}int{}_t", type.kind == Kind::signed_integer ? "" : "u", type.size * 8);
+}
+
+std::string take_extents(const Type*& type) {
   std::string extents;
   for (; type->kind == Kind::array; type = type->element)
     extents += text("[{}]", type->size / type->element->size);
   return extents;
 }
 
-/// What `T` and `T const` need to be, to be followed by a star.
-std::string with_const(const std::string& type, bool is_const) {
-  return !is_const ? type : type.ends_with('*') ? type + " const" : "const " + type;
-}
-
-}  // namespace
-
-std::string HostTypes::declared_elsewhere(const std::string& name) {
+HostTypes::Spelling HostTypes::declared_elsewhere(const std::string& name, const Type* type,
+                                                  Use use) {
+  detail::TypeStore store;
   if (const std::string_view header = toolkit_header_of(name); !header.empty()) {
-    headers_.insert(header);
-    return "::" + name;
+    // A struct of the user's own may have the name of one of the toolkit's.
+    const Type& known = *known_type(name, store);
+    if (type == nullptr || type->size == 0 || type->size == known.size) {
+      headers_.emplace(header);
+      return {name == "CUtensorMap_st" ? "::CUtensorMap" : "::" + name, known.align,
+              name != "__half2" && name != "__nv_bfloat162"};
+    }
   }
-  return users_own_ && is_plain_type_name(name) ? "::" + name : "";
+  std::string spelled = library_type(name, type, use);
+  if (spelled.empty() && users_own_ && is_plain_type_name(name)) spelled = "::" + name;
+  return {spelled, type != nullptr ? likely_alignment(*type) : 1};
 }
 
-std::string HostTypes::pointee(const Type& pointer) {
+std::string HostTypes::pointee(const Type& pointer, Use use, std::string_view hint) {
   const Type& element = *pointer.element;
-  const std::string type =
-      element.kind == Kind::array || element.kind == Kind::nothing ? "" : from_source(element);
+  const bool is_spelled = element.kind != Kind::array && element.kind != Kind::nothing;
+  const std::string type = is_spelled ? from_source(element, use, hint).text : "";
   return with_const(type.empty() ? "void" : type, pointer.points_to_const);
 }
 
-std::string HostTypes::from_source(const Type& type) {
-  if (type.kind == Kind::pointer) return pointee(type) + "*";
-  const std::string name = detail::canonical(type.name);
-  if (!is_compound(type) && (!type.is_enum || is_unnamed(type))) {
-    const std::string own = builtin(name, type.kind);
-    // Code that was compiled on another system may have another long.
-    const bool is_other_long =
-        (own == "long" || own == "unsigned long") && type.size != sizeof(long);
-    return own.empty() || is_other_long ? number_like(type) : own;
+HostTypes::Spelling HostTypes::from_source(const Type& type, Use use, std::string_view hint) {
+  if (type.kind == Kind::pointer) return {pointee(type, use, hint) + "*", type.size};
+  if (!is_compound(type) && !type.is_enum) return {number_from_source(type), type.size};
+  if (is_unknown(type)) return {};
+  if (type.declaration != nullptr && type.declaration->definition != nullptr)
+    return from_source(*type.declaration->definition, use, hint);
+  if (!is_unnamed(type)) {
+    Spelling declared = declared_elsewhere(detail::canonical(type.name), &type, use);
+    if (!declared.text.empty()) return declared;
   }
-  std::string declared = declared_elsewhere(name);
-  if (!declared.empty() || type.size == 0) return declared;
-  return type.is_enum && number_like(type).empty() ? "" : mirror(type);
+  if (type.size == 0 || (type.is_enum && number_like(type).empty())) return {};
+  const bool has_enumerators =
+      type.declaration != nullptr && !type.declaration->enumerators.empty();
+  if (type.is_enum && is_unnamed(type) && !has_enumerators) return {number_like(type), type.size};
+  return mirror(type, use, hint);
 }
 
-/// A struct that a field points to is described without its own fields, so it gets a mirror only
-/// once something has them.
-std::string HostTypes::mirror(const Type& type) {
-  const std::string original = detail::canonical(type.name);
-  if (type.kind == Kind::opaque && !mirrors_.contains(original)) return "";
-  if (unfinished_.erase(original) != 0) definitions_ += text("struct {};\n", mirrors_[original]);
-  const auto [known, is_new] = mirrors_.try_emplace(original);
-  if (!is_new) return known->second;
-
-  const std::string name = known->second = scope_.claim(original);
-  const std::string note = name == original ? "" : text("/// {}\n", comment_text(original));
-  if (type.is_enum) {
-    definitions_ += text("{}enum class {} : {} {{}};\n\n", note, name, number_like(type));
-    return name;
-  }
-  std::size_t natural = 1;
-  bool is_packed = false;
-  for (const detail::Field& field : fields(type)) {
-    natural = std::max(natural, field.type->align);
-    is_packed = is_packed || field.type->align > type.align ||
-                detail::align_up(field.offset, field.type->align) != field.offset;
-  }
-  unfinished_.insert(original);
-  const std::string members = mirrored_fields(type, is_packed);
-  unfinished_.erase(original);
-  const std::string align =
-      type.align != (is_packed ? 1 : natural) ? text("alignas({}) ", type.align) : "";
-  const std::string definition = text("{}struct {}{} {{\n{}}};\n", note, align, name, members);
-  definitions_ +=
-      is_packed ? text("#pragma pack(push, 1)\n{}#pragma pack(pop)\n", definition) : definition;
-  definitions_ += text("static_assert(sizeof({}) == {});\n\n", name, type.size);
-  return name;
-}
-
-std::string HostTypes::mirrored_fields(const Type& record, bool is_packed) {
-  Scope names;
-  std::string lines;
-  std::size_t end = 0;
-  // Private members, unions and bit-fields are not described, so their bytes stay bytes.
-  const auto reach = [&](std::size_t offset, std::size_t align) {
-    if (detail::align_up(end, is_packed ? 1 : align) < offset)
-      lines += text("  unsigned char {}[{}] = {{}};\n", names.claim(text("bytes_at_{}", end)),
-                    offset - end);
-  };
-  for (const detail::Field& field : fields(record)) {
-    reach(field.offset, field.type->align);
-    const std::string name =
-        is_usable_name(field.name) ? std::string(field.name) : names.claim(field.name);
-    lines += text("  {};\n", member(*field.type, name, is_packed));
-    end = field.offset + field.type->size;
-  }
-  reach(record.size, record.align);
-  return lines;
-}
-
-std::string HostTypes::member(const Type& type, const std::string& name, bool is_packed) {
-  const Type* element = &type;
-  const std::string extents = extents_of(element);
-  const std::string spelled = element->kind == Kind::pointer
-                                  ? text("gantry::DevicePtr<{}>", pointee(*element))
-                                  : from_source(*element);
-  // A member may not hide the type that it has.
-  if (!spelled.empty())
-    return text("{}{} {}{}", spelled == name ? (element->is_enum ? "enum " : "struct ") : "",
-                spelled, name, extents);
-  return text("{}unsigned char {}[{}]", is_packed ? "" : text("alignas({}) ", type.align), name,
-              type.size);
-}
-
-std::string HostTypes::from_name(const detail::SpelledType& spelled, std::size_t size) {
+std::string HostTypes::from_name(const detail::SpelledType& spelled, const Type* context, Use use) {
   if (!spelled.is_known) return "";
-  std::string type = spelled.kind == Kind::opaque ? declared_elsewhere(spelled.base)
-                                                  : builtin(spelled.base, spelled.kind);
-  if (spelled.pointers.empty()) {
-    // Code for Windows has a narrower long.
-    return spelled.kind != Kind::opaque && spelled.size == 0 && size != sizeof(long)
-               ? number_like({.kind = spelled.kind, .size = size})
-               : type;
-  }
-  if (type.empty()) type = "void";
+  std::set<const Type*> seen;
+  const Type* part = context != nullptr && spelled.kind == Kind::opaque
+                         ? find_part(*context, spelled.base, seen)
+                         : nullptr;
+  std::string type = part != nullptr ? from_source(*part, use, "").text
+                     : spelled.kind == Kind::opaque
+                         ? declared_elsewhere(spelled.base, nullptr, use).text
+                         : builtin(spelled.base, spelled.kind);
+  if (type.empty() && !spelled.pointers.empty()) type = "void";
   for (std::size_t level = spelled.pointers.size(); level-- > 0;)
     type = with_const(type, spelled.pointers[level]) + "*";
   return type;
 }
 
 std::string HostTypes::parameter(const Value& value, const detail::SpelledType* spelled) {
-  const std::string type = value.source != nullptr ? from_source(*value.source)
-                           : spelled != nullptr    ? from_name(*spelled, value.size)
-                                                   : "";
+  std::string type =
+      value.source != nullptr ? from_source(*value.source, Use::value, value.name).text : "";
+  if (type.empty() && spelled != nullptr) {
+    // Code for Windows has a narrower long.
+    const bool is_other_long = spelled->is_known && spelled->pointers.empty() &&
+                               spelled->kind != Kind::opaque && spelled->size == 0 &&
+                               value.size != sizeof(long);
+    type = is_other_long ? number_like({.kind = spelled->kind, .size = value.size})
+                         : from_name(*spelled, nullptr, Use::value);
+  }
+  define_pointees();
   return type.empty() ? from_declaration(value) : type;
 }
 
-std::string HostTypes::variable(const Value& value) {
+std::string HostTypes::variable(const Value& value, std::string_view name) {
   if (const Type* element = value.source) {
-    const std::string extents = extents_of(element);
-    const std::string type = from_source(*element);
+    const std::string extents = take_extents(element);
+    const std::string type = from_source(*element, Use::value, name).text;
+    define_pointees();
     return type.empty() ? untyped(value.size) : type + extents;
   }
   const std::size_t width = value.ptx_type == ".f32" ? 4 : value.ptx_type == ".f64" ? 8 : 0;

@@ -1,3 +1,5 @@
+#include "catalogue.hpp"
+#include "check/names.hpp"
 #include "commands.hpp"
 #include "files.hpp"
 #include "listing.hpp"
@@ -9,13 +11,16 @@ namespace {
 
 /// A corrupt entry does not hide the others.
 Listing list_entry(const detail::ImageState& image, std::size_t index,
-                   detail::ImageState::Unpacked& space, const std::string& pattern) {
+                   detail::ImageState::Unpacked& space, const std::string& pattern,
+                   bool is_source) {
   try {
-    Listing listing{image, index, image.read(index, space, {}), image.source(space)};
+    Listing listing{image, index, image.read(index, space, {}), image.source(space).get()};
     for (const KernelInfo& kernel : listing.entry.kernels) {
       if (matches(pattern, kernel.name)) listing.kernels.push_back(&kernel);
     }
     for (const VariableInfo& variable : listing.entry.variables) {
+      // NVRTC emits hundreds of libcu++'s constants for source that includes one of its headers.
+      if (is_source && is_internal(variable, detail::source_name(variable.name).name)) continue;
       if (pattern.empty()) listing.variables.push_back(&variable);
     }
     return listing;
@@ -29,8 +34,9 @@ Listing list_entry(const detail::ImageState& image, std::size_t index,
 
 Status inspect(const InspectOptions& options) {
   const Arch arch = arch_option(options.arch);
-  const Image handle = read_image(options.file);
-  const detail::ImageState& image = *detail::Access::state(handle);
+  const auto archs = options.arch.empty() ? std::vector<std::string>{} : std::vector{options.arch};
+  const Input input = read_or_compile(options.file, options.source, archs);
+  const detail::ImageState& image = *detail::Access::state(input.image);
   const std::vector<std::size_t> entries = select_entries(image, arch, true);
 
   std::size_t shown = 0;
@@ -38,7 +44,7 @@ Status inspect(const InspectOptions& options) {
   std::string first_error;
   if (options.json) print("{\"schema\": 1, \"images\": [\n");
   scan(image, entries, [&](std::size_t index, detail::ImageState::Unpacked& space) -> Sequel {
-    const Listing listing = list_entry(image, index, space, options.kernel);
+    const Listing listing = list_entry(image, index, space, options.kernel, !input.source.empty());
     if (!options.kernel.empty() && listing.kernels.empty() && listing.error.empty()) return [] {};
     return [&, error = listing.error, lines = options.json ? as_json(listing) : as_table(listing)] {
       if (shown++ != 0) print(options.json ? ",\n" : "\n");

@@ -1,6 +1,7 @@
 // Written as it goes: a tree of cuBLAS's kernels would take longer to build than the library to
 // read.
 
+#include "abi/declaration.hpp"
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
 #include "detail/format.hpp"
@@ -17,28 +18,52 @@ std::string number_or_null(const std::optional<Number>& number) {
   return number ? std::to_string(*number) : "null";
 }
 
-std::string fields_json(const detail::Type& type) {
-  std::vector<std::string> items;
-  for (const detail::Field& field : fields(type)) {
-    items.push_back(text(R"({{"name": {}, "offset": {}, "size": {}, "type": {}{}}})",
-                         json_string(field.name), field.offset, field.type->size,
-                         json_string(spelling(*field.type)), fields_json(*field.type)));
-  }
-  return items.empty() ? "" : text(R"(, "fields": [{}])", detail::join(items, ", "));
+std::string source_json(const detail::Type& type);
+
+std::string member_json(const detail::Member& member) {
+  const std::string bits =
+      member.bits != 0 ? text(R"(, "bit_offset": {}, "bits": {})", member.bit_offset, member.bits)
+                       : "";
+  return text(R"({{"name": {}, "offset": {}, "size": {}{}{}}})", json_string(member.name),
+              member.bit_offset / 8, member.type->size, bits, source_json(*member.type));
 }
 
 std::string source_json(const detail::Type& type) {
-  return text(R"(, "type": {}{})", json_string(spelling(type)), fields_json(type));
+  std::string out = text(R"(, "type": {})", json_string(spelling(type)));
+  const auto add_list = [&](std::string_view key, const std::vector<std::string>& items) {
+    if (!items.empty()) out += text(R"(, "{}": [{}])", key, detail::join(items, ", "));
+  };
+  // Fields never share bytes, so the other members have a key of their own.
+  std::vector<std::string> apart;
+  std::vector<std::string> sharing;
+  for (const detail::Member& member : members_of(type))
+    (is_union(type) || member.bits != 0 || member.name.empty() ? sharing : apart)
+        .push_back(member_json(member));
+  add_list("fields", apart);
+  add_list("shared_fields", sharing);
+  if (type.declaration == nullptr) return out;
+
+  if (!type.declaration->alias.empty())
+    out += text(R"(, "typedef": {})", json_string(type.declaration->alias));
+  std::vector<std::string> enumerators;
+  enumerators.reserve(type.declaration->enumerators.size());
+  for (const auto& [name, value] : type.declaration->enumerators)
+    enumerators.push_back(text(R"({{"name": {}, "value": {}}})", json_string(name), value));
+  add_list("enumerators", enumerators);
+  return out;
 }
 
 void add_kernel(std::string& out, const KernelInfo& kernel, const detail::SourceNotes* notes) {
   const auto* source = notes != nullptr ? notes->parameters_of(kernel) : nullptr;
+  const auto names =
+      notes != nullptr ? notes->parameter_names(kernel) : std::vector<std::string_view>{};
   out += text(R"({{"name": {}, "demangled": {}, "params": [)", json_string(kernel.name),
               json_string(detail::demangled(kernel.name)));
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
     const ParameterInfo& parameter = kernel.parameters[i];
     out += text(R"({}{{"offset": {}, "size": {})", i == 0 ? "" : ", ",
                 number_or_null(parameter.offset), parameter.size);
+    if (!names.empty() && !names[i].empty()) out += text(R"(, "name": {})", json_string(names[i]));
     if (parameter.align != 0) out += text(R"(, "align": {})", parameter.align);
     if (!parameter.type.empty()) out += text(R"(, "ptx_type": {})", json_string(parameter.type));
     if (source != nullptr) out += source_json(*(*source)[i]);
@@ -51,6 +76,8 @@ void add_kernel(std::string& out, const KernelInfo& kernel, const detail::Source
   add_bound("max_block", kernel.max_block);
   add_bound("required_block", kernel.required_block);
   add_bound("cluster", kernel.cluster);
+  if (kernel.max_cluster_blocks)
+    out += text(R"(, "max_cluster_blocks": {})", *kernel.max_cluster_blocks);
   if (kernel.line != 0) out += text(R"(, "line": {})", kernel.line);
   out += '}';
 }

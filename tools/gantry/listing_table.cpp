@@ -1,3 +1,4 @@
+#include "abi/declaration.hpp"
 #include "abi/spelling.hpp"
 #include "check/names.hpp"
 #include "listing.hpp"
@@ -23,19 +24,38 @@ std::string row(std::string_view number, std::string_view offset, std::string_vi
   return line.erase(line.find_last_not_of(' ') + 1) + "\n";
 }
 
-std::string field_rows(const detail::Type& type, std::size_t start, std::size_t depth) {
+/// A number by the typedef that the source used.
+std::string written_type(const detail::Type& type) {
+  return type.declaration != nullptr && !type.declaration->alias.empty()
+             ? std::string(type.declaration->alias)
+             : spelling(type);
+}
+
+std::string member_rows(const detail::Type& type, std::size_t start, std::size_t depth) {
   std::string lines;
-  for (const detail::Field& field : fields(type)) {
-    lines += row("", text("{}", start + field.offset), text("{}", field.type->size),
-                 text("{:{}}{} {}", "", 2 * depth, spelling(*field.type), field.name));
-    lines += field_rows(*field.type, start + field.offset, depth + 1);
+  if (type.declaration != nullptr) {
+    for (const auto& [name, value] : type.declaration->enumerators)
+      lines += row("", "", "", text("{:{}}{} = {}", "", 2 * depth, name, value));
+  }
+  for (const detail::Member& member : members_of(type)) {
+    const std::size_t offset = start + (member.bit_offset / 8);
+    const std::string declared =
+        text("{:{}}{} {}", "", 2 * depth, written_type(*member.type), member.name);
+    lines += member.bits != 0
+                 ? row("", text("{}.{}", offset, member.bit_offset % 8), "",
+                       text("{} : {}", declared, member.bits))
+                 : row("", text("{}", offset), text("{}", member.type->size), declared);
+    lines += member_rows(*member.type, offset, depth + 1);
   }
   return lines;
 }
 
 std::string parameter_rows(const KernelInfo& kernel, const detail::SourceName& name,
-                           const std::vector<const detail::Type*>* source) {
+                           const detail::SourceNotes* notes) {
   if (kernel.parameters.empty()) return "";
+  const auto* source = notes != nullptr ? notes->parameters_of(kernel) : nullptr;
+  const auto names =
+      notes != nullptr ? notes->parameter_names(kernel) : std::vector<std::string_view>{};
   const bool is_spelled = name.parameters && name.parameters->size() == kernel.parameters.size();
   std::string lines = row("#", "offset", "size", "type");
   std::size_t end = 0;
@@ -47,15 +67,17 @@ std::string parameter_rows(const KernelInfo& kernel, const detail::SourceName& n
     end = offset + parameter.size;
 
     const std::string declared = declared_text(parameter);
-    const std::string spelled = source != nullptr ? spelling(*(*source)[i])
-                                : is_spelled      ? (*name.parameters)[i].spelling
-                                                  : "";
+    std::string spelled = source != nullptr ? written_type(*(*source)[i])
+                          : is_spelled      ? (*name.parameters)[i].spelling
+                                            : "";
+    if (!names.empty() && !names[i].empty())
+      spelled += text("{}{}", spelled.empty() ? "" : " ", names[i]);
     const char* no_offset = parameter.kind == DeclaredKind::reference ? "-" : "unknown";
     lines += row(text("{}", i), parameter.offset ? text("{}", offset) : no_offset,
                  text("{}", parameter.size),
                  spelled.empty() || declared.empty() ? spelled + declared
                                                      : text("{}  ({})", spelled, declared));
-    if (source != nullptr && parameter.offset) lines += field_rows(*(*source)[i], offset, 1);
+    if (source != nullptr && parameter.offset) lines += member_rows(*(*source)[i], offset, 1);
   }
   return lines;
 }
@@ -64,7 +86,7 @@ std::string kernel_block(const KernelInfo& kernel, const detail::SourceNotes* no
   const detail::SourceName name = detail::source_name(kernel.name);
   std::string lines = text("\n  kernel {}\n", styled(Style::bold, name.name));
   if (name.name != printable(kernel.name)) lines += text("    symbol {}\n", printable(kernel.name));
-  lines += parameter_rows(kernel, name, notes != nullptr ? notes->parameters_of(kernel) : nullptr);
+  lines += parameter_rows(kernel, name, notes);
 
   std::vector<std::string> facts;
   if (const auto bytes = parameter_bytes(kernel))
@@ -73,6 +95,8 @@ std::string kernel_block(const KernelInfo& kernel, const detail::SourceNotes* no
   if (kernel.required_block)
     facts.push_back("block exactly " + dimensions_text(kernel.required_block));
   if (kernel.cluster) facts.push_back("cluster " + dimensions_text(kernel.cluster));
+  if (kernel.max_cluster_blocks)
+    facts.push_back("cluster of at most " + counted(*kernel.max_cluster_blocks, "block"));
   if (kernel.line != 0) facts.push_back(text("line {}", kernel.line));
   return facts.empty() ? lines : text("{}    {}\n", lines, detail::join(facts, ", "));
 }

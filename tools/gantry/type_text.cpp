@@ -23,8 +23,6 @@ bool is_device_pointer(std::string_view name) {
   return is_among(name, {"DevicePtr", "::DevicePtr", "gantry::DevicePtr", "::gantry::DevicePtr"});
 }
 
-bool is_function(const Type& type) { return type.size == 0 && type.name.ends_with(')'); }
-
 /// On one line. Other text keeps its blanks, since `--instantiate` may have had the same.
 std::string without_comments(std::string_view words) {
   if (words.find_first_of("\n/") == std::string_view::npos) return std::string(words);

@@ -1,0 +1,109 @@
+import unittest
+from pathlib import Path
+
+from harness import NAMES_STRUCTS, Case
+
+SHAPES = """
+#include <cstdint>
+#include <cuda_bf16.h>
+enum class Wrap : char { clamp, mirror = 3, none = -1 };
+struct Tagged { int tag; };
+struct Job : Tagged {
+  float weights[3];
+  unsigned low : 3, high : 5;
+  __nv_bfloat16* data;
+ private:
+  double secret;
+};
+namespace image { struct Size { int width, height; }; }
+extern "C" __global__ void run(const float* input, std::int64_t count, Job job, Wrap wrap,
+                               const image::Size* unused) {
+  *job.data = input[count + int(wrap)];
+}
+static __global__ void hidden(image::Size size, int* out) { *out = size.width; }
+void use() { hidden<<<1, 1>>>({}, nullptr); }
+__constant__ image::Size limits;
+"""
+DEVICE_ONLY = SHAPES.replace("void use()", "// ")
+
+
+class Dwarf(Case):
+    def require_shapes(self, *arguments):
+        (image,) = self.images(*arguments)
+        (kernel,) = (kernel for kernel in image["kernels"] if kernel["name"] == "run")
+        _, count, job, wrap, unused = parameters = kernel["params"]
+        self.assertEqual(
+            [parameter["name"] for parameter in parameters],
+            ["input", "count", "job", "wrap", "unused"],
+        )
+        self.assertIn("int64_t", count["typedef"])
+        self.assertEqual(
+            [(field["name"], field["offset"], field["type"]) for field in job["fields"]],
+            [
+                ("tag", 0, "int"),
+                ("weights", 4, "float[3]"),
+                ("data", 24, "__nv_bfloat16*"),
+                ("secret", 32, "double"),
+            ],
+        )
+        self.assertEqual(
+            [(field["name"], field["bit_offset"], field["bits"]) for field in job["shared_fields"]],
+            [("low", 128, 3), ("high", 131, 5)],
+        )
+        self.assertEqual(
+            [(enumerator["name"], enumerator["value"]) for enumerator in wrap["enumerators"]],
+            [("clamp", 0), ("mirror", 3), ("none", -1)],
+        )
+        self.assertRegex(unused["type"], r"^const (image::)?Size\*$")
+
+    def test_a_debug_cubin_of_nvcc(self):
+        self.require_shapes(self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-arch=sm_90"))
+
+    def test_relocatable_and_linked_cubins(self):
+        self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-rdc=true", "-arch=sm_80")
+        self.require_shapes("k.cubin")
+        other = "struct Other { short a; }; __global__ void other(Other* o) { o->a = 1; }"
+        self.nvcc("o.cubin", other, "-cubin", "-G", "-rdc=true", "-arch=sm_80")
+        self.gantry("link", "o.cubin", "k.cubin", "--arch=sm_80", "-o", "linked.cubin")
+        self.require_shapes("linked.cubin")
+
+    def test_a_debug_cubin_in_an_object_file(self):
+        self.require_shapes(
+            self.nvcc("k.o", SHAPES, "-c", "-G", "-gencode=arch=compute_90,code=sm_90")
+        )
+
+    @NAMES_STRUCTS
+    def test_source_through_either_compiler(self):
+        self.require_shapes(self.write("device.cu", DEVICE_ONLY))
+        self.require_shapes(self.write("whole.cu", SHAPES), "--compiler=nvcc")
+
+    def test_check_refuses_what_sizes_alone_would_pass(self):
+        self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-arch=sm_90")
+        size = "namespace image { struct Size { int %s; }; } hidden(image::Size, int*)"
+        self.gantry("check", "--strict", "k.cubin", size % "width, height")
+        report = self.gantry("check", "k.cubin", size % "height, width", status=1).out
+        self.assertIn("parameter 0 (size) has width at offset 4 on the host and 0 on", report)
+        run = "run(const %s*, long, gantry::Untyped<40>, gantry::Untyped<1>, const void*)"
+        self.gantry("check", "k.cubin", run % "float")
+        self.assertIn("(input) is", self.gantry("check", "k.cubin", run % "int", status=1).out)
+
+    def test_a_parameter_that_the_dwarf_lacks_shifts_no_other(self):
+        source = """struct Big { int a[5]; };
+            extern "C" __global__ void k(int first, const __grid_constant__ Big big, float* last) {}"""
+        (image,) = self.images(self.nvcc("k.cubin", source, "-cubin", "-G", "-arch=sm_90"))
+        first, _, last = image["kernels"][0]["params"]
+        self.assertEqual((first["name"], last["name"], last["type"]), ("first", "last", "float*"))
+
+    def test_damaged_dwarf_is_a_warning(self):
+        whole = Path(self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-arch=sm_90")).read_bytes()
+        # A unit's header has its version, the offset of its abbreviations and its address size.
+        header = b"\x02\x00\x00\x00\x00\x00\x08\x01"
+        self.assertEqual(whole.count(header), 1)
+        self.write("bad.cubin", whole.replace(header, b"\x63" + header[1:]))
+        result = self.gantry("inspect", "bad.cubin")
+        self.assertIn("warning: bad.cubin: its DWARF cannot be read", result.err)
+        self.assertIn("kernel run", result.out)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
