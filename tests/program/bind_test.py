@@ -137,6 +137,28 @@ class Bind(Case):
             """
         self.run_with(body, "k.hpp", "k.cpp")
 
+    @NAMES_STRUCTS
+    def test_a_mirror_holds_values_as_the_original_does(self):
+        source = """#include <cuda/std/mdspan>
+            enum Level { none, low, high, top };
+            struct Row { char tag; alignas(16) float ends[2]; Level level : 2; };
+            using Grid = cuda::std::mdspan<float, cuda::std::dextents<int, 2>>;
+            extern "C" __global__ void k(Row row, Grid grid) { grid(0, 0) = row.ends[0]; }"""
+        self.gantry("bind", self.write("k.cu", source), "-o", "k.hpp", "--embed", "k.cpp")
+        body = """using namespace kernels::k;
+            const Row row{1, {2, 3}, Level::top};
+            if (row.ends[1] != 3 || row.level != Level::top) return 1;
+            load(context).k(nullptr, {1, 1}, row, cuda::std::mdspan<float, cuda::std::dextents<int, 2>>{});"""
+        self.run_with(body, "k.hpp", "k.cpp")
+
+    @NAMES_STRUCTS
+    def test_an_included_type_keeps_its_namespace_in_a_template(self):
+        self.write("size.hpp", "namespace image { struct Size { int width; }; }")
+        source = '#include <cuda/std/span>\n#include "size.hpp"\n'
+        source += "__global__ void k(cuda::std::span<image::Size> all) { all[0].width = 1; }"
+        header = self.gantry("bind", self.write("k.cu", source), "--include", "size.hpp").out
+        self.assertIn("span<::image::Size> all", header)
+
     def test_no_name_is_one_of_the_hosts_macros(self):
         self.gantry("bind", self.write("k.cu", NAMED), "-o", "k.hpp")
         defined = self.execute(

@@ -94,6 +94,23 @@ class Dwarf(Case):
         first, _, last = image["kernels"][0]["params"]
         self.assertEqual((first["name"], last["name"], last["type"]), ("first", "last", "float*"))
 
+    @NAMES_STRUCTS
+    def test_source_does_not_differ_from_its_own_debug_cubin(self):
+        source = """#include <cuda/std/mdspan>
+            struct Unused { int a; };
+            __global__ void k(const __grid_constant__ Unused u, float* __restrict__ out) { *out = 1; }
+            extern "C" __global__ void m(cuda::std::mdspan<float, cuda::std::dextents<int, 2>> v) { v(0, 0) = 1; }"""
+        self.nvcc("k.cubin", source, "-cubin", "-G", "-arch=sm_90")
+        self.assertNotIn(
+            "changed kernel", self.gantry("diff", self.write("own.cu", source), "k.cubin").out
+        )
+
+    def test_diff_sees_bases_change_places(self):
+        source = "struct A { int v; }; struct B { int v; }; struct P : %s {};"
+        source += "__global__ void k(P p, int* out) { *out = p.A::v; }"
+        old, new = self.write("old.cu", source % "A, B"), self.write("new.cu", source % "B, A")
+        self.assertIn("field A_v: offset 0 -> 4", self.gantry("diff", old, new, status=1).out)
+
     def test_damaged_dwarf_is_a_warning(self):
         whole = Path(self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-arch=sm_90")).read_bytes()
         # A unit's header has its version, the offset of its abbreviations and its address size.

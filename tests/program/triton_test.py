@@ -36,10 +36,20 @@ class Triton(Case):
 
     def test_the_header_has_names_types_and_metadata(self):
         header = " ".join(self.gantry("bind", "copy_tile.ptx", "--depfile=d", "-o-").out.split())
-        self.assertIn("TritonKernel<void(float* x, int side, void* global_scratch)>", header)
+        self.assertIn(
+            "TritonKernel<void(float* x, std::int32_t side, void* global_scratch)>", header
+        )
         self.assertIn(".warps = 8, .shared_bytes = 4104, .scratch_bytes = 128,", header)
         self.assertIn(".unused_pointers = 1, .divisibility = {16, 16, 128}", header)
         self.assertRegex(Path("d").read_text(), r"(?s)copy_tile\.json.*copy_tile\.ttir")
+
+    def test_diff_sees_a_new_assumption(self):
+        shutil.copytree(HERE.parent / "triton", "old")
+        self.edit("old/scale_add.ttir", "%count: i32 {tt.divisibility = 16 : i32}", "%count: i32")
+        report = self.gantry("diff", "old/scale_add.ptx", "scale_add.ptx", status=1).out
+        self.assertIn("parameter 4 is taken to be a multiple of: 1 -> 16", report)
+        report = self.gantry("diff", "scale_add.ptx", "old/scale_add.ptx").out
+        self.assertIn("the values of its constexpr arguments", report)
 
     def test_without_the_ir_the_types_are_the_ptxs(self):
         Path("scale_add.ttir").unlink()

@@ -42,6 +42,12 @@ class Differ {
     }
   }
 
+  void report_triton(const std::optional<TritonFacts>& before,
+                     const std::optional<TritonFacts>& after) {
+    if (before && after && before->kernel == after->kernel)
+      show_changes("the Triton metadata of", before->kernel, changes_between(*before, *after));
+  }
+
   /// Code that is there only as LTO IR, or in a format that is unknown, may have any kernels.
   void note_unreadable_code(const Image& image, Arch arch) {
     const detail::ImageState& state = *detail::Access::state(image);
@@ -113,8 +119,10 @@ Status diff(const DiffOptions& options) {
     throw Error("standard input can be read only once");
   const Arch arch = arch_option(options.arch);
   const auto archs = options.arch.empty() ? std::vector<std::string>{} : std::vector{options.arch};
-  const Image old_image = read_or_compile(options.old_file, options.source, archs).image;
-  const Image new_image = read_or_compile(options.new_file, options.source, archs).image;
+  const Input old_input = read_or_compile(options.old_file, options.source, archs);
+  const Input new_input = read_or_compile(options.new_file, options.source, archs);
+  const Image& old_image = old_input.image;
+  const Image& new_image = new_input.image;
   const Catalogue before = catalogue_of(old_image, arch, false);
   const Catalogue after = catalogue_of(new_image, arch, false);
 
@@ -125,6 +133,7 @@ Status diff(const DiffOptions& options) {
   differ.note_unreadable_code(old_image, arch);
   differ.note_unreadable_code(new_image, arch);
   differ.report("kernel", before.kernels, after.kernels);
+  differ.report_triton(old_input.triton, new_input.triton);
   differ.report("variable", before.variables, after.variables);
   differ.show_unseen(options.strict);
   print(differ.summary() + "\n");

@@ -257,8 +257,7 @@ const Type& DwarfTypes::enumeration(const DwarfEntry& type) {
   }
   const bool has_negative =
       std::ranges::any_of(declaration.enumerators, [](const auto& one) { return one.value < 0; });
-  const Kind guess =
-      has_negative || size == sizeof(int) ? Kind::signed_integer : Kind::unsigned_integer;
+  const Kind guess = has_negative ? Kind::signed_integer : Kind::unsigned_integer;
   const std::string name = outline != nullptr ? std::string(outline->name) : written_name(type);
   return store_.add({.kind = outline != nullptr && outline->is_enum ? outline->kind : guess,
                      .is_enum = true,
@@ -301,6 +300,7 @@ const Type& DwarfTypes::record(const DwarfEntry& type, Reach reach, int depth) {
 std::vector<Member> DwarfTypes::members(const DwarfEntry& type, int depth) {
   const bool may_overlap = type.tag() == DW_TAG_union_type;
   std::vector<Member> all;
+  std::map<const char*, std::string_view> base_of;  // by the address of an inherited member's name
   for (const DwarfEntry& entry : type.children()) {
     const bool is_data = entry.tag() == DW_TAG_member && !entry.has(DW_AT_declaration);
     if (!is_data && !is_base_entry(entry)) continue;
@@ -310,6 +310,7 @@ std::vector<Member> DwarfTypes::members(const DwarfEntry& type, int depth) {
     if (is_base_entry(entry) || (is_anonymous && !may_overlap && !is_union(*member.type))) {
       for (Member& inner : members_of(*member.type)) {
         inner.bit_offset += member.bit_offset;
+        if (is_base_entry(entry)) base_of[inner.name.data()] = member.type->name;
         all.push_back(inner);
       }
     } else if (is_anonymous || !member.name.empty()) {
@@ -323,7 +324,14 @@ std::vector<Member> DwarfTypes::members(const DwarfEntry& type, int depth) {
   });
   if (!may_overlap) drop_overlapping(all);
 
-  // A member that a later one hides gets a number.
+  // An inherited member that shares its name takes its base's too, and failing that a number.
+  std::map<std::string_view, std::size_t> namesakes;
+  for (const Member& member : all) ++namesakes[member.name];
+  for (Member& member : all) {
+    const auto base = base_of.find(member.name.data());
+    if (!member.name.empty() && namesakes[member.name] > 1 && base != base_of.end())
+      member.name = store_.keep(text("{}_{}", detail::flat_name(base->second), member.name));
+  }
   std::map<std::string_view, std::size_t> uses;
   for (Member& member : std::views::reverse(all)) {
     if (!member.name.empty() && ++uses[member.name] > 1)

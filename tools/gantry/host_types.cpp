@@ -39,6 +39,7 @@ std::string standard_alias(const Type& type) {
 
 std::string number_from_source(const Type& type) {
   if (std::string alias = standard_alias(type); !alias.empty()) return alias;
+  if (type.is_wildcard) return number_like(type);
   const std::string own = builtin(detail::canonical(type.name), type.kind);
   // Code that was compiled on another system may have another long.
   const bool is_other_long = (own == "long" || own == "unsigned long") && type.size != sizeof(long);
@@ -143,16 +144,18 @@ HostTypes::Spelling HostTypes::from_source(const Type& type, Use use, std::strin
   return mirror(type, use, hint);
 }
 
+std::string HostTypes::class_named(const std::string& name, const Type* context, Use use) {
+  std::set<const Type*> seen;
+  const Type* part = context != nullptr ? find_part(*context, name, seen) : nullptr;
+  // This name has its namespaces, which that of the part may lack.
+  std::string type = declared_elsewhere(name, part, use).text;
+  return type.empty() && part != nullptr ? from_source(*part, use, "").text : type;
+}
+
 std::string HostTypes::from_name(const detail::SpelledType& spelled, const Type* context, Use use) {
   if (!spelled.is_known) return "";
-  std::set<const Type*> seen;
-  const Type* part = context != nullptr && spelled.kind == Kind::opaque
-                         ? find_part(*context, spelled.base, seen)
-                         : nullptr;
-  std::string type = part != nullptr ? from_source(*part, use, "").text
-                     : spelled.kind == Kind::opaque
-                         ? declared_elsewhere(spelled.base, nullptr, use).text
-                         : builtin(spelled.base, spelled.kind);
+  std::string type = spelled.kind == Kind::opaque ? class_named(spelled.base, context, use)
+                                                  : builtin(spelled.base, spelled.kind);
   if (type.empty() && !spelled.pointers.empty()) type = "void";
   for (std::size_t level = spelled.pointers.size(); level-- > 0;)
     type = with_const(type, spelled.pointers[level]) + "*";

@@ -59,11 +59,13 @@ class HostTypes {
     Spelling type = {};
     std::string extents = {};
     std::vector<HostMember> inner = {};  ///< of an anonymous union
+    bool is_overaligned = false;
   };
 
   // In host_types.cpp. `hint` is the name for the mirror of a type that has none.
   Spelling from_source(const detail::Type& type, Use use, std::string_view hint);
   std::string from_name(const detail::SpelledType& spelled, const detail::Type* context, Use use);
+  std::string class_named(const std::string& name, const detail::Type* context, Use use);
   std::string pointee(const detail::Type& pointer, Use use, std::string_view hint);
   Spelling declared_elsewhere(const std::string& name, const detail::Type* type, Use use);
 
@@ -78,6 +80,7 @@ class HostTypes {
   void define_enum(const detail::Type& type, const std::string& name);
   void define_record(const detail::Type& type, Spelling& spelling);
   std::vector<HostMember> host_members(const detail::Type& type, const std::string& owner);
+  static void restore_alignas(const detail::Type& type, std::vector<HostMember>& members);
   class RecordWriter;
 
   Scope& scope_;

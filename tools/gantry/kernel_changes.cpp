@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "abi/declaration.hpp"
 #include "check/names.hpp"
 #include "detail/format.hpp"
 #include "listing.hpp"
@@ -15,7 +16,10 @@ using detail::text;
 /// Returns whether the evidence tells the type on both sides.
 bool compare_values(const std::string& subject, const Value& before, const Value& after,
                     Changes& changes) {
-  if (before.source != nullptr && after.source != nullptr) {
+  const auto is_described = [](const Value& value) {
+    return value.source != nullptr && !is_unknown(*value.source);
+  };
+  if (is_described(before) && is_described(after)) {
     compare_types(subject, *before.source, *after.source, changes);
     return true;
   }
@@ -181,6 +185,28 @@ Changes changes_between(const CataloguedKernel& before, const CataloguedKernel& 
   }
   Changes changes = std::move(comparison).finish();
   note_namesakes(before, after, changes);
+  return changes;
+}
+
+Changes changes_between(const TritonFacts& before, const TritonFacts& after) {
+  Changes changes;
+  changes.unseen.insert("the values of its constexpr arguments");
+  const auto compare = [&](std::string_view name, std::size_t from, std::size_t to, bool breaks) {
+    if (from != to) changes.add(breaks, text("{}: {} -> {}", name, from, to));
+  };
+  const TritonMetadata& from = before.metadata;
+  const TritonMetadata& to = after.metadata;
+  compare("warps", from.warps, to.warps, true);
+  compare("shared bytes", from.shared_bytes, to.shared_bytes, to.shared_bytes > from.shared_bytes);
+  compare("scratch bytes", from.scratch_bytes, to.scratch_bytes,
+          to.scratch_bytes > from.scratch_bytes);
+  if (!before.parameters || !after.parameters) return changes;
+  for (std::size_t i = 0; i < std::min(before.parameters->size(), after.parameters->size()); ++i) {
+    const unsigned old_divisor = (*before.parameters)[i].divisibility;
+    const unsigned new_divisor = (*after.parameters)[i].divisibility;
+    compare(text("parameter {} is taken to be a multiple of", i), old_divisor, new_divisor,
+            new_divisor > old_divisor);
+  }
   return changes;
 }
 

@@ -1,6 +1,7 @@
 // The host's definitions of the structs, unions and enums that the evidence describes.
 
 #include <algorithm>
+#include <bit>
 
 #include "abi/layout.hpp"
 #include "abi/spelling.hpp"
@@ -112,7 +113,9 @@ class HostTypes::RecordWriter {
                   is_packed_ || one.type.align == 1 ? "" : text("alignas({}) ", one.type.align),
                   name, one.member.type->size);
     }
-    return text("{}{} {}{};\n", indent, types_.beside(one.type.text, scope_), name,
+    const std::string specifier =
+        one.is_overaligned && !is_packed_ ? text("alignas({}) ", one.type.align) : "";
+    return text("{}{}{} {}{};\n", indent, specifier, types_.beside(one.type.text, scope_), name,
                 one.member.bits != 0 ? text(" : {}", one.member.bits) : one.extents);
   }
 
@@ -217,12 +220,34 @@ std::vector<HostTypes::HostMember> HostTypes::host_members(const Type& type,
   return all;
 }
 
+/// A gap that `alignas` explains is written so, since bytes in it would take an initialiser.
+void HostTypes::restore_alignas(const Type& type, std::vector<HostMember>& members) {
+  // Source notes have gaps for the members that they cannot see.
+  if (type.declaration == nullptr || is_union(type)) return;
+  std::size_t end = 0;
+  for (HostMember& one : members) {
+    const std::size_t offset = one.member.bit_offset / 8;
+    const std::size_t align = std::bit_ceil(offset - std::min(end, offset) + 1);
+    const bool fits =
+        offset % align == 0 && type.size % align == 0 && (type.align == 0 || align <= type.align);
+    if (fits && align > one.type.align && one.member.bits == 0 && one.inner.empty()) {
+      one.type.align = align;
+      one.is_overaligned = true;
+    }
+    end = align_up(one.member.bit_offset +
+                       (one.member.bits != 0 ? one.member.bits : one.member.type->size * 8),
+                   8) /
+          8;
+  }
+}
+
 void HostTypes::define_record(const Type& type, Spelling& spelling) {
   const std::string& name = spelling.text;
-  const std::vector<HostMember> members = host_members(type, name);
+  std::vector<HostMember> members = host_members(type, name);
+  restore_alignas(type, members);
   std::size_t natural = 1;
   bool is_packed = false;
-  for (const auto& [member, host, extents, inner] : members) {
+  for (const auto& [member, host, extents, inner, is_overaligned] : members) {
     natural = std::max(natural, host.align);
     const std::size_t unit = host.align * 8;
     is_packed = is_packed || (member.bits == 0 ? member.bit_offset % unit != 0

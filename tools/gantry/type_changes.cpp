@@ -84,6 +84,12 @@ Effect effect_of_renaming(const Type& before, const Type& after) {
   return is_harmless ? Effect::compatible : Effect::breaking;
 }
 
+bool is_doubted_at_most(const Type& before, const Type& after) {
+  const auto objection =
+      detail::compare_with_source({.name = before.name}, {.name = after.name}, Abi::lp64).objection;
+  return !objection || objection->severity == Severity::warning;
+}
+
 class TypeComparison {
  public:
   TypeComparison(const std::string& subject, Changes& changes)
@@ -166,8 +172,19 @@ class TypeComparison {
   }
 
   Effect compare_classes(const Type& before, const Type& after, const std::string& path) {
-    const Effect effect = effect_of_renaming(before, after);
     const std::string name = canonical_name(before);
+    // DWARF alone has a library's template without its namespace, and typedefs among its arguments.
+    const std::string new_name = canonical_name(after);
+    const auto is_in_library = [](const std::string& type) {
+      return type.starts_with("cuda::std::");
+    };
+    if (is_in_library(name) != is_in_library(new_name) &&
+        detail::unqualified(name) == detail::unqualified(new_name) &&
+        is_doubted_at_most(before, after)) {
+      changes_.unseen.insert(text("the arguments of {}", detail::unqualified(name)));
+      return Effect::none;
+    }
+    const Effect effect = effect_of_renaming(before, after);
     if (effect == Effect::breaking || is_settled_by_name(name)) return effect;
     if (!shows_members(before) || !shows_members(after)) {
       closed_.insert(is_unnamed(before) ? "an unnamed struct" : name);
