@@ -18,7 +18,7 @@ namespace ns { enum Plain { one }; template <class T> struct Pair { T first, sec
 struct Names { List List; int unix, unix_; Either either; };
 __constant__ ns::Pair<short> table[2][3];
 __device__ float* pointer;
-extern "C" __global__ void module(List, Tight, Closed, Mixed, Either, ns::Plain, const Names*, float (*)[4], bool) {}
+extern "C" __global__ void module(List, Tight, Closed, Mixed, Either, ns::Plain, const Names*, float (*)[4], bool, double4*) {}
 """
 
 NAMED = """

@@ -252,6 +252,12 @@ std::string bytewise_promises(const std::vector<std::string>& mirrors, const std
   return out + text("\nnamespace {} {{\n\n", home);
 }
 
+/// CUDA 13 deprecates the vectors of 32 bytes, but a kernel that takes one takes no other type.
+bool names_deprecated_type(std::string_view code) {
+  return code.find("double4") != std::string_view::npos ||
+         code.find("long4") != std::string_view::npos;
+}
+
 std::string header_text(const Members& members, bool is_triton, const BindOptions& options) {
   std::string out = banner(options) + "#pragma once\n\n#include <cstddef>\n#include <cstdint>\n\n";
   for (const std::string& header : members.types.headers()) out += text("#include <{}>\n", header);
@@ -261,6 +267,12 @@ std::string header_text(const Members& members, bool is_triton, const BindOption
     if (header.find_first_of("\"\n\r") != std::string::npos)
       throw Error(text("'{}' cannot be included", detail::printable(header)));
     out += text("#include \"{}\"\n{}", header, &header == &options.includes.back() ? "\n" : "");
+  }
+  const bool is_deprecated = names_deprecated_type(members.types.definitions() + members.lines);
+  if (is_deprecated) {
+    out +=
+        "#ifdef __GNUC__\n#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored "
+        "\"-Wdeprecated-declarations\"\n#endif\n\n";
   }
   out += text("namespace {} {{\n\n{}", namespace_of(options), members.types.definitions());
   out += bytewise_promises(members.types.bytewise(), namespace_of(options));
@@ -274,7 +286,8 @@ std::string header_text(const Members& members, bool is_triton, const BindOption
         "inline Kernels load(const gantry::Context& context) { return {gantry::Module{context, "
         "image()}}; }\n\n";
   }
-  return out + text("}}  // namespace {}\n", namespace_of(options));
+  out += text("}}  // namespace {}\n", namespace_of(options));
+  return is_deprecated ? out + "\n#ifdef __GNUC__\n#pragma GCC diagnostic pop\n#endif\n" : out;
 }
 
 std::string embedding_text(const Input& input, const BindOptions& options) {
