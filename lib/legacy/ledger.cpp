@@ -16,6 +16,8 @@ using detail::text;
 using Setter = Ledger::Setter;
 using Parameter = Wanted::Parameter;
 
+constexpr const char* never_set = "was never set";
+
 void add_spelling(Parameter& parameter, const detail::SpelledType& spelled) {
   parameter.type = spelled.spelling;
   if (!spelled.pointers.empty()) {
@@ -38,7 +40,7 @@ std::size_t least_gap(const Parameter& parameter) {
 std::string object_to_parameter(const Parameter& parameter, std::span<const Setter> setters) {
   const auto count = static_cast<std::size_t>(std::ranges::count(setters, Setter::none));
   if (count == parameter.size)
-    return parameter.is_aggregate && parameter.size == 1 ? "" : "was never set";
+    return parameter.is_aggregate && parameter.size == 1 ? "" : never_set;
 
   const auto gap =
       setters.front() == Setter::none
@@ -67,28 +69,53 @@ std::string object_to_parameter(const Parameter& parameter, std::span<const Sett
   return "is an integer or a pointer, but was set to a float with cuParamSetf";
 }
 
-std::vector<std::string> object_to_call(const Wanted& wanted, std::span<const Setter> setters,
-                                        std::optional<std::size_t> size, const char* sizer) {
-  std::vector<std::string> faults;
+/// Whether all that lies past `size` is padding at the end of a struct, or is never read.
+bool may_end_at(const Wanted& wanted, std::size_t size) {
+  return size < wanted.size && std::ranges::all_of(
+                                   wanted.parameters,
+                                   [&](const Parameter& parameter) {
+                                     const std::size_t end = parameter.offset + parameter.size;
+                                     const bool lacks_only_padding = parameter.is_aggregate &&
+                                                                     size > parameter.offset &&
+                                                                     end < size + parameter.align;
+                                     return end <= size || lacks_only_padding ||
+                                            (parameter.is_unread && size <= parameter.offset);
+                                   });
+}
+
+Findings object_to_call(const Wanted& wanted, std::span<const Setter> setters,
+                        std::optional<std::size_t> size, const char* sizer) {
+  Findings found;
   for (std::size_t i = 0; i < wanted.parameters.size(); ++i) {
     const Parameter& parameter = wanted.parameters[i];
     const std::string objection =
         object_to_parameter(parameter, setters.subspan(parameter.offset, parameter.size));
-    if (!objection.empty()) faults.push_back(text("parameter {} {}", i, objection));
+    if (objection.empty()) continue;
+    if (parameter.is_unread && objection == never_set) {
+      found.warnings.push_back(
+          text("parameter {} {}, though the kernel does not read it", i, objection));
+    } else {
+      found.errors.push_back(text("parameter {} {}", i, objection));
+    }
   }
   if (!size && wanted.size != 0)
-    faults.push_back(
+    found.errors.push_back(
         text("cuParamSetSize was never called, and the parameters take {} bytes", wanted.size));
-  if (size && *size != wanted.size) {
-    const bool suggests_32_bits = *size < wanted.size && (wanted.size - *size) % 4 == 0 &&
-                                  std::ranges::count(wanted.parameters, 8U, &Parameter::size) != 0;
-    faults.push_back(text("{} is {}, but the parameters take {} bytes{}", sizer, *size, wanted.size,
-                          suggests_32_bits ? "; on this GPU a pointer takes 8, at a multiple of 8"
-                          : *size > wanted.size
-                              ? "; the driver refuses more, even a struct's tail padding"
-                              : ""));
+  if (!size || *size == wanted.size) return found;
+
+  const std::string mismatch =
+      text("{} is {}, but the parameters take {} bytes", sizer, *size, wanted.size);
+  const bool has_wide_parameter = std::ranges::count(wanted.parameters, 8U, &Parameter::size) != 0;
+  if (found.errors.empty() && may_end_at(wanted, *size)) {
+    found.warnings.push_back(mismatch + "; the rest seems to be padding, or is not read");
+  } else if (*size > wanted.size) {
+    found.errors.push_back(mismatch + "; the driver refuses more, even a struct's tail padding");
+  } else if ((wanted.size - *size) % 4 == 0 && has_wide_parameter) {
+    found.errors.push_back(mismatch + "; on this GPU a pointer takes 8, at a multiple of 8");
+  } else {
+    found.errors.push_back(mismatch);
   }
-  return faults;
+  return found;
 }
 
 }  // namespace
@@ -108,6 +135,8 @@ Wanted::Wanted(const KernelInfo& kernel, const KernelInfo* ptx, int sm) {
     Parameter& parameter = parameters.emplace_back(Parameter{
         offset, declared.size, align, declared.kind, declared.elements != 0 || declared.size > 8,
         declared.elements != 0 ? "a struct" : std::string(declared.type)});
+    const std::string_view body = (ptx != nullptr ? *ptx : kernel).body;
+    parameter.is_unread = !body.empty() && body.find(declared.name) == std::string_view::npos;
     if (source.parameters && source.parameters->size() == kernel.parameters.size())
       add_spelling(parameter, (*source.parameters)[i]);
   }
@@ -149,6 +178,7 @@ void Ledger::clear() {
   size.reset();
   block.reset();
   shared_bytes = 0;
+  is_cleared_ = true;
   is_judged_ = false;
 }
 
@@ -159,33 +189,39 @@ void Ledger::learn(std::optional<Wanted> kernel) {
   is_judged_ = false;
 }
 
-const std::vector<std::string>& Ledger::faults() {
-  if (is_judged_ && faults_.empty()) return faults_;
-  faults_ = wanted ? object_to_call(*wanted, setters_, size, "the size given to cuParamSetSize")
-                   : std::vector<std::string>{};
-  if (!block)
-    faults_.emplace_back(
-        "it has no block shape: cuFuncSetBlockShape must come first, and again after any "
-        "cuLaunchKernel");
+const Findings& Ledger::findings() {
+  if (is_judged_ && findings_.empty()) return findings_;
+  findings_ = wanted ? object_to_call(*wanted, setters_, size, "the size given to cuParamSetSize")
+                     : Findings{};
+  if (!block && is_cleared_) {
+    findings_.errors.emplace_back(
+        "it has no block shape: cuFuncSetBlockShape must come again after any cuLaunchKernel");
+  } else if (!block) {
+    findings_.warnings.emplace_back("it has no block shape, so each block is one thread");
+  }
   is_judged_ = true;
-  return faults_;
+  return findings_;
 }
 
-std::vector<std::string> Ledger::faults_of_buffer(std::size_t buffer_size) const {
+Findings Ledger::findings_of_buffer(std::size_t buffer_size) const {
   if (!wanted || buffer_size == wanted->size) return {};
   std::vector<Setter> setters(std::min(buffer_size, wanted->size), Setter::bytes);
   setters.resize(wanted->size);
   return object_to_call(*wanted, setters, buffer_size, "the size of the packed buffer");
 }
 
-std::string Ledger::first_report_of(const std::vector<std::string>& found) {
+std::string Ledger::first_report_of(const Findings& found) {
   std::string lines;
-  for (const std::string& fault : found) {
-    if (reported_.insert(fault).second) lines += "\n  " + fault;
+  for (const auto* list : {&found.errors, &found.warnings}) {
+    for (const std::string& finding : *list) {
+      if (reported_.insert(finding).second) lines += "\n  " + finding;
+    }
   }
   if (lines.empty()) return lines;
-  return wanted ? text("a wrong launch of {}{}{}", wanted->name, lines, wanted->layout())
-                : "a wrong launch" + lines;
+  const char* verdict =
+      found.errors.empty() ? "warning: a suspect launch" : "error: a wrong launch";
+  return wanted ? text("{} of {}{}{}", verdict, wanted->name, lines, wanted->layout())
+                : verdict + lines;
 }
 
 }  // namespace gantry::legacy

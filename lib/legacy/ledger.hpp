@@ -21,6 +21,7 @@ struct Wanted {
     DeclaredKind kind;
     bool is_aggregate;
     std::string type;
+    bool is_unread = false;  ///< PTX shows that the kernel never names it
   };
 
   /// `ptx` is the same kernel's, if there is any.
@@ -31,6 +32,14 @@ struct Wanted {
   std::string name;
   std::vector<Parameter> parameters;
   std::size_t size = 0;
+};
+
+/// What is amiss with a launch.
+struct Findings {
+  std::vector<std::string> errors = {};
+  std::vector<std::string> warnings = {};  ///< the driver runs these as their author meant
+
+  [[nodiscard]] bool empty() const { return errors.empty() && warnings.empty(); }
 };
 
 /// What the legacy calls have set for one function. It lasts between launches.
@@ -45,14 +54,15 @@ class Ledger {
   /// What `cuLaunchKernel` does to it.
   void clear();
 
-  /// What is wrong with a launch now. It looks again only if the pattern of calls has changed.
-  const std::vector<std::string>& faults();
+  /// Those of a launch now. It looks again only if the pattern of calls has changed.
+  const Findings& findings();
 
   /// The same for a packed buffer of `cuLaunchKernel`'s.
-  [[nodiscard]] std::vector<std::string> faults_of_buffer(std::size_t buffer_size) const;
+  [[nodiscard]] Findings findings_of_buffer(std::size_t buffer_size) const;
 
-  /// The message for those of the faults that it has not been asked about before; empty if none.
-  std::string first_report_of(const std::vector<std::string>& found);
+  /// The message for those that it has not been asked about before, starting with "error: " or
+  /// "warning: "; empty if there are none.
+  std::string first_report_of(const Findings& found);
 
   void learn(std::optional<Wanted> kernel);
 
@@ -65,7 +75,8 @@ class Ledger {
  private:
   std::vector<Setter> setters_;  ///< of each byte
   bool is_judged_ = false;
-  std::vector<std::string> faults_;
+  bool is_cleared_ = false;
+  Findings findings_;
   std::set<std::string> reported_;
 };
 

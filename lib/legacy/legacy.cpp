@@ -118,18 +118,19 @@ CUresult gantry_legacy_launch(CUfunction function, int width, int height, CUstre
     // A copy, so that the lock is not held through a launch that blocks.
     std::array<std::byte, 256> usual;
     std::vector<std::byte> large;
-    std::array<unsigned, 3> block{};
+    std::array<unsigned, 3> block{1, 1, 1};
     unsigned shared_bytes = 0;
     std::size_t size = 0;
     const bool is_right = registry().with(function, [&](Ledger& ledger) {
-      if (!ledger.faults().empty()) registry().refresh();
-      if (!ledger.faults().empty()) {
-        const std::string report = ledger.first_report_of(ledger.faults());
-        const std::string place =
-            file != nullptr ? gantry::detail::text("{}:{}", file, line) : "gantry";
-        if (!report.empty())
-          static_cast<void>(std::fprintf(stderr, "%s: error: %s\n", place.c_str(), report.c_str()));
-        return false;
+      if (!ledger.findings().empty()) {
+        registry().refresh();
+        const std::string report = ledger.first_report_of(ledger.findings());
+        if (!report.empty()) {
+          const std::string place =
+              file != nullptr ? gantry::detail::text("{}:{}", file, line) : "gantry";
+          static_cast<void>(std::fprintf(stderr, "%s: %s\n", place.c_str(), report.c_str()));
+        }
+        if (!ledger.findings().errors.empty()) return false;
       }
       size = std::min(ledger.wanted ? ledger.wanted->size : ledger.size.value_or(0),
                       ledger.bytes.size());

@@ -149,26 +149,26 @@ void send_finding(const std::string& message, void* caller) {
   if (file >= 0) close(file);
 }
 
-template <class Faults>
-void check(CUfunction function, void* caller, Faults faults_of) {
+template <class Find>
+void check(CUfunction function, void* caller, Find findings_of) {
   if (function == nullptr) return;
   const std::string report = registry().with(function, [&](Ledger& ledger) {
-    if (faults_of(ledger).empty()) return std::string{};
+    if (findings_of(ledger).empty()) return std::string{};
     registry().refresh();
-    return ledger.first_report_of(faults_of(ledger));
+    return ledger.first_report_of(findings_of(ledger));
   });
   send_finding(report, caller);
 }
 
 void check_legacy(CUfunction function, void* caller) {
-  check(function, caller, [](Ledger& ledger) { return ledger.faults(); });
+  check(function, caller, [](Ledger& ledger) { return ledger.findings(); });
 }
 
 void check_modern(CUfunction function, void** extra, void* caller) {
   for (; extra != nullptr && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
     if (*extra != CU_LAUNCH_PARAM_BUFFER_SIZE || extra[1] == nullptr) continue;
     check(function, caller, [&](const Ledger& ledger) {
-      return ledger.faults_of_buffer(*static_cast<const std::size_t*>(extra[1]));
+      return ledger.findings_of_buffer(*static_cast<const std::size_t*>(extra[1]));
     });
   }
   registry().note_modern_launch(function);

@@ -41,7 +41,7 @@ class Legacy(Case):
 
     def build(self, source, *more):
         language = ("-xc",) if source.endswith(".c") else ("-std=c++20",)
-        stub = ("-Wl,--no-as-needed", tool("STUB")) if source != "loaded.c" else ("-ldl",)
+        stub = ("-Wl,--no-as-needed", tool("STUB")) if "load" not in source else ("-ldl",)
         self.execute(
             COMPILER,
             *FLAGS,
@@ -124,7 +124,6 @@ class Findings(Legacy):
         "float": "parameter 1 is an integer or a pointer, but was set to a float",
         "size": "cuParamSetSize is 12, but the parameters take 16 bytes",
         "tail": "is 16, but the parameters take 12 bytes; the driver refuses more",
-        "block": "it has no block shape",
         "4 bytes early": "parameter 3 is partly set, with nothing in bytes 28 to 31",
         "packed": "again after any cuLaunchKernel",
     }
@@ -161,6 +160,35 @@ class Findings(Legacy):
                 self.expect(result.err, message)
                 self.assertEqual(result.out, "1\n")
                 self.assertNotIn("not run", result.err)
+
+    def test_what_is_suspect_but_runs_gets_a_warning_and_is_launched(self):
+        expected = self.execute(self.build("suspect.c"), "kernels.ptx").out
+        self.assertEqual(re.findall(r"^\w+: (\d+)", expected, re.M), ["0"] * 3)
+        watched = self.gantry("run", "--", "./program", "kernels.ptx")
+        for result in (watched, self.execute(self.build("suspect.c", *STEP_2), "kernels.ptx")):
+            self.assertEqual(result.out, expected)
+            self.assertEqual(result.err.count("warning: a suspect launch"), 3, result.err)
+            for reason in ("each block is one thread", "seems to be padding", "does not read it"):
+                self.assertIn(reason, result.err)
+
+    def test_the_header_takes_either_form_of_context_creation(self):
+        source = """#include <cuda.h>
+            int main(int count, char** words) {
+              CUcontext context;
+              CUresult (*create)(CUcontext*, unsigned, CUdevice) = cuCtxCreate;
+            #if CUDA_VERSION >= 12050
+              if (count > 1) return cuCtxCreate(&context, 0, 0, 0);
+            #endif
+              return !words || cuInit(0) || cuCtxCreate(&context, 0, 0) || create(&context, 0, 0);
+            }"""
+        self.execute(self.build(self.write("create.c", source), "-std=c89", *STRICT, *STEP_2))
+
+    def test_the_header_follows_a_projects_own_loader(self):
+        before = self.behaviour(self.build("own_loader.c"))
+        self.build("own_loader.c", "-DWITH_GANTRY", *STRICT, *STEP_2[2:])
+        self.assertEqual(self.behaviour("./program"), before)
+        result = self.execute("./program", "cut", "kernels.ptx", status=1)
+        self.assertRegex(result.err, r"own_loader\.c:\d+: error: a wrong launch of scale")
 
     def test_run_sees_a_driver_that_is_loaded_by_hand(self):
         self.build("loaded.c")

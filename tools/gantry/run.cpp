@@ -38,16 +38,18 @@ class Findings {
          at = end + 1) {
       fields.push_back(all.substr(at, end - at));
       if (fields.size() < 3) continue;
-      if (seen.insert(fields[2]).second)
-        remark(text("{}: error: {}", calling_site(fields[0], fields[1]), fields[2]));
+      has_error = has_error || fields[2].starts_with("error");
+      if (seen_.insert(fields[2]).second)
+        remark(text("{}: {}", calling_site(fields[0], fields[1]), fields[2]));
       fields.clear();
       used_ = end + 1;
     }
   }
 
-  std::set<std::string> seen;
+  bool has_error = false;
 
  private:
+  std::set<std::string> seen_;
   std::string path_;
   std::size_t used_ = 0;
 };
@@ -87,7 +89,7 @@ Status run(const RunOptions& options) {
     throw Error(text("{}: cannot run it: {}", options.command.front(), error.code().message()));
   }
   findings.print_new();
-  return findings.seen.empty() ? static_cast<Status>(status) : Status::finding;
+  return findings.has_error ? Status::finding : static_cast<Status>(status);
 }
 
 }  // namespace gantry::program

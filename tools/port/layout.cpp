@@ -62,9 +62,9 @@ void hold_to_kernel(const PlannedLaunch& launch, const Wanted& kernel) {
     ledger.set(static_cast<int>(member->offset), std::vector<char>(member->type.size).data(),
                member->type.size, is_float ? Ledger::Setter::floating : Ledger::Setter::bytes);
   }
-  if (!ledger.faults().empty())
+  if (!ledger.findings().errors.empty())
     throw Refusal{
-        text("it does not match the kernel {}: {}", kernel.name, ledger.faults().front())};
+        text("it does not match the kernel {}: {}", kernel.name, ledger.findings().errors.front())};
 }
 
 /// Whether the members lie as those of a struct would, with this size.

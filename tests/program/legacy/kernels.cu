@@ -16,3 +16,7 @@ extern "C" __global__ void scale(unsigned* out, int n, float gain) { note(out, n
 extern "C" __global__ void gather(int n, unsigned* out, const unsigned* in, double x) { note(out, n + *in, x * 8); }
 extern "C" __global__ void paired(unsigned* out, Pair pair, int n) { note(out, pair.count + n, pair.gain * 8); }
 __global__ void mangled(unsigned* out, unsigned n) { note(out, n, 0); }
+
+struct Padded { double x; int n; };
+extern "C" __global__ void padded(unsigned* out, Padded p) { note(out, p.n, p.x * 8); }
+extern "C" __global__ void spare(unsigned* out, int n, int unread) { note(out, n, 0); }

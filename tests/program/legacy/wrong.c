@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
   if (fault == 'f') cuParamSetf(f, 8, 1); else if (fault != 'u') cuParamSeti(f, 8, 1);
   cuParamSetf(f, 12, 1);
   cuParamSetSize(f, fault == 's' ? 12 : 16);
-  if (fault != 'b') cuFuncSetBlockShape(f, 1, 1, 1);
+  cuFuncSetBlockShape(f, 1, 1, 1);
   if (fault == 'p') cuLaunchKernel(f, 1, 1, 1, 1, 1, 1, 0, 0, 0, packed);
   if (fault == '4') {
     f = gather;
