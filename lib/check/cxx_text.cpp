@@ -195,6 +195,36 @@ std::string canonical(std::string_view spelling) {
   return result;
 }
 
+std::string without_angle_operators(std::string demangled) {
+  // The demangler parts closing brackets with a space, and puts a `>` comparison in parentheses.
+  constexpr std::pair<std::string_view, std::string_view> operators[] = {
+      {">=", " ge "}, {"<=", " le "}, {"<<", " shl "}, {">>", " shr "}};
+  std::string plain;
+  std::string open;
+  for (std::size_t i = 0; i < demangled.size(); ++i) {
+    const char c = demangled[i];
+    if (c == '<' || c == '>') {
+      if (plain.ends_with("operator") || plain.ends_with('-')) return demangled;
+      const auto* const pair =
+          std::ranges::find(operators, std::string_view{demangled}.substr(i, 2),
+                            &std::pair<std::string_view, std::string_view>::first);
+      if (pair != std::end(operators)) {
+        plain += pair->second;
+        ++i;
+        continue;
+      }
+      if (c == '<' ? plain.ends_with(')') : !open.ends_with('<')) {
+        plain += c == '<' ? " lt " : " gt ";
+        continue;
+      }
+    }
+    if (opens(c)) open += c;
+    if (closes(c) && !open.empty()) open.pop_back();
+    plain += c;
+  }
+  return plain;
+}
+
 std::vector<std::string_view> split_list(std::string_view list) {
   std::vector<std::string_view> items;
   if (list.empty()) return items;

@@ -15,6 +15,10 @@ namespace gantry::detail {
 /// Anonymous and inline namespaces are dropped, and so are ABI tags.
 std::string canonical(std::string_view spelling);
 
+/// A demangled name, with a word for each operator in it that would pass for a bracket: `a ge (4)`
+/// for `a>=(4)`. A template's parameter types keep such expressions as they were written.
+std::string without_angle_operators(std::string demangled);
+
 /// Splits at the commas that no bracket encloses.
 std::vector<std::string_view> split_list(std::string_view list);
 

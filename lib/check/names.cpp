@@ -113,7 +113,7 @@ SourceName source_name(std::string_view symbol) {
   if (!spelling) {
     return {.name = printable(symbol), .parameters = {}, .is_unreadable = symbol.starts_with("_Z")};
   }
-  return parse_declaration(printable(*spelling), true);
+  return parse_declaration(without_angle_operators(printable(*spelling)), true);
 }
 
 SourceName written_name(std::string_view name) { return parse_declaration(name, false); }

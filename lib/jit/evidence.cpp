@@ -28,8 +28,15 @@ std::string qualified_name(const Guesses::Entity& entity) {
 }
 
 bool can_be_written(const SourceName& name) {
-  return name.declaration().find_first_of("{$.\\") == std::string::npos &&
-         !name.name.starts_with("_Z") && name.name.find(")::") == std::string::npos;
+  const std::string declaration = name.declaration();
+  // These words stand for the operators in a template's expressions.
+  for (const char* word : {"ge(", "le(", "gt(", "lt(", "shl(", "shr("}) {
+    if (declaration.find(text(" {}", word)) != std::string::npos ||
+        declaration.find(text("){}", word)) != std::string::npos)
+      return false;
+  }
+  return declaration.find_first_of("{$.\\") == std::string::npos && !name.name.starts_with("_Z") &&
+         name.name.find(")::") == std::string::npos;
 }
 
 /// The definitions in the text that may be a kernel's.

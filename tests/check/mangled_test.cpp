@@ -40,6 +40,11 @@ std::string verdict_on(const std::string& entries, std::string_view name = "k") 
 template <class T, int N = 3>
 struct Tile;
 
+template <class T, int N>
+struct Row {
+  T first;
+};
+
 }  // namespace
 
 TEST_CASE("One 16-bit float is refused for another, and its bits in an integer are suspect") {
@@ -136,6 +141,22 @@ TEST_CASE("An extern \"C\" kernel is told from its overloads, or the report says
             .starts_with("k: the host signature matches k.ptx:4"));
   CHECK(chosen.operator()<void(float*)>("k(const float*)")
             .starts_with("k: the host signature matches k.ptx:5"));
+}
+
+TEST_CASE("A comparison or a shift in a template's argument is no bracket") {
+  // nvcc's names for k<int, 4>(Row<T, a>, Row<T, b>, unsigned), with >=, <=, >, <, >> and <<.
+  for (const char* arguments :
+       {"Xgesr4BitsIS1_EE5valueLi32EEES2_", "XleT0_Li32EEES0_IS1_XleT0_Li3EEE",
+        "XgtT0_Li3EEES0_IS1_Xgtsr4BitsIS1_EE5valueLi3EEE", "XltT0_Li32EEES0_IS1_XltT0_Li3EEE",
+        "XrsT0_Li1EEES0_IS1_XlsT0_Li1EEE"}) {
+    CAPTURE(arguments);
+    const std::string entry =
+        std::string(".entry _Z1kIiLi4EEv3RowIT_") + arguments +
+        "j(.param .align 4 .b8 a[4], .param .align 4 .b8 b[4], .param .u32 n) {}";
+    CHECK(verdict_on<void(Row<int, 1>, Row<int, 1>, unsigned)>(entry) == "clean");
+    CHECK(verdict_on<void(Row<int, 1>, Row<int, 1>, int)>(entry) ==
+          "error: parameter 2 is int on the host and unsigned int on the device");
+  }
 }
 
 TEST_CASE("Among many kernels, a slip at either end of a name still gets the right one first") {
