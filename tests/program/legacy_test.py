@@ -4,13 +4,16 @@ With GANTRY_TEST_NEEDS_GPU they run on the real driver, and what their kernels c
 Otherwise they run on the dry-run driver, and the launches that it received are.
 """
 
+import json
 import os
 import re
 import shutil
 import sys
 import unittest
+from collections import Counter
 from pathlib import Path
 
+import legacy_programs
 from harness import GANTRY, HERE, ROOT, Case, tool
 
 LEGACY = HERE / "legacy"
@@ -91,7 +94,8 @@ class ThreeSteps(Legacy):
                     self.gantry("port", source, "--write", *kernels, "--", *flags)
                     self.assertNotRegex(
                         Path(source).read_text(),
-                        r"cuParam|cuFuncSet|cuLaunch(Grid|\()|offset =|count_at",
+                        r"cuParam|cuFuncSet|cuLaunch(Grid|\()"
+                        + "|offset = 0|count_at" * bool(kernels),
                     )
                     self.assertEqual(
                         self.behaviour(self.build(source, *STRICT, *flags, "-Wno-long-long")),
@@ -115,6 +119,53 @@ class ThreeSteps(Legacy):
         result = self.execute(self.build("idioms.cpp", *link), "kernels.ptx")
         self.assertIn("no launch\nliteral: -1", result.out)
         self.assertIn("paired: the host signature does not match", result.err)
+
+
+@unittest.skipUnless(MAY_PORT, "there is no libclang")
+class Generated(Legacy):
+    SEEDS = range(
+        *map(int, os.environ.get("GANTRY_TEST_SEEDS", "0,6" if ON_GPU else "0,24").split(","))
+    )
+
+    def setUp(self):
+        super().setUp()
+        self.write("kernels.cu", legacy_programs.device_source())
+        self.gantry("compile", "kernels.cu", "--arch", "sm_75", "-o", "kernels.ptx")
+
+    def launches(self, name):
+        """Every byte of every launch, or what the kernels made of them, in both builds."""
+        results = [
+            self.execute(self.build(name, "-w", *build), "kernels.ptx")
+            for build in ((), ("-DOTHER",))
+        ]
+        return [result.out + re.sub(r"stream 0x\w+", "stream", result.err) for result in results]
+
+    def test_launches_are_the_same_after_porting(self):
+        forms = Counter()
+        for seed in self.SEEDS:
+            name = "old.cpp" if seed % 2 else "old.c"
+            source = legacy_programs.host_source(seed)
+            before = self.launches(self.write(name, source))
+            for kernels in ((), ("--kernels", "kernels.ptx")):
+                with self.subTest(seed=seed, kernels=kernels):
+                    report = self.gantry(
+                        "port", self.write(name, source), "--write", "--json", *kernels
+                    )
+                    forms.update(site["form"] for site in json.loads(report.out)["sites"])
+                    self.assertEqual(self.launches(name), before)
+        self.assertEqual(set(forms), {"list", "buffer", "table"})
+        print(dict(forms))
+
+    def test_the_comparison_sees_shared_memory_unset_parameters_and_halves(self):
+        source = legacy_programs.host_source(5)
+        before = self.launches(self.write("old.c", source))
+        for damage in (
+            "cuFuncSetSharedSize(f, n) cuFuncSetSharedSize(f, 4 + (n))",
+            "cuParamSeti(f, at, n) ((void)(n), CUDA_SUCCESS)",
+            "cuParamSetv(f, at, p, n) cuParamSetv(f, at, p, 4)",
+        ):
+            damaged = source.replace("\n", f"\n#define {damage}\n", 1)
+            self.assertNotEqual(self.launches(self.write("old.c", damaged)), before, damage)
 
 
 class Findings(Legacy):

@@ -17,71 +17,28 @@ def function(body, before=""):
     return f"#include <cuda.h>\n{before}\nvoid run(CUfunction f, CUdeviceptr p, int n) {{\n{body}\n}}\n"
 
 
-def helper(body, head="static void go(CUfunction g, int n)", first=""):
-    return function(body, f"{head} {{ {first} {BY_HELPER} }}")
-
-
 BY_HELPER = "cuParamSeti(g, 0, n); cuParamSetSize(g, 4); cuLaunch(g);"
-UNSHAPED = {
-    "another file may call it": helper(f"{SHAPE} go(f, n);", "void go(CUfunction g, int n)"),
-    "a shape on one path": helper(f"if (n) {SHAPE} go(f, n);"),
-    "a shared size on one path": helper(f"{SHAPE} if (n) cuFuncSetSharedSize(f, 8); go(f, n);"),
-    "a caller that sets none": helper(f"{SHAPE} go(f, n);") + "void more(CUfunction h) { go(h, 1); }",
-    "its address is taken": helper(f"{SHAPE} go(f, n); void (*later)(CUfunction, int) = go;"),
-    "a call in another branch": helper(f"{SHAPE} go(f, n);\n#ifdef MORE\ngo(f, 2);\n#endif"),
-    "a call in a macro": helper(f"\n#define GO go(f, 2)\n{SHAPE} go(f, n); GO;"),
-    "a shape in a branch": helper(f"\n#ifndef LESS\n{SHAPE}\n#endif\ngo(f, n);"),
-    "two names for one function": helper(f"CUfunction h = f; {SHAPE} cuFuncSetBlockShape(h, 2, 1, 1); go(f, n); go(h, n);"),
-    "the caller changes the function": helper(f"{SHAPE} f = (CUfunction)p; go(f, n);"),
-    "the helper changes the function": helper(f"{SHAPE} go(f, n);", first="if (n) g = 0;"),
-    "the helper lets it be changed": helper(f"{SHAPE} go(f, n);", first="CUfunction* q = &g;"),
-    "the helper may set a shape": helper(f"{SHAPE} go(f, n);", first="if (n) cuFuncSetBlockShape(g, 2, 1, 1);"),
-    "it calls itself": helper(f"{SHAPE} go(f, n);", first="if (n) go(0, n - 1);"),
-    "its list cannot grow": helper(f"{SHAPE} go(f, n, 1);", "static void go(CUfunction g, int n, ...)"),
-}  # fmt: skip
-
 LEFT = {
-    "cuts a pointer to 32 bits": function(f"{SHAPE} cuParamSeti(f, 0, p); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "copies 4 bytes of a CUdeviceptr": function(f"{SHAPE} cuParamSetv(f, 0, &p, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "cuts the pointer p to 32 bits": function(f"{SHAPE} cuParamSeti(f, 0, (unsigned)p); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "cuParamSetv on line 4 cuts": function(f"{SHAPE} cuParamSetv(f, 0, &p, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "only where set-up and launch are together": function("set(f, p); cuLaunch(f);", f"void set(CUfunction f, CUdeviceptr p) {{ {SHAPE} cuParamSeti(f, 0, p); cuParamSetSize(f, 4); }}"),
     "no multiple of 8": function(f"{WHOLE} cuParamSetv(f, 4, &p, 8); cuParamSetSize(f, 12); cuLaunch(f);"),
-    "its size is 2": function(f"{WHOLE} cuParamSetSize(f, 2); cuLaunch(f);"),
-    "bytes 4 to 7 are not set on every path": function(f"{WHOLE} if (n) cuParamSeti(f, 4, 1); cuParamSetSize(f, 8); cuLaunch(f);"),
-    "bytes 0 to 3": function(f"{SHAPE} cuParamSetSize(f, 4); if (n) goto go; cuParamSeti(f, 0, n); go: cuLaunch(f);"),
-    "block shape is not set": function(f"CUfunction g = 0; {WHOLE} f = g; cuLaunch(f);"),
-    "not one known number": function(f"int i, at = 0; {SHAPE} for (i = 0; i < n; i++) {{ cuParamSeti(f, at, i); at += 4; }} cuParamSetSize(f, at); cuLaunch(f);"),
-    "an offset or a size": function(f"int at = 0; advance(&at); {SHAPE} cuParamSeti(f, at, n); cuParamSetSize(f, 4); cuLaunch(f);", "void advance(int*);"),
-    "has an offset": function(f"int at = 0; UNKNOWN_MACRO(at); {SHAPE} cuParamSeti(f, at, n); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "cuParamSeti on line 8 has": function(f"int at = 0; {SHAPE}\n#ifdef WIDE\nat = 4;\n#endif\ncuParamSeti(f, at, n); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "no one known size": function(f"{WHOLE} if (n) cuParamSetSize(f, 8); cuLaunch(f);"),
-    "side effect": function(f"int at = 0; {SHAPE} cuParamSeti(f, at++, n); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "these flags do not take": function(f"{WHOLE}\n#ifdef MORE\ncuParamSeti(f, 4, n);\n#endif\ncuLaunch(f);"),
-    "different #if branches": function(f"{WHOLE}\n#ifndef LESS\ncuParamSeti(f, 0, 2);\n#endif\ncuLaunch(f);"),
-    "definition of a macro": function(f"{WHOLE} AGAIN; cuLaunch(f);", "#define AGAIN cuParamSeti(f, 0, 2)"),
-    "cuFuncSetSharedSize on line 2": function(f"{WHOLE} cuLaunch(f);", "void more(CUfunction g) { cuFuncSetSharedSize(g, 64); }"),
-    "in this function": function(f"{WHOLE} change(f); cuLaunch(f);", "void change(CUfunction g) { cuParamSeti(g, 0, 2); }"),
-    "may be for the same function": function(f"CUfunction g = f; {WHOLE} cuParamSeti(g, 0, 2); cuLaunch(f);"),
-    "is computed": function(f"{WHOLE} cuLaunch(next());", "CUfunction next(void);"),
-    "may set bytes at offset 4": function(f"{WHOLE} if (n) cuParamSeti(f, 4, 1); cuParamSetv(f, 8, &p, 8); cuParamSetSize(f, 16); cuLaunch(f);"),
-    "may set bytes at offset 12": function(f"{SHAPE} cuParamSetv(f, 0, &p, 8); cuParamSeti(f, 8, n); if (n) cuParamSeti(f, 12, 1); cuParamSetSize(f, 16); cuLaunch(f);"),
     "is passed to configure": function(f"configure(f); {WHOLE} cuLaunch(f);", "void configure(CUfunction);"),
     "is passed to PUSH": function(f"{WHOLE} PUSH(f, 0, 1); cuLaunch(f);"),
-    "block shape is not set on every": function("CUfunction k[2]; int i = 0;" + WHOLE.replace("(f", "(k[i]") + "step(&i); cuLaunch(k[i]);", "void step(int*);"),
-    "shape is not set on every path": function(f"CUfunction* q = &f; {WHOLE} *q = other; cuLaunch(f);", "CUfunction other;"),
-    "cannot see": function(f"{WHOLE}\n#ifdef OTHER\nf = other;\n#endif\ncuLaunch(f);"),
-    "the compiler cannot see": function(f"{WHOLE} f = ((Unknown*)p)->next; cuLaunch(f);"),
-    "again may set legacy state": function(f"{WHOLE}\n#ifdef OTHER\nagain();\n#endif\ncuLaunch(f);", 'CUfunction g; void again(void) { cuLaunchKernel(g, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0); }'),
-    "cuParamSetv on line 4 copies": function(f"Real* x = 0; {SHAPE} cuParamSetv(f, 0, x, 4); cuParamSetSize(f, 4); cuLaunch(f);", '#include "unseen.h"'),
-    "cuParamSeti on line 4 has": function(f"int i = 0; {SHAPE} cuParamSetSize(f, 4); for (i = 0; i < n; i += 4) {{ cuParamSeti(f, i, n); cuLaunch(f); }}"),
-    "cuParamSeti on line 5 has": function(f"int i = 0; for (i = 0; i < n; i++) {{}}\n{SHAPE} cuParamSeti(f, i, n); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "cuParamSeti on line 6 has": function(f"int i, *q; for (i = 0; i < 1; i++) q = &i;\ni = 0; *q = 4;\n{SHAPE} cuParamSeti(f, i, n); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "cannot be given to a variable": function(f"struct P s = {{1}}; {SHAPE} cuParamSetv(f, 0, &s, 4); cuParamSetSize(f, 4); cuLaunch(f);", "struct P { const int a; };"),
-    "type cannot be given": function(f"real x = 1; {SHAPE} cuParamSetv(f, 0, &x, sizeof x); cuParamSetSize(f, sizeof x); cuLaunch(f);", "typedef unknown_t real;"),
-    "such as an array's": function(f"char a[4] = {{1}}; {SHAPE} cuParamSetv(f, 0, a, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "bytes 0 to 3 are not": function(f"if (n || cuParamSeti(f, 0, n)) n = 0; {SHAPE} cuParamSetSize(f, 4); cuLaunch(f);"),
-    "#pragma pack": function(f"struct P s = {{1}}; {WHOLE} cuParamSetv(f, 8, &s, 8); cuParamSetSize(f, 16); cuLaunch(f);", "struct P { double a; };\n#pragma pack(1)"),
-    "on line 2 cannot be rewritten": function(f"{WHOLE} cuLaunch(f);", "void more(CUfunction g) { for (cuFuncSetSharedSize(g, 64);;) break; }"),
-    "is declared after": function("cuLaunch(g);", 'CUfunction g; void find(void) { cuModuleGetFunction(&g, 0, "k"); cuFuncSetBlockShape(g, 1, 1, 1); }\ntypedef float real; void set(real x) { cuParamSetv(g, 0, &x, 4); cuParamSetSize(g, 4); }'),
+    "sets no block shape": function("cuParamSeti(f, 0, n); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "has no cuParamSetSize": function(f"{SHAPE} cuLaunch(f);"),
+    "which shapes it takes": function(f"{WHOLE} while (cuFuncSetBlockShape(f, n, n, 1)) n /= 2; cuLaunch(f);"),
+    "cannot be followed": function(f"CUresult (*set)(CUfunction, unsigned) = cuFuncSetSharedSize; set(0, 8); {WHOLE} cuLaunch(f);"),
+    "is the project's own": function(f"{WHOLE} api.cuLaunch(f);", "struct { CUresult (*cuLaunch)(CUfunction); } api;"),
+    "in a header": function(f"{WHOLE} RESERVE(f); cuLaunch(f);", '#include "reserve.h"'),
+    "another stream": function(f"{WHOLE} cuLaunch(f);", "#define CUDA_API_PER_THREAD_DEFAULT_STREAM"),
+    "have no cuLaunchKernel": function(f"{WHOLE} cuLaunch(f);").replace("<cuda.h>", '"loader.h"'),
+    "would not compile": function(f"int cuLaunchKernel = 0, packedLaunch = 0; {WHOLE} cuLaunch(f);"),
 }  # fmt: skip
+
+LOADER = """typedef struct Function* CUfunction; typedef unsigned long long CUdeviceptr;
+extern int (*cuFuncSetBlockShape)(CUfunction, int, int, int), (*cuParamSeti)(CUfunction, int, unsigned);
+extern int (*cuParamSetSize)(CUfunction, unsigned), (*cuLaunch)(CUfunction);"""
 
 
 def kept(body, before="", sizes="4", header="", languages=("c", "cpp"), flags=()):
@@ -143,6 +100,32 @@ KEPT = {
     "checks joined by or": kept(f"int r; if ((r = cuParamSeti(f, 0, n)) != CUDA_SUCCESS || cuParamSetSize(f, 4) || {SHAPE[:-1]}) return; cuLaunch(f);"),
     "checks joined by and": kept(f"if (cuParamSeti(f, 0, n) == CUDA_SUCCESS && !cuParamSetSize(f, 4) && !{SHAPE[:-1]}) cuLaunch(f);"),
     "a switch with a default": kept(f"switch (n) {{ case 1: cuParamSeti(f, 0, 1); break; default: cuParamSeti(f, 0, 2); }} {GO}"),
+    "a parameter that is set on one path": kept(f"int i; for (i = 0; i < 2; i++) {{ {WHOLE} if (!i) cuParamSeti(f, 4, 1); cuParamSetSize(f, 8); cuLaunch(f); }}", sizes="44"),
+    "a jump past a setter": kept(f"int i; for (i = 0; i < 2; i++) {{ {SHAPE} cuParamSetSize(f, 4); if (i) goto go; cuParamSeti(f, 0, n); go: cuLaunch(f); }}"),
+    "a jump past the launch": kept(f'if (!n) goto out; cuParamSeti(f, 0, n + 1); {GO} out: puts("out");'),
+    "a launch in a case": kept(f"switch (n) {{ case 3: cuParamSeti(f, 0, n + 1); {GO} break; default: break; }}"),
+    "a loop over the arguments": kept(f"int i, at = 0; {SHAPE} for (i = 0; i < n; i++) {{ cuParamSeti(f, at, i); at += 4; }} cuParamSetSize(f, at); cuLaunch(f);", sizes="444"),
+    "an offset that a call moves": kept(f"int at = 0; cuParamSeti(f, at, 1); advance(&at); {SHAPE} cuParamSeti(f, at, n); cuParamSetSize(f, 8); cuLaunch(f);", "static void advance(int* at) { *at += 4; }", "44"),
+    "an offset with a side effect": kept(f'int at = 0; cuParamSeti(f, at++, n); printf("%d", at); {GO}'),
+    "a setter in a macro": kept(f"{WHOLE} AGAIN; cuLaunch(f);", "#define AGAIN cuParamSeti(f, 0, 2)"),
+    "a name and a list": kept("CALL(cuParamSeti, (f, 0, n)); CALL(cuParamSetSize, (f, 4)); CALL(cuFuncSetBlockShape, (f, 1, 1, 1)); CALL(cuLaunch, (f));", "#define CALL(name, list) if (name list != CUDA_SUCCESS) puts(#name)"),
+    "a call that is named like a check": kept(f"checkpoint(cuParamSeti(f, 0, n)); {GO}", UNSEEN, header='static void checkpoint(int r) { puts("saved"); }'),
+    "two handles of one function": kept(f"CUfunction g = f; {WHOLE} cuParamSeti(g, 0, 2); cuLaunch(f);"),
+    "a handle that changes": kept(f'CUfunction g; cuModuleGetFunction(&g, 0, "k"); {WHOLE} f = g; cuParamSeti(f, 0, 9); cuParamSetSize(f, 4); {SHAPE} cuLaunch(f);'),
+    "shared memory by another look-up": kept(f'reserve(); cuModuleGetFunction(&f, 0, "k"); {WHOLE} cuLaunch(f);', 'static void reserve(void) { CUfunction g; cuModuleGetFunction(&g, 0, "k"); cuFuncSetSharedSize(g, 64); }'),
+    "a new module at an old address": kept(f'CUmodule m; int i; for (i = 0; i < 2; i++) {{ cuModuleLoad(&m, ""); cuModuleGetFunction(&f, m, "k"); if (!i) cuFuncSetSharedSize(f, 64); {WHOLE} cuLaunch(f); cuModuleUnload(m); }}'),
+    "a look-up before a block": kept(f'CHECK(cuModuleGetFunction(&f, 0, "j")) {WHOLE} cuLaunch(f); CHECK(cuModuleGetFunction(&f, 0, "k")) {{ cuParamSeti(f, 0, 1); }} cuParamSeti(f, 0, 8); {GO} again();', f'#define CHECK(x) {{ if (x) return; }}\nstatic void again(void) {{ CUfunction f; cuModuleGetFunction(&f, 0, "k"); {GO} }}'),
+    "a parameter that is never set": kept(f"{WHOLE} cuParamSetSize(f, 8); cuLaunch(f);", sizes="44"),
+    "a value that a reference changes": kept(f"int& alias = n; {WHOLE} alias = 9; cuLaunch(f);", languages=("cpp",)),
+    "a value that a lambda changes": kept(f"auto grow = [&] {{ n += 5; }}; {WHOLE} grow(); cuLaunch(f);", languages=("cpp",)),
+    "a value that an inner one hides": kept(f"{WHOLE} {{ int n = 9; cuLaunch(f); }}"),
+    "a macro that is defined again": kept(f"cuParamSeti(f, 0, N);\n#undef N\n#define N 2\n{GO}", "#define N 1"),
+    "a member that a method changes": kept("Job job = {f, n}; job.go();", f"struct Job {{ CUfunction f; int n; void grow() {{ n += 5; }} void go() {{ {WHOLE} grow(); cuLaunch(f); }} }};", languages=("cpp",)),
+    "a template": kept("go(f, 1.5f); go(f, n);", f"template <class T> void go(CUfunction f, T x) {{ cuParamSetv(f, 0, &x, sizeof(T)); {GO} }}", languages=("cpp",)),
+    "a setter in a lambda": kept(f"auto set = [&](int x) {{ cuParamSeti(f, 0, x); }}; set(n); {GO}", languages=("cpp",)),
+    "a buffer of the program's": kept(f"int all[2] = {{n, 5}}; cuParamSetSize(f, sizeof all); cuParamSetv(f, 0, all, sizeof all); {SHAPE} cuLaunch(f); all[0] = 1;", sizes="44"),
+    "a buffer that changes": kept(f"int all[2] = {{n, 5}}; cuParamSetSize(f, sizeof all); cuParamSetv(f, 0, all, sizeof all); all[0] = 1; {SHAPE} cuLaunch(f);", sizes="44"),
+    "set-up in other threads": kept('CUfunction g[2]; cuModuleGetFunction(&g[0], 0, "j"); cuModuleGetFunction(&g[1], 0, "k"); std::thread a{[&] { set(g[0], 1); }}, b{[&] { set(g[1], 2); }}; a.join(); b.join(); cuLaunch(g[0]); cuLaunch(g[1]);', f"#include <thread>\nstatic void set(CUfunction f, int n) {{ {WHOLE} }}", languages=("cpp",)),
     "a long comment in C89": kept(f"int i = n; /* one\ntwo */\ncuParamSeti(f, 0, i); {GO}", languages=("c",), flags=("-std=gnu89",)),
 }  # fmt: skip
 
@@ -151,30 +134,34 @@ class Port(Case):
     def sites(self, *arguments, status=0):
         return json.loads(self.gantry("port", "--json", *arguments, status=status).out)["sites"]
 
-    def test_what_cannot_be_proved_is_left_with_the_reason(self):
+    def ported(self, name, source, *arguments):
+        self.gantry("port", self.write(name, source), "--write", *arguments)
+        return Path(name).read_text()
+
+    def kernel(self, *sizes):
+        parameters = ", ".join(f".param .b{int(size) * 8} p{i}" for i, size in enumerate(sizes))
+        return self.write("k.ptx", f"{HEADER}.entry k({parameters}) {{}}")
+
+    def test_what_cannot_be_kept_is_left_with_the_reason(self):
+        self.write("reserve.h", "#define RESERVE(f) cuFuncSetSharedSize(f, 64)")
+        self.write("loader.h", LOADER)
         for reason, source in LEFT.items():
-            for name in ("old.c", "old.cpp"):
+            for name in ("c/old.c", "cpp/old.cpp"):
                 with self.subTest(reason=reason, name=name):
-                    (site,) = self.sites(self.write(name, source), "--write", status=1)
+                    (site,) = self.sites(self.write(name, source), "--write", "--", "-I.", status=1)
                     self.assertFalse(site["ported"])
                     self.assertIn(reason, site["reason"])
                     self.assertEqual(Path(name).read_text(), source)
         self.assertRegex(
-            self.gantry("port", self.write("old.c", LEFT["is computed"]), status=1).err,
+            self.gantry("port", self.write("old.c", LEFT["no multiple of 8"]), status=1).err,
             r"^old\.c:4:\d+: warning: .*\n.*<gantry/legacy\.h>",
         )
 
-    def test_a_helper_is_left_unless_every_caller_gives_it_a_shape(self):
-        self.sites(self.write("old.c", helper(f"{SHAPE} go(f, n);")))
-        swapped = "#include <utility>\n" + helper(
-            f"{SHAPE} go(f, n);", first="CUfunction h = 0; std::swap(g, h);"
-        )
-        for case, source in {**UNSHAPED, "swapped": swapped}.items():
-            for name in ("old.cpp",) if source == swapped else ("old.c", "old.cpp"):
-                with self.subTest(case=case, name=name):
-                    (site,) = self.sites(self.write(name, source), "--write", status=1)
-                    self.assertRegex(site["reason"], "block shape is not set|may or may not hold")
-                    self.assertEqual(Path(name).read_text(), source)
+    def test_a_file_that_shares_a_function_with_its_neighbour_is_left(self):
+        self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))
+        self.sites("old.c")
+        self.write("user.c", "void use(CUfunction g) { cuFuncSetSharedSize(g, 8); run(g, 0, 1); }")
+        self.assertIn("user.c makes some", self.sites("old.c", status=1)[0]["reason"])
 
     def test_a_ported_program_does_the_same(self):
         compiler, _, *common = os.environ["COMPILE"].split("|")
@@ -201,17 +188,109 @@ class Port(Case):
                     self.write("headers/unseen.h", header)
                     self.write("seen.h", header)
                     before = behaviour(self.write(name, source), sizes, flags)
-                    self.gantry("port", name, "--write", "--", "-DLINKED=", *flags)
-                    self.assertEqual(behaviour(name, sizes, flags), before, Path(name).read_text())
+                    results = {
+                        self.ported(name, source, *kernels, "--", "-DLINKED=", *flags)
+                        for kernels in ((), ("--kernels", self.kernel(*sizes)))
+                    }
+                    for after in results:
+                        self.assertEqual(
+                            behaviour(self.write(name, after), sizes, flags), before, after
+                        )
+                        self.assertNotRegex(after, r"cuParamSet|cuFuncSet|cuLaunch\b")
+                os.remove(name)
 
-    def test_types_that_cannot_be_named_are_left(self):
-        for declaration, before in (
-            ("auto x = A::get();", "class A { struct P { int a; }; public: static P get(); };"),
-            ("struct Own { int a; }; Box<Own> x;", "template <class T> struct Box { T t; };"),
-        ):
-            source = function(f"{declaration} cuParamSetv(f, 0, &x, 4); {GO}", before)
-            (site,) = self.sites(self.write("old.cpp", source), status=1)
-            self.assertIn("cannot be given to a variable", site["reason"])
+    def test_each_site_says_what_would_be_shorter(self):
+        report = self.gantry("port", self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))).err
+        self.assertRegex(report, r"old\.c:4:\d+: note: .*--kernels would give a list")
+        (site,) = self.sites("old.c", "--kernels", self.kernel(4))
+        self.assertEqual(
+            site, {"line": 4, "ported": True, "reason": None, "form": "list", "note": None}
+        )
+
+    def test_with_kernels_it_is_as_a_person_writes_it(self):
+        old = """#include <cuda.h>
+            #define ALIGN_UP(at, to) at = (at + to - 1) & ~(to - 1)
+            static int up(int at, int to) { return (at + to - 1) / to * to; }
+            struct Tile { int offset; };
+            int run(CUmodule m, CUdeviceptr d_in, const struct Tile* tile, float gain) {
+              CUfunction f;
+              CUresult r;
+              void* ptr;
+              int i = 2, offset = 0;
+              cuModuleGetFunction(&f, m, "blur");
+
+              /* the arguments */
+              ptr = (void*)(size_t)d_in;
+              r = cuParamSetv(f, offset, &ptr, sizeof ptr);
+              offset += sizeof ptr;
+              if (r != CUDA_SUCCESS) return -1;
+
+              ALIGN_UP(offset, 4);
+              if (cuParamSeti(f, offset, tile->offset)) return -1;
+              offset = up(offset + 4, 4);
+
+              cuParamSetf(f, offset, gain / 2);
+              cuParamSetSize(f, offset + 4);
+
+              cuFuncSetBlockShape(f, 16, 8, 1);
+              return cuLaunchGrid(f, i, 1);
+            }"""
+        new = """#include <cuda.h>
+            struct Tile { int offset; };
+            int run(CUmodule m, CUdeviceptr d_in, const struct Tile* tile, float gain) {
+              CUfunction f;
+              int i = 2;
+              cuModuleGetFunction(&f, m, "blur");
+
+              /* the arguments */
+              float gain_arg = gain / 2;
+              void* args[] = {&d_in, (void*)&tile->offset, &gain_arg};
+              return cuLaunchKernel(f, i, 1, 1, 16, 8, 1, 0, NULL, args, NULL);
+            }"""
+        self.write("blur.cu", 'extern "C" __global__ void blur(float*, int, float) {}')
+        for name, newline in (("old.c", "\n"), ("old.cpp", "\r\n")):
+            after = self.ported(
+                name, old.replace("\n", newline), "--kernels", self.kernel(4), "blur.cu"
+            )
+            self.assertEqual(after, new)
+
+    def test_a_cut_pointer_is_repaired_with_the_kernel(self):
+        source = function(
+            f"{SHAPE} cuParamSeti(f, 0, (unsigned)p); cuParamSeti(f, 4, n); cuParamSetSize(f, 8); cuLaunch(f);"
+        )
+        (site,) = self.sites(self.write("old.c", source), "--kernels", self.kernel(8, 4), "--write")
+        self.assertIn("cuts the pointer p to 32 bits", site["note"])
+        self.assertIn("args[] = {&p, &n};", Path("old.c").read_text())
+
+    def test_calls_that_cuda_13_changed_are_fixed_or_reported(self):
+        body = """CUcontext c; cuCtxCreate(&c, 0, 0); cuGone(c); cuMemAdvise(p, 1, 1);
+            #if CUDA_VERSION < 13000
+            cuCtxCreate(&c, 1, 0);
+            #endif"""
+        macros = self.execute(
+            *os.environ["COMPILE"].split("|"),
+            "-E",
+            "-dM",
+            "-xc++",
+            "-include",
+            "cuda.h",
+            "/dev/null",
+        ).out
+        is_13 = "#define cuCtxCreate cuCtxCreate_v4" in macros
+        report = self.gantry("port", self.write("old.c", function(body)), "--write").err
+        expected = body.replace("&c, 0", "&c, NULL, 0") if is_13 else body
+        self.assertEqual(Path("old.c").read_text(), function(expected))
+        self.assertRegex(report, r"old.c:4:\d+: warning: this toolkit's cuda.h has no cuGone")
+        self.assertIn("cuMemAdvise takes other arguments", report)
+
+    def test_a_fallback_for_old_toolkits_is_deleted(self):
+        new = "cuLaunchKernel(f, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0);"
+        old = f"{WHOLE} cuLaunch(f);"
+        for condition, first, second in ((">= 4000", new, old), ("< 4000", old, new)):
+            source = function(f"#if CUDA_VERSION {condition}\n{first}\n#else\n{second}\n#endif")
+            self.assertEqual(self.ported("old.c", source), function(new))
+        source = function(f"#if CUDA_VERSION >= 9000\n{new}\n#else\n{old}\n#endif")
+        self.assertIn("#else", self.ported("old.c", source))
 
     def test_typed_takes_what_the_legacy_calls_converted(self):
         body = """enum Mode mode = two; bool flag = true; char letter = 1;
@@ -219,72 +298,37 @@ class Port(Case):
             cuParamSetSize(f, 6); cuFuncSetBlockShape(f, 16.0, 1, 1); cuFuncSetSharedSize(f, 64.0);
             cuLaunchGridAsync(f, 2.0, two, 0);"""
         source = function(body, "enum Mode { two = 2 };").replace("h>", "h> /* one\ntwo */")
-        self.gantry("port", self.write("old.cpp", source), "--typed", "--write")
-        self.execute(*os.environ["COMPILE"].split("|"), "-fsyntax-only", "old.cpp")
-
-    def test_launches_of_one_function_go_together(self):
-        source = function(f"{WHOLE} cuLaunch(f);\nif (n) cuParamSetSize(f, 8);\ncuLaunch(f);")
-        self.assertEqual(
-            [(s["line"], s["ported"]) for s in self.sites(self.write("old.c", source), status=1)],
-            [(4, False), (6, False)],
+        self.gantry(
+            "port",
+            self.write("old.cpp", source),
+            "--typed",
+            "--write",
+            "--kernels",
+            self.kernel(4, 1, 1),
         )
+        self.assertIn("gantry::try_launch<", Path("old.cpp").read_text())
+        self.execute(*os.environ["COMPILE"].split("|"), "-fsyntax-only", "old.cpp")
 
     def test_kernels_are_checked(self):
         self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))
-        self.assertEqual(self.sites("old.c"), [{"line": 4, "ported": True, "reason": None}])
         self.write("k.ptx", HEADER + ".entry k(.param .u64 p) {}")
         self.assertIn(
             "does not match the kernel k: parameter 0 is partly set",
             self.sites("old.c", "--kernels", "k.ptx", status=1)[0]["reason"],
         )
 
-    def test_missing_headers(self):
-        body = """int offset = 0;
-            uint32 unknown = 1;
-            safeCall(cuParamSeti(f, offset, n)); offset += sizeof n;
-            ALIGN_OFFSET(offset, __alignof(p));
-            safeCall(cuParamSetv(f, offset, &p, sizeof p)); offset += sizeof p;
-            safeCall(cuParamSetSize(f, offset));
-            safeCall(cuFuncSetBlockShape(f, 1, 1, 1));
-            safeCall(cuLaunchGrid(f, n, 1));"""
-        for name in ("old.c", "old.cpp"):
-            self.write(name, function(body).replace("<cuda.h>", "<helpers.h>"))
-            self.gantry("port", name, "--write")
-            ported = Path(name).read_text()
-            self.assertIn("{&f_args.n, &f_args.p}", ported)
-            self.assertIn(
-                "safeCall(cuLaunchKernel(f, n, 1, 1, 1, 1, 1, 0, NULL, f_params, NULL));", ported
-            )
-            self.assertNotIn("offset", ported)
-
-    def test_dead_arithmetic_goes_with_its_paragraph(self):
-        body = f"""int i, last;
-
-            i = 0;
-            last = i;
-            i += 4;
-
-            cuParamSetSize(f, i);
-
-            {SHAPE}
-
-            for (i = 0; i < n; i++) {{ cuParamSeti(f, last, i); cuLaunch(f); }}"""
-        for newline in ("\n", "\r\n"):
-            self.write("old.c", function(body).replace("\n", newline))
-            self.gantry("port", "old.c", "--write")
-            self.assertRegex(Path("old.c").read_text(), r"\nint i;\n\n +for \(i = 0;")
-
     def test_flags_come_from_the_command_line_or_the_database(self):
         self.write("src/old.c", function(f"#ifdef OLD\n{WHOLE} cuLaunch(f);\n#endif"))
-        self.sites("src/old.c", status=1)
-        self.sites("src/old.c", "--", "-DOLD")
+        form = ("src/old.c", "--kernels", self.kernel(4))
+        self.assertEqual(self.sites(*form)[0]["form"], "table")
+        self.assertEqual(self.sites(*form, "--", "-DOLD")[0]["form"], "list")
         entry = {
             "directory": str(self.folder),
             "file": "src/old.c",
             "command": "cc -D OLD -MD -c src/old.c",
         }
         self.write("build/compile_commands.json", json.dumps([entry]))
-        self.sites("src/old.c")
+        self.assertEqual(self.sites(*form)[0]["form"], "list")
 
     def test_the_diff_is_what_write_does_and_the_file_keeps_its_ways(self):
         shutil.copy(HERE / "legacy/rig.h", ".")
@@ -301,8 +345,7 @@ class Port(Case):
             self.assertEqual(os.stat("b.c").st_mode & 0o777, 0o640)
             for kept in (
                 b"/* a pointer in two halves */",
-                b"/* the count */",
-                b"\tfunction_args.d_out = d_out;",
+                b"\tunsigned int block_x = n;",
                 b'puts("no launch");',
             ):
                 self.assertIn(kept, ported)

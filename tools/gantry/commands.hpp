@@ -93,7 +93,8 @@ Status run(const RunOptions& options);
 
 struct PortOptions {
   std::string file;
-  std::string kernels;
+  std::vector<std::string> kernels;
+  std::string compiler;
   std::string build_folder;
   std::vector<std::string> flags;
   bool typed = false;

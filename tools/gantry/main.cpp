@@ -272,15 +272,27 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
                             "  gantry port old.c -- -Iinclude -DDOUBLE\n  gantry port old.cpp "
                             "--kernels old.ptx --typed --write");
     const auto options = std::make_shared<PortOptions>();
-    file(app, "FILE", options->file,
-         "C or C++. Its compiler's flags follow --, or are in compile_commands.json");
-    text_option(app, "--kernels", "FILE", options->kernels,
-                "Check against these kernels, and take types from them");
+    app.add_option("FILE", options->file,
+                   "C or C++. Its compiler's flags follow --, or are in compile_commands.json")
+        ->type_name("");
+    app.add_option("--kernels", options->kernels,
+                   "The kernels that it launches, as .cu or compiled")
+        ->type_name("FILE");
+    app.add_option("--compiler", options->compiler,
+                   "For a .cu: by default nvrtc; nvcc takes host code too")
+        ->check(CLI::IsMember({"nvrtc", "nvcc"}))
+        ->type_name("NAME");
     text_option(app, "-p,--build", "DIR", options->build_folder, "Where compile_commands.json is");
     app.add_flag("--typed", options->typed, "Write checked Gantry calls, which take C++20");
     app.add_flag("--write", options->write, "Change the file, and print no diff");
     app.add_flag("--json", options->json, "Print what became of each launch, and no diff");
     app.callback([this, options] {
+      // In `port --kernels k.ptx old.c`, the list of kernels has taken the file.
+      if (options->file.empty() && options->kernels.size() > 1) {
+        options->file = options->kernels.back();
+        options->kernels.pop_back();
+      }
+      if (options->file.empty()) throw CLI::RequiredError("FILE");
       options->flags = passed_on_;
       status_ = port(*options);
     });

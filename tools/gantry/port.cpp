@@ -13,7 +13,7 @@ Status port(const PortOptions& options) {
   try {
     module = detail::os::Library::open(companion("libgantry_port.so"), reason);
   } catch (const Error&) {
-    reason = "this gantry was built without it; install libclang-19-dev and build again";
+    reason = "this gantry was built without it; install libclang-19-dev, or build with tools/dev";
   }
   if (!module) throw Error("port needs libclang: " + reason);
   return reinterpret_cast<decltype(&port)>(module->symbol("gantry_port"))(options);

@@ -1,10 +1,9 @@
 #include "edits.hpp"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <tuple>
-
-#include <gantry/error.hpp>
 
 #include "detail/format.hpp"
 
@@ -41,43 +40,84 @@ struct Change {
 
 }  // namespace
 
-bool Edits::covers(std::size_t offset) const {
-  return std::ranges::any_of(edits_, [&](const Edit& edit) { return edit.range.holds(offset); }) ||
-         std::ranges::any_of(removals_, [&](Range range) { return range.holds(offset); });
+void Edits::insert_before(std::size_t offset, const std::vector<std::string>& statements) {
+  const bool has_own_line = source_.starts_line(offset);
+  const std::size_t at = has_own_line ? source_.line_start(offset) : offset;
+  for (const std::string& statement : statements)
+    replace({at, at}, has_own_line ? source_.indent_at(offset) + statement + source_.newline
+                                   : statement + " ");
+}
+
+void Edits::insert_after_includes(const std::vector<const Token*>& users, std::string_view lines) {
+  std::size_t branch = users.front()->branch;
+  for (const Token* user : users) {
+    while (!source_.encloses(branch, user->branch)) branch = source_.branches[branch].parent;
+  }
+  const std::size_t first_use = users.front()->range.begin;
+  std::size_t at = source_.bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  bool has_include = false;
+  for (const Directive& directive : source_.directives_in({0, first_use})) {
+    const Token* word = directive.tokens.data() + 1;
+    has_include = has_include || word->is("include");
+    // An include under a condition of its own is followed to the end of that condition.
+    const std::size_t branch_after =
+        word->is("endif") ? source_.branches[word->branch].parent : word->branch;
+    if (!has_include || !word->is_any({"include", "endif"}) ||
+        !source_.encloses(branch_after, branch))
+      continue;
+    has_include = false;
+    const Token* next = source_.token_from(directive.lines.begin);
+    if (next->outer == nullptr && !next->is("}")) at = directive.lines.end;
+  }
+  std::string text;
+  for (const char c : lines) text += c == '\n' ? source_.newline : std::string(1, c);
+  replace({at, at}, std::move(text));
+}
+
+/// Removals that only blanks divide go as one, with the lines that they leave empty.
+std::vector<Range> Edits::widened_removals() const {
+  std::vector<Range> gone = removals_;
+  std::ranges::sort(gone);
+  std::set<std::size_t> insertions;
+  for (const Edit& edit : edits_) insertions.insert(edit.range.begin);
+  const auto is_blank_line = [&](std::size_t offset) {
+    return is_blank(source_.text({source_.line_start(offset), source_.line_end(offset)}));
+  };
+
+  std::vector<Range> widened;
+  for (auto next = gone.begin(); next != gone.end();) {
+    Range range = *next++;
+    const bool starts_line = source_.starts_line(range.begin);
+    const auto joins = [&](Range other) {
+      const bool is_on_same_line = other.begin < source_.line_end(range.end);
+      const bool ends_line = is_blank(source_.text({other.end, source_.line_end(other.end)}));
+      return other.begin <= range.end || (is_blank(source_.text({range.end, other.begin})) &&
+                                          (is_on_same_line || (starts_line && ends_line)));
+    };
+    while (next != gone.end() && joins(*next)) range.end = std::max(range.end, (next++)->end);
+    if (!starts_line) {
+      range.begin = source_.bytes.find_last_not_of(" \t", range.begin - 1) + 1;
+    } else if (!is_blank(source_.text({range.end, source_.line_end(range.end)}))) {
+      range.end = source_.bytes.find_first_not_of(" \t", range.end);
+    } else {
+      range = {source_.line_start(range.begin), source_.line_end(range.end)};
+      // A paragraph that goes takes one of the blank lines around it.
+      const auto insertion = insertions.lower_bound(range.begin);
+      const bool is_refilled = insertion != insertions.end() && *insertion < range.end;
+      const bool follows_blank = range.begin > 0 && is_blank_line(range.begin - 1) &&
+                                 (widened.empty() || widened.back().end != range.begin);
+      if (!is_refilled && follows_blank && is_blank_line(range.end))
+        range.end = source_.line_end(range.end);
+    }
+    if (!widened.empty()) range.begin = std::max(range.begin, widened.back().end);
+    widened.push_back(range);
+  }
+  return widened;
 }
 
 std::vector<Edits::Edit> Edits::in_order() const {
-  std::vector<Range> gone = removals_;
-  std::ranges::sort(gone, {}, &Range::begin);
   std::vector<Edit> all = edits_;
-  for (auto next = gone.begin(); next != gone.end();) {
-    Range range = *next++;
-    while (next != gone.end() &&
-           (next->begin <= range.end || (next->begin < source_.line_end(range.end) &&
-                                         is_blank(source_.text({range.end, next->begin}))))) {
-      range.end = std::max(range.end, (next++)->end);
-    }
-    const Range before{source_.line_start(range.begin), range.begin};
-    const Range after{range.end, source_.line_end(range.end)};
-    if (!is_blank(source_.text(before))) {
-      range.begin = source_.bytes.find_last_not_of(" \t", range.begin - 1) + 1;
-    } else if (is_blank(source_.text(after))) {
-      range = {before.begin, after.end};
-      if (all.size() > edits_.size() && all.back().range.end == range.begin) {
-        range.begin = all.back().range.begin;
-        all.pop_back();
-      }
-      // A paragraph that goes takes one of the blank lines around it.
-      if (range.begin > 0 &&
-          is_blank(source_.text(
-              {source_.line_start(range.begin - source_.newline.size()), range.begin})) &&
-          is_blank(source_.text({range.end, source_.line_end(range.end)})))
-        range.end = source_.line_end(range.end);
-    } else {
-      range.end = source_.bytes.find_first_not_of(" \t", range.end);
-    }
-    all.push_back({range, ""});
-  }
+  for (const Range range : widened_removals()) all.push_back({range, ""});
 
   std::vector<std::size_t> order(all.size());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
@@ -91,12 +131,17 @@ std::vector<Edits::Edit> Edits::in_order() const {
     if (!sorted.empty() && edit.range.begin == edit.range.end)
       edit.range.begin = edit.range.end = std::max(edit.range.begin, sorted.back().range.end);
     if (!sorted.empty() && edit.range.begin < sorted.back().range.end) {
-      throw Error(detail::text("line {} has one legacy call inside another; nothing was changed",
-                               source_.line_of(edit.range.begin)));
+      throw Obstacle{detail::text("line {} has one legacy call inside another",
+                                  source_.line_of(edit.range.begin))};
     }
     sorted.push_back(std::move(edit));
   }
   return sorted;
+}
+
+bool Edits::writes(std::string_view text) const {
+  return std::ranges::any_of(
+      edits_, [&](const Edit& edit) { return edit.text.find(text) != std::string::npos; });
 }
 
 std::string Edits::applied() const {
@@ -117,7 +162,7 @@ std::string Edits::unified_diff(const std::string& path) const {
                              : source_.bytes.size();
   };
   const auto line_at = [&](std::size_t offset) {
-    return static_cast<std::size_t>(std::ranges::count(source_.text({0, offset}), '\n'));
+    return source_.newline == "\r" ? 0 : source_.line_of(offset) - 1;
   };
 
   std::vector<Change> changes;

@@ -15,8 +15,14 @@ class Edits {
   /// With the blanks around it, and its lines if nothing else is on them.
   void remove(Range range) { removals_.push_back(range); }
 
-  [[nodiscard]] bool covers(std::size_t offset) const;
+  /// Puts statements before the one that starts there: on lines of their own if that one has.
+  void insert_before(std::size_t offset, const std::vector<std::string>& statements);
 
+  /// Puts lines after the last `#include` at file scope that comes before all the tokens, and is
+  /// compiled whenever one of them is.
+  void insert_after_includes(const std::vector<const Token*>& users, std::string_view lines);
+
+  [[nodiscard]] bool writes(std::string_view text) const;
   [[nodiscard]] std::string applied() const;
   [[nodiscard]] std::string unified_diff(const std::string& path) const;
 
@@ -26,6 +32,7 @@ class Edits {
     std::string text;
   };
 
+  [[nodiscard]] std::vector<Range> widened_removals() const;
   [[nodiscard]] std::vector<Edit> in_order() const;
 
   const Source& source_;

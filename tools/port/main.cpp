@@ -1,16 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <clang-c/CXCompilationDatabase.h>
-
-#include "commands.hpp"
 #include "files.hpp"
-#include "flow.hpp"
-#include "jit/toolkit.hpp"
 #include "json.hpp"
 #include "os/files.hpp"
-#include "rewrite.hpp"
-#include "stand_ins.hpp"
+#include "plan.hpp"
 #include "terminal.hpp"
 
 namespace gantry::port {
@@ -21,100 +15,44 @@ using detail::text;
 using program::PortOptions;
 using program::Status;
 
-std::vector<std::string> flags_in_database(const fs::path& folder, const fs::path& file) {
-  std::vector<std::string> flags;
-  if (!fs::exists(folder / "compile_commands.json")) return flags;
-  const std::shared_ptr<void> database{
-      clang_CompilationDatabase_fromDirectory(folder.c_str(), nullptr),
-      clang_CompilationDatabase_dispose};
-  if (!database) throw Error(text("{}/compile_commands.json cannot be read", folder.string()));
-  const std::shared_ptr<void> commands{
-      clang_CompilationDatabase_getCompileCommands(database.get(), file.c_str()),
-      clang_CompileCommands_dispose};
-  if (clang_CompileCommands_getSize(commands.get()) == 0) return flags;
-
-  // Only what decides the meaning of the text: other flags would have clang write files.
-  CXCompileCommand command = clang_CompileCommands_getCommand(commands.get(), 0);
-  const fs::path directory = taken(clang_CompileCommand_getDirectory(command));
-  const unsigned count = clang_CompileCommand_getNumArgs(command);
-  for (unsigned i = 1; i < count; ++i) {
-    const std::string flag = taken(clang_CompileCommand_getArg(command, i));
-    if (flag.starts_with("-std=") || flag == "-ansi" || flag == "-m32") flags.push_back(flag);
-    for (const std::string_view name :
-         {"-D", "-U", "-x", "-I", "-isystem", "-iquote", "-include"}) {
-      if (!flag.starts_with(name)) continue;
-      const std::string value = flag != name || i + 1 == count
-                                    ? flag.substr(name.size())
-                                    : taken(clang_CompileCommand_getArg(command, ++i));
-      const bool is_path = (name == "-I" || name[1] == 'i') && fs::exists(directory / value);
-      flags.insert(flags.end(),
-                   {std::string(name), is_path ? (directory / value).string() : value});
-    }
-  }
-  return flags;
+std::string as_json(const Source& source, const Outcome& outcome) {
+  const auto text_or_null = [](std::string_view value) {
+    return value.empty() ? "null" : program::json_string(value);
+  };
+  const bool is_ported = !outcome.form.empty();
+  return text(R"({{"line": {}, "ported": {}, "reason": {}, "form": {}, "note": {}}})",
+              source.line_of(outcome.offset), is_ported,
+              text_or_null(is_ported ? "" : outcome.remark), text_or_null(outcome.form),
+              text_or_null(is_ported ? outcome.remark : ""));
 }
 
-std::vector<std::string> own_flags(const PortOptions& options) {
-  const fs::path file = fs::absolute(options.file).lexically_normal();
-  if (!options.flags.empty()) return options.flags;
-  if (!options.build_folder.empty()) {
-    if (!fs::exists(fs::path(options.build_folder) / "compile_commands.json"))
-      throw Error(text("{} has no compile_commands.json", options.build_folder));
-    return flags_in_database(options.build_folder, file);
-  }
-  for (fs::path folder = file.parent_path(); folder != folder.parent_path();
-       folder = folder.parent_path()) {
-    for (const fs::path& place : {folder, folder / "build"}) {
-      if (auto flags = flags_in_database(place, file); !flags.empty()) return flags;
-    }
-  }
-  return {};
-}
-
-std::vector<std::string> all_flags(const PortOptions& options) {
-  std::vector<std::string> flags;
-  if (!options.file.ends_with(".c")) flags = {"-x", "c++"};
-  const std::vector<std::string> own = own_flags(options);
-  flags.insert(flags.end(), own.begin(), own.end());
-  // With <gantry/legacy.h> emptied, the calls have their own names.
-  flags.insert(flags.end(), {"-w", "-ferror-limit=0", "-fno-spell-checking", "-Wno-everything",
-                             "-DGANTRY_LEGACY_H", "-isystem", GANTRY_CUDA_INCLUDE});
-  try {
-    for (const std::string& path : detail::toolkit({}).include_paths)
-      flags.insert(flags.end(), {"-isystem", path});
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the flags may name a cuda.h
-  }
-  flags.insert(flags.end(),
-               {"-include", "cuda.h"});  // it may come only through a header that is missing
-  return flags;
-}
-
-Status report(const PortOptions& options, const std::list<Call>& calls, const Verdicts& verdicts,
-              const Source& source) {
+Status report(const PortOptions& options, const Source& source, const Plan& plan) {
+  const auto remark = [&](std::size_t offset, std::string_view kind, std::string_view message) {
+    program::remark(program::one_line(text("{}:{}:{}: {}: {}", options.file, source.line_of(offset),
+                                           offset - source.line_start(offset) + 1, kind, message)));
+  };
+  const auto left = static_cast<std::size_t>(std::ranges::count(plan.outcomes, "", &Outcome::form));
+  for (const CompilerError& other : plan.remarks) remark(other.offset, "warning", other.message);
   std::vector<std::string> sites;
-  for (const Call& call : calls) {
-    if (call.verb != Verb::launch || call.name->in_directive) continue;
-    const auto refused = verdicts.refused.find(&call);
-    const bool is_ported = refused == verdicts.refused.end();
-    const std::size_t line = source.line_of(call.name->range.begin);
-    sites.push_back(text(R"({{"line": {}, "ported": {}, "reason": {}}})", line, is_ported,
-                         is_ported ? "null" : program::json_string(refused->second)));
-    if (is_ported || options.json) continue;
-    program::remark(text("{}:{}:{}: warning: this launch is left as it is: {}", options.file, line,
-                         call.name->range.begin - source.line_start(call.name->range.begin) + 1,
-                         refused->second));
+  for (const Outcome& outcome : plan.outcomes) {
+    if (options.json) {
+      sites.push_back(as_json(source, outcome));
+    } else if (outcome.form.empty()) {
+      remark(outcome.offset, "warning", "this launch is left as it is: " + outcome.remark);
+    } else if (!outcome.remark.empty()) {
+      remark(outcome.offset, "note", outcome.remark);
+    }
   }
+  const std::size_t count = plan.outcomes.size();
   if (options.json) {
     program::print(text("{{\"schema\": 1, \"sites\": [{}]}}\n", detail::join(sites, ",\n ")));
   } else {
     program::remark(
-        text("{}: {} of {} ported{}", options.file, sites.size() - verdicts.refused.size(),
-             sites.size() == 1 ? "1 launch" : text("{} launches", sites.size()),
-             verdicts.refused.empty()
-                 ? ""
-                 : "; for the rest, include <gantry/legacy.h> and link gantry::legacy"));
+        text("{}: {} of {} {} ported{}", options.file, count - left, count,
+             count == 1 ? "launch" : "launches",
+             left == 0 ? "" : "; for the rest, include <gantry/legacy.h> and link gantry::legacy"));
   }
-  return verdicts.refused.empty() ? Status::fine : Status::finding;
+  return left == 0 ? Status::fine : Status::finding;
 }
 
 void write_in_place(const std::string& file, const std::string& contents) {
@@ -124,35 +62,37 @@ void write_in_place(const std::string& file, const std::string& contents) {
   fs::permissions(path, permissions);
 }
 
+/// A header that is missing, or that a header expects before it, may be what includes cuda.h.
+TranslationUnit parse(const std::string& path, const std::string& contents, Flags& flags) {
+  TranslationUnit unit{path, contents, flags.for_clang};
+  if (unit.global_names.contains("CUfunction")) return unit;
+  flags.for_clang.insert(flags.for_clang.end(), {"-include", "cuda.h"});
+  return {path, contents, flags.for_clang};
+}
+
 Status port_file(const PortOptions& options) {
   if (options.file == "-") throw Error("port takes a file, whose name tells its language");
-  Source source{program::read_bytes(options.file)};
-  if (source.bytes.find('\0') < source.bytes.find_last_not_of('\0'))
+  const std::string contents = program::read_bytes(options.file);
+  if (contents.find('\0') < contents.find_last_not_of('\0'))
     throw Error(options.file + ": it has NUL bytes, so it is binary or UTF-16; save it as UTF-8");
-  const Goal goal{
-      options.kernels.empty() ? std::nullopt : std::optional{program::read_image(options.kernels)},
-      options.typed};
-  const std::vector<std::string> flags = all_flags(options);
-  std::optional<Syntax> parsed{std::in_place, options.file, source, flags};
-  if (const std::string prelude = stand_ins(*parsed); !prelude.empty())
-    parsed.emplace(options.file, source, flags, prelude);
-  const Syntax& syntax = *parsed;
-  if (options.typed && syntax.is_c)
+  Flags flags{options};
+  if (options.typed && flags.is_c)
     throw Error(options.file + ": --typed writes C++, and this is C");
+  const std::optional<Kernels> kernels =
+      options.kernels.empty() ? std::nullopt
+                              : std::optional<Kernels>{std::in_place, options, flags};
+  if (options.typed && !kernels)
+    program::remark(
+        "gantry: warning: --typed needs --kernels, since a setter need not be one parameter");
 
-  std::list<Call> calls = find_calls(syntax);
-  const Meddlers meddlers = find_meddlers(syntax, calls);
-  const Handovers handovers = trace_flow(syntax, calls, meddlers);
-  const Verdicts verdicts = make_plans(syntax, calls, meddlers, handovers, goal);
-  const bool is_c89 = syntax.is_c && std::ranges::any_of(flags, [](const std::string& flag) {
-                        return flag == "-ansi" || (flag.starts_with("-std=") &&
-                                                   (flag.ends_with("89") || flag.ends_with("90")));
-                      });
-  const Edits edits = rewrite(verdicts.plans, calls, syntax, {is_c89, options.typed});
-  const std::string ported = edits.applied();
-  if (options.write && ported != source.bytes) write_in_place(options.file, ported);
-  if (!options.write && !options.json) program::print(edits.unified_diff(options.file));
-  return report(options, calls, verdicts, source);
+  const TranslationUnit unit = parse(options.file, contents, flags);
+  const Fallbacks fallbacks = find_fallbacks(unit);
+  const HostFile file{options.file, flags, unit, fallbacks.text};
+  const Plan plan = make_plan(file, fallbacks, kernels ? &*kernels : nullptr, options.typed);
+  const std::string ported = plan.edits.applied();
+  if (options.write && ported != contents) write_in_place(options.file, ported);
+  if (!options.write && !options.json) program::print(plan.edits.unified_diff(options.file));
+  return report(options, file.source, plan);
 }
 
 }  // namespace

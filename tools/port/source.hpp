@@ -1,64 +1,132 @@
 #pragma once
 
+#include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
+// A file as it is written, with every branch of every `#if` in it.
 namespace gantry::port {
 
-/// Offsets in the file.
+/// Thrown to say why something cannot be rewritten, or not in the form that was tried.
+struct Obstacle {
+  std::string reason;
+};
+
+/// Offsets in a file.
 struct Range {
   std::size_t begin = 0;
   std::size_t end = 0;
 
   [[nodiscard]] bool holds(std::size_t offset) const { return begin <= offset && offset < end; }
+  friend auto operator<=>(const Range&, const Range&) = default;
 };
 
+/// Empty tokens surround the code and each directive, so any token has three neighbours each way.
 struct Token {
-  std::string_view text;
-  Range range;
-  std::size_t branch = 0;  ///< which branch of which `#if` it is in; 0 for none
+  [[nodiscard]] bool is(std::string_view word) const { return text == word; }
+  [[nodiscard]] bool is_any(std::initializer_list<std::string_view> words) const;
+  [[nodiscard]] bool is_word() const;
+  [[nodiscard]] bool is_assignment() const;
+  /// The token after this one, or after the brackets that it opens.
+  [[nodiscard]] const Token* after() const { return (partner > this ? partner : this) + 1; }
+
+  std::string_view text = {};
+  Range range = {};
+  std::size_t branch = 0;  ///< an index into `Source::branches`
   bool in_directive = false;
-  bool is_skipped = false;  ///< in this configuration
-  bool is_dead = false;     ///< in every one, under `#if 0`
+  const Token* partner = nullptr;  ///< a bracket's other half; for any other token, itself
+  const Token* outer = nullptr;    ///< the innermost bracket that is open here; null if none
 };
 
-/// The arguments in the parentheses after a name; none if there are no parentheses.
-std::vector<Range> arguments_after(const Token* name, std::size_t& end);
+using Tokens = std::span<const Token>;
 
-/// As the names of macros are.
-bool is_in_capitals(std::string_view name);
+inline const Token* end_of(Tokens tokens) { return tokens.data() + tokens.size(); }
+inline bool holds(Tokens tokens, const Token* token) {
+  return tokens.data() <= token && token < end_of(tokens);
+}
+inline Range range_of(Tokens tokens) {
+  return {tokens.front().range.begin, tokens.back().range.end};
+}
+bool mentions(Tokens tokens, std::initializer_list<std::string_view> words);
+bool are_alike(Tokens a, Tokens b);
 
-/// A file's text as it is written.
+/// What stands between a bracket and its partner.
+Tokens inside(const Token& open);
+Tokens without_parentheses(Tokens tokens);
+/// Splits at each `separator` that no bracket encloses. No tokens give no parts.
+std::vector<Tokens> split(Tokens tokens, std::string_view separator = ",");
+/// The name before the parentheses that enclose a token; null if there is none.
+const Token* callee_around(const Token& token);
+
+struct Directive {
+  Tokens tokens;  ///< from the `#`
+  Range lines;
+};
+
+/// One arm of a conditional. Branch 0 is the whole file.
+struct Branch {
+  std::size_t parent = 0;
+  std::size_t first = 0;    ///< the index of the `#if` among the directives
+  std::size_t opening = 0;  ///< that of its own directive
+  std::size_t closing = 0;  ///< that of the next `#elif`, `#else` or `#endif`
+};
+
 class Source {
  public:
-  explicit Source(std::string contents);
+  /// `lexed` has every token but the comments. Those under `#if 0` or in `ignored`, which is in
+  /// order, are left out.
+  Source(std::string contents, const std::vector<Range>& lexed,
+         const std::vector<Range>& ignored = {});
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
   ~Source() = default;
 
-  /// `ranges` are those of all its tokens but comments.
-  void set_tokens(const std::vector<Range>& ranges, const std::vector<Range>& skipped);
-
   [[nodiscard]] std::string_view text(Range range) const {
     return std::string_view{bytes}.substr(range.begin, range.end - range.begin);
   }
+  [[nodiscard]] std::string text(Tokens tokens) const {
+    return std::string(text(range_of(tokens)));
+  }
 
-  /// The first token that starts at `offset` or later. An empty one follows the last.
+  /// Each token with that text, in order: those of the code, and then those of the directives.
+  [[nodiscard]] std::span<const Token* const> occurrences(std::string_view word) const;
+  [[nodiscard]] std::span<const Token* const> occurrences(std::string_view word,
+                                                          Tokens within) const;
+  /// The first token of the code that starts at `offset` or later.
   [[nodiscard]] const Token* token_from(std::size_t offset) const;
+  [[nodiscard]] std::span<const Directive> directives_in(Range range) const;
+
+  /// Whether every build that compiles `inner` compiles `outer`.
+  [[nodiscard]] bool encloses(std::size_t outer, std::size_t inner) const;
 
   [[nodiscard]] std::size_t line_of(std::size_t offset) const;
   [[nodiscard]] std::size_t line_start(std::size_t offset) const;
   /// Where the next line starts.
   [[nodiscard]] std::size_t line_end(std::size_t offset) const;
-  /// From the end of a token: the start of the next line that is in no comment, or else, if a token
-  /// comes first, the same place.
-  [[nodiscard]] std::size_t break_after(std::size_t offset) const;
+  [[nodiscard]] bool starts_line(std::size_t offset) const;
   [[nodiscard]] std::string indent_at(std::size_t offset) const;
 
   std::string bytes;
   std::string newline;
-  std::vector<Token> tokens;
+  Tokens code;
+  std::vector<Directive> directives;
+  std::vector<Branch> branches{{}};
+  bool is_balanced = true;  ///< every bracket of the code has a partner
+
+ private:
+  using Line = std::vector<Token>;
+
+  void sort_tokens(const std::vector<Range>& lexed, Line& code_tokens,
+                   std::vector<Line>& directive_tokens);
+  std::size_t branch_after(const Line& directive, std::size_t index, std::size_t branch);
+  [[nodiscard]] std::size_t directive_end(std::size_t offset) const;
+
+  std::vector<Token> tokens_;
+  std::vector<std::size_t> line_starts_{0};
+  std::unordered_map<std::string_view, std::vector<const Token*>> occurrences_;
 };
 
 }  // namespace gantry::port

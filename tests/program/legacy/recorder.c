@@ -18,6 +18,10 @@ static Function functions[2];
 
 int cuModuleGetFunction(Function** f, void* module, const char* name) { *f = &functions[name[0] & 1]; return 0; }
 
+/* Every module has its functions at the same addresses. */
+int cuModuleLoad(void** module, const char* path) { *module = functions; memset(functions, 0, sizeof functions); return 0; }
+int cuModuleUnload(void* module) { return 0; }
+
 int cuLaunchKernel(Function* f, unsigned x, unsigned y, unsigned z, unsigned bx, unsigned by, unsigned bz,
                    unsigned shared, void* stream, unsigned char** values, unsigned char** extra) {
   const char* sizes = getenv("SIZES");

@@ -1,0 +1,145 @@
+#include "blockers.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "detail/format.hpp"
+#include "effects.hpp"
+#include "files.hpp"
+
+namespace gantry::port {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::text;
+
+void require_launch_kernel(const HostFile& file) {
+  if (!file.unit.global_names.contains("cuLaunchKernel"))
+    throw Obstacle{
+        "the headers that declare the driver have no cuLaunchKernel; add it there, and to their "
+        "loader, and port again"};
+  constexpr const char* per_thread = "CUDA_API_PER_THREAD_DEFAULT_STREAM";
+  const auto is_per_thread = [](const std::string& macro) { return macro.starts_with(per_thread); };
+  if (file.definitions.has(per_thread) ||
+      std::ranges::any_of(file.flags.values_of("-D"), is_per_thread))
+    throw Obstacle{text("{} would move the launch to another stream", per_thread)};
+}
+
+/// A loader declares, assigns and tests the functions; any other use of a name hides a call.
+void require_direct_calls(const HostFile& file) {
+  for (const LegacyFunction& function : legacy_functions) {
+    for (const Token* name : file.source.occurrences(function.name)) {
+      const bool is_in_function = file.definitions.function_around(name) != nullptr;
+      const bool is_scoped = name[-1].is_any({".", "->"}) ||
+                             (name[-1].is("::") && name[-2].is_word() && !name[-2].is("return"));
+      if (is_scoped && is_in_function)
+        throw Obstacle{text("{} is the project's own, and may do more than the driver's",
+                            file.place_of(*name))};
+      const bool is_tested = name[-1].is_any({"==", "!=", "!"}) ||
+                             name[1].is_any({"==", "!=", "&&", "="}) ||
+                             (name[-2].is("if") && name[1].is(")"));
+      const bool is_loaded = name[1].is(")") && callee_around(*name) != nullptr &&
+                             file.definitions.has_macro(callee_around(*name)->text);
+      const bool is_declared =
+          !is_in_function && !name->in_directive && !name[-1].is_any({"=", "&", "{", ","});
+      if (argument_list(*name) == nullptr && !is_tested && !is_loaded && !is_declared)
+        throw Obstacle{
+            text("{} may be called in a way that cannot be followed", file.place_of(*name))};
+    }
+  }
+}
+
+void require_no_calls_in_headers(const HostFile& file) {
+  for (const std::string_view name : file.legacy_callers) {
+    if (!std::ranges::all_of(file.definitions.named(name), &Definition::is_in_header)) continue;
+    for (const Token* use : file.source.occurrences(name)) {
+      if (use[1].is("(") || file.definitions.has_macro(name))
+        throw Obstacle{text("{} may make legacy calls in a header, which is not being ported",
+                            file.place_of(*use))};
+    }
+  }
+}
+
+void require_whole_set_up(const HostFile& file) {
+  const auto has = [&](Verb verb) {
+    return std::ranges::count(file.calls, verb, &Call::verb) != 0;
+  };
+  if (!has(Verb::set_shape)) throw Obstacle{"the file sets no block shape, so another file may"};
+  const bool may_take_nothing = std::ranges::none_of(file.calls, &Call::sets_parameter) &&
+                                !file.source.occurrences("cuModuleGetFunction").empty();
+  if (!has(Verb::set_size) && !may_take_nothing)
+    throw Obstacle{"the file has no cuParamSetSize, so another file may set parameters"};
+  for (const Call& call : file.calls) {
+    const Token* callee = callee_around(call.name());
+    if (call.verb == Verb::set_shape && callee != nullptr && callee->is_any({"while", "for"}))
+      throw Obstacle{text("{} asks the driver which shapes it takes", file.place_of(call.name()))};
+  }
+}
+
+void require_kept_in_file(const HostFile& file, Tokens handle) {
+  for (const Token* last : file.source.occurrences(handle.back().text)) {
+    if (static_cast<std::size_t>(last - file.source.code.data()) < handle.size()) continue;
+    const Token* first = last + 1 - handle.size();
+    const bool is_argument = are_alike({first, last + 1}, handle) && first[-1].is_any({"(", ","}) &&
+                             last[1].is_any({")", ","});
+    const Token* callee = is_argument ? callee_around(*last) : nullptr;
+    if (callee == nullptr || file.definitions.function_around(last) == nullptr) continue;
+    if (!is_harmless(*callee) && !file.definitions.has(callee->text) &&
+        !callee->is_any({"push_back", "emplace_back", "make_pair"}))
+      throw Obstacle{text("{} is passed to {}, which may make legacy calls in another file",
+                          file.source.text(handle), file.place_of(*callee))};
+  }
+}
+
+/// A file beside this one that sets up without launching, or the reverse, works with some other.
+void require_no_partner_file(const HostFile& file, const std::set<std::string_view>& handles) {
+  const fs::path own = fs::absolute(file.path);
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator{own.parent_path(), error}) {
+    const std::string extension = entry.path().extension().string();
+    const bool is_source = extension == ".c" || extension == ".cc" || extension == ".cpp" ||
+                           extension == ".cxx" || extension == ".cu";
+    if (!is_source || !entry.is_regular_file(error) || fs::equivalent(entry.path(), own, error))
+      continue;
+    const std::string other = program::read_bytes(entry.path().string());
+    const auto has = [&](std::string_view word) { return other.find(word) != std::string::npos; };
+    const bool sets = has("cuParamSet") || has("cuFuncSetBlockShape") || has("cuFuncSetSharedSize");
+    const bool launches = has("cuLaunchGrid") || has("cuLaunch(");
+    if (has("cuLaunchKernel") || (!sets && !launches) ||
+        (launches && has("cuParamSetSize") && has("cuFuncSetBlockShape")))
+      continue;
+    const auto is_named = [&](std::string_view name) {
+      return std::ranges::any_of(std::string_view{",()[ "},
+                                 [&](char end) { return has(text("{}{}", name, end)); });
+    };
+    if (const auto shared = std::ranges::find_if(handles, is_named); shared != handles.end())
+      throw Obstacle{text("{} makes some of the legacy calls for {}",
+                          entry.path().filename().string(), *shared)};
+  }
+}
+
+}  // namespace
+
+void require_portable(const HostFile& file) {
+  require_direct_calls(file);
+  require_launch_kernel(file);
+  require_no_calls_in_headers(file);
+  require_whole_set_up(file);
+  std::set<std::string> seen;
+  std::set<std::string_view> shared_handles;
+  for (const Call& call : file.calls) {
+    const Definition* function = file.definitions.function_around(&call.name());
+    if (function == nullptr) continue;
+    const Tokens handle = call.handle();
+    if (seen.insert(file.source.text(handle)).second) require_kept_in_file(file, handle);
+    const Variable* variable = variable_named(file, handle.back());
+    if (handle.back().is_word() && variable == nullptr) shared_handles.insert(handle.back().text);
+    // Another file may set up a function and then pass it to this one.
+    const bool is_parameter =
+        variable != nullptr && variable->declared_at < function->body[0].range.begin;
+    if (is_parameter && !function->whole[0].is("static")) shared_handles.insert(function->name);
+  }
+  if (!shared_handles.empty()) require_no_partner_file(file, shared_handles);
+}
+
+}  // namespace gantry::port

@@ -1,0 +1,205 @@
+#include "plan.hpp"
+
+#include <algorithm>
+
+#include "blockers.hpp"
+#include "detail/format.hpp"
+#include "forms.hpp"
+
+namespace gantry::port {
+namespace {
+
+using detail::text;
+
+/// A message may name an unnamed type by its line, which the edits move.
+std::string without_digits(std::string message) {
+  if (message.find(" at ") != std::string::npos)
+    std::erase_if(message, [](char c) { return c >= '0' && c <= '9'; });
+  return message;
+}
+
+class Planner {
+ public:
+  Planner(const HostFile& file, const Fallbacks& fallbacks, const Kernels* kernels)
+      : file_(file), fallbacks_(fallbacks), kernels_(kernels) {}
+
+  Plan with(const Sites& sites, bool is_typed) const {
+    Plan plan = start();
+    write_scattered(plan, sites.scattered);
+    Rewriter rewriter{file_, plan.edits};
+    for (const Site& site : sites.whole) {
+      const auto [form, remark] = write_site(rewriter, site, is_typed);
+      for (const Call* launch : site.launches)
+        plan.outcomes.push_back({launch->name().range.begin, form, remark});
+    }
+    rewriter.finish();
+    const auto has = [&](std::string_view form) {
+      return std::ranges::count(plan.outcomes, form, &Outcome::form) != 0;
+    };
+    if (has("buffer") && !has("table") && !file_.includes({"string.h", "cstring", "memory.h"}) &&
+        plan.edits.writes("memcpy("))
+      include(plan, "string.h");
+    if (has("typed")) include(plan, "gantry/try_launch.hpp");
+    return finished(std::move(plan));
+  }
+
+  /// With `reason`, nothing changes at all.
+  Plan without_launches(const std::string& reason) const {
+    if (reason.empty()) return finished(start());
+    Plan plan{Edits{file_.source}};
+    for (const std::size_t launch : fallbacks_.launches)
+      plan.outcomes.push_back({launch, "", reason});
+    for (const Call& call : file_.calls) {
+      if (call.verb == Verb::launch) plan.outcomes.push_back({call.name().range.begin, "", reason});
+    }
+    return finished(std::move(plan));
+  }
+
+  /// Throws if the compiler finds an error in the result that it did not find before.
+  void verify(const Plan& plan) const {
+    std::set<std::string> known;
+    for (const CompilerError& error : file_.unit.errors)
+      known.insert(without_digits(error.message));
+    const TranslationUnit result{file_.path, plan.edits.applied(), file_.flags.for_clang};
+    for (const CompilerError& error : result.errors) {
+      if (!known.contains(without_digits(error.message)))
+        throw Obstacle{text("the result would not compile: {}", error.message)};
+    }
+  }
+
+ private:
+  struct Written {
+    std::string_view form;
+    std::string remark;
+  };
+
+  Plan start() const {
+    Plan plan{Edits{file_.source}};
+    for (const Range range : fallbacks_.text) plan.edits.replace(range, "");
+    for (const std::size_t launch : fallbacks_.launches)
+      plan.outcomes.push_back(
+          {launch, "deleted", "it is deleted, since only a toolkit before CUDA 4.0 compiles it"});
+    return plan;
+  }
+
+  Plan finished(Plan plan) const {
+    std::ranges::sort(plan.outcomes, {}, &Outcome::offset);
+    plan.remarks = removed_calls(file_);
+    // Both <gantry/legacy.h> and the old toolkits take three arguments.
+    const bool may_change =
+        std::ranges::none_of(plan.outcomes, &std::string_view::empty, &Outcome::form);
+    Edits unused{file_.source};
+    for (const Token* call : update_context_creation(file_, may_change ? plan.edits : unused,
+                                                     Rewriter{file_, unused}.null)) {
+      plan.remarks.push_back(
+          {may_change ? "cuCtxCreate now has the second argument that CUDA 13 added"
+                      : "CUDA 13 gave cuCtxCreate a further second argument, which may be null",
+           call->range.begin});
+    }
+    return plan;
+  }
+
+  void include(Plan& plan, std::string_view header) const {
+    std::vector<const Token*> users;
+    users.reserve(file_.calls.size());
+    for (const Call& call : file_.calls) users.push_back(&call.name());
+    plan.edits.insert_after_includes(users, text("#include <{}>\n", header));
+  }
+
+  void write_scattered(Plan& plan, const std::vector<Scattered>& groups) const {
+    std::vector<const Call*> calls;
+    for (const auto& [own, reason] : groups) {
+      const std::string remark = text(
+          "it passes the same bytes through a table, since {}{}", reason,
+          kernels_ == nullptr ? "; but for that, --kernels would give a list of arguments" : "");
+      for (const Call* call : own) {
+        if (const std::string cut = pointer_fault_in(file_, *call); !cut.empty())
+          throw Obstacle{
+              text("{}; that can be repaired only where set-up and launch are together", cut)};
+        if (call->verb == Verb::launch)
+          plan.outcomes.push_back({call->name().range.begin, "table", remark});
+        calls.push_back(call);
+      }
+    }
+    if (!calls.empty()) write_table(file_, calls, plan.edits);
+  }
+
+  Written write_site(Rewriter& rewriter, const Site& site, bool is_typed) const {
+    std::string remark =
+        "it passes the same bytes as a buffer; --kernels would give a list of arguments";
+    bool is_checked = false;
+    if (kernels_ != nullptr) {
+      try {
+        const legacy::Wanted& kernel = kernels_->layout_for(file_, site);
+        const std::string fault = fault_of(file_, site, kernel);
+        const std::optional<Arguments> arguments = match_arguments(file_, site, kernel);
+        if (arguments && can_write_list(file_, site, *arguments)) {
+          write_list(rewriter, site, *arguments, is_typed ? &kernel : nullptr);
+          return {is_typed ? "typed" : "list",
+                  arguments->is_repaired ? text("it is repaired; as a launch of {}, {}",
+                                                kernel.name, pointer_fault_of(site).value_or(fault))
+                                         : ""};
+        }
+        // A missing header may give the values other types.
+        if (!fault.empty() && !file_.unit.missing_headers.empty())
+          throw Obstacle{text("it seems not to match {}: {}", kernel.name, fault)};
+        if (!fault.empty())
+          return {"", text("it does not match the kernel {}: {}", kernel.name,
+                           pointer_fault_of(site).value_or(fault))};
+        is_checked = true;
+        remark = text(
+            "it passes the same bytes as a buffer, since its setters are not one lasting value for "
+            "each parameter of {}",
+            kernel.name);
+      } catch (const Obstacle& obstacle) {
+        remark = text("it passes the same bytes as a buffer, since {}", obstacle.reason);
+      }
+    }
+    if (const auto cut = pointer_fault_of(site); cut && !is_checked)
+      return {"", *cut + (kernels_ == nullptr ? "; --kernels can repair that" : "")};
+    write_buffer(rewriter, site);
+    return {"buffer", remark};
+  }
+
+  std::optional<std::string> pointer_fault_of(const Site& site) const {
+    for (const Setter& setter : site.setters) {
+      if (std::string cut = pointer_fault_in(file_, *setter.call); !cut.empty()) return cut;
+    }
+    return std::nullopt;
+  }
+
+  const HostFile& file_;
+  const Fallbacks& fallbacks_;
+  const Kernels* kernels_;
+};
+
+Plan verified(const Planner& planner, Plan plan) {
+  planner.verify(plan);
+  return plan;
+}
+
+}  // namespace
+
+Plan make_plan(const HostFile& file, const Fallbacks& fallbacks, const Kernels* kernels,
+               bool is_typed) {
+  const Planner planner{file, fallbacks, kernels};
+  try {
+    if (std::ranges::count(file.calls, Verb::launch, &Call::verb) == 0)
+      return verified(planner, planner.without_launches(""));
+    require_portable(file);
+    try {
+      const Sites sites = find_sites(file);
+      // The flags need not find Gantry's headers, so the typed form is verified as a list.
+      Plan plan = verified(planner, planner.with(sites, false));
+      return is_typed ? planner.with(sites, true) : std::move(plan);
+    } catch (const Obstacle& obstacle) {
+      Scattered all{{}, obstacle.reason};
+      for (const Call& call : file.calls) all.calls.push_back(&call);
+      return verified(planner, planner.with({{}, {all}}, false));
+    }
+  } catch (const Obstacle& obstacle) {
+    return planner.without_launches(obstacle.reason);
+  }
+}
+
+}  // namespace gantry::port

@@ -1,0 +1,122 @@
+#include "toolkit.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "detail/format.hpp"
+#include "effects.hpp"
+
+namespace gantry::port {
+namespace {
+
+bool is_toolkit_version(const Token& token) {
+  return token.text.find("CUDA") != std::string_view::npos && token.text.ends_with("VERSION");
+}
+
+/// For `#if CUDA_VERSION >= 4000` and its like, whether the condition is true from CUDA 4 on.
+std::optional<bool> truth_since_cuda_4(Tokens directive) {
+  const Tokens condition = without_parentheses(directive.subspan(2));
+  if (!directive[1].is("if") || condition.size() != 3 || !is_toolkit_version(condition[0]))
+    return std::nullopt;
+  int version = 0;
+  std::from_chars(condition[2].text.data(), condition[2].text.data() + condition[2].text.size(),
+                  version);
+  if (version < 1000 || version > (condition[1].is_any({">=", "<"}) ? 4000 : 3999))
+    return std::nullopt;
+  if (condition[1].is_any({">=", ">"})) return true;
+  return condition[1].is_any({"<", "<="}) ? std::optional{false} : std::nullopt;
+}
+
+bool depends_on_version(const Source& source, std::size_t branch) {
+  for (; branch != 0; branch = source.branches[branch].parent) {
+    if (std::ranges::any_of(source.directives[source.branches[branch].first].tokens,
+                            is_toolkit_version))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Fallbacks find_fallbacks(const TranslationUnit& unit) {
+  TranslationUnit::Lexed lexed = unit.lex_file();
+  const Source source{std::move(lexed.contents), lexed.tokens};
+  const std::vector<Call> calls = find_calls(source);
+  Fallbacks found;
+  for (const Branch& branch : std::span{source.branches}.subspan(1)) {
+    const Directive& test = source.directives[branch.first];
+    const Directive& opening = source.directives[branch.opening];
+    const Directive& closing = source.directives[branch.closing];
+    const bool is_else = opening.tokens[1].is("else");
+    if ((branch.opening != branch.first && !is_else) || truth_since_cuda_4(test.tokens) != is_else)
+      continue;
+    if (is_else && std::ranges::find(source.branches, branch.opening, &Branch::closing)->opening !=
+                       branch.first)
+      continue;
+    const Range body{opening.lines.end, closing.lines.begin};
+    if (closing.tokens[1].is("elif") || body.begin >= body.end || !unit.is_skipped(body.begin))
+      continue;
+    if (!found.text.empty() &&
+        std::ranges::any_of(found.text, [&](Range gone) { return gone.holds(body.begin); }))
+      continue;
+
+    bool has_calls = false;
+    for (const Call& call : calls) {
+      if (!body.holds(call.name().range.begin)) continue;
+      has_calls = true;
+      if (call.verb == Verb::launch) found.launches.push_back(call.name().range.begin);
+    }
+    if (!has_calls) continue;
+    found.text.push_back({opening.lines.begin, closing.lines.end});
+    if (is_else) found.text.push_back(test.lines);
+    if (closing.tokens[1].is("else"))
+      found.text.push_back(
+          source
+              .directives[std::ranges::find(source.branches, branch.closing, &Branch::opening)
+                              ->closing]
+              .lines);
+  }
+  std::ranges::sort(found.text);
+  return found;
+}
+
+std::vector<const Token*> update_context_creation(const HostFile& file, Edits& edits,
+                                                  std::string_view null) {
+  std::vector<const Token*> changed;
+  if (!file.unit.global_names.contains("cuCtxCreate_v4") ||
+      file.unit.global_names.contains("cuCtxCreate_v3"))
+    return changed;
+  for (const Token* name : file.source.occurrences("cuCtxCreate")) {
+    const Token* list = argument_list(*name);
+    const std::vector<Tokens> arguments =
+        list != nullptr ? split(inside(*list)) : std::vector<Tokens>{};
+    if (arguments.size() != 3 || arguments[1].empty() ||
+        depends_on_version(file.source, name->branch))
+      continue;
+    const std::size_t at = arguments[1].front().range.begin;
+    edits.replace({at, at}, detail::text("{}, ", null));
+    changed.push_back(name);
+  }
+  return changed;
+}
+
+std::vector<CompilerError> removed_calls(const HostFile& file) {
+  std::vector<CompilerError> found;
+  for (const CompilerError& error : file.unit.errors) {
+    const Token* token = file.source.token_from(error.offset);
+    if (token->range.begin != error.offset) continue;
+    const bool is_undeclared = is_driver_name(*token) && file.unit.undeclared.contains(token->text);
+    if (is_undeclared && file.unit.missing_headers.empty()) {
+      found.push_back({detail::text("this toolkit's cuda.h has no {}", token->text), error.offset});
+    }
+    const Token* callee = token->is(")") ? token->partner - 1 : token;
+    const bool has_changed = error.message.starts_with("too few arguments") ||
+                             error.message.starts_with("no matching function");
+    if (has_changed && is_driver_name(*callee) && !callee->is("cuCtxCreate"))
+      found.push_back({detail::text("{} takes other arguments in this toolkit", callee->text),
+                       callee->range.begin});
+  }
+  return found;
+}
+
+}  // namespace gantry::port
