@@ -61,7 +61,8 @@ find_package(Threads REQUIRED)
 find_path(GANTRY_CLI11_INCLUDE CLI/CLI.hpp)
 find_path(GANTRY_JSON_INCLUDE nlohmann/json.hpp)
 # Optional: only gantry port needs it.
-set(llvm_roots /usr/lib/llvm-19 /usr/lib/llvm-20 /usr/lib/llvm-21 /usr/lib/llvm-18 /usr/lib/llvm-17)
+set(llvm_roots /usr/lib/llvm-19 /usr/lib/llvm-20 /usr/lib/llvm-21 /usr/lib/llvm-18 /usr/lib/llvm-17
+    "${GANTRY_FETCHED}/clang")
 find_path(GANTRY_CLANG_INCLUDE clang-c/Index.h HINTS ${llvm_roots} PATH_SUFFIXES include)
 find_library(GANTRY_CLANG_LIBRARY clang HINTS ${llvm_roots} PATH_SUFFIXES lib)
 if(GANTRY_PROGRAM OR GANTRY_DEVELOP)

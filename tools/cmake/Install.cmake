@@ -19,6 +19,18 @@ install(EXPORT gantry NAMESPACE gantry:: FILE gantry-targets.cmake DESTINATION $
 
 # What tools/dev fetched is not on the system, so it goes along: an installation must not depend on
 # the checkout.
+cmake_path(IS_PREFIX GANTRY_FETCHED "${GANTRY_CLANG_LIBRARY}" NORMALIZE fetched)
+if(fetched AND TARGET gantry_port)
+  # libclang looks for its built-in headers in lib/clang.
+  set(fetched_clang "${GANTRY_FETCHED}/clang/lib")
+  install(DIRECTORY "${fetched_clang}/clang" DESTINATION ${bundled_libraries}/clang/lib)
+  foreach(stem clang LLVM xml2 iconv icuuc icudata lzma z zstd)
+    file(GLOB files "${fetched_clang}/lib${stem}.so.*")
+    install(FILES ${files} DESTINATION ${bundled_libraries}/clang/lib)
+  endforeach()
+  set_property(TARGET gantry_port PROPERTY INSTALL_RPATH "$ORIGIN/gantry/clang/lib")
+endif()
+
 set(pc_cflags "")
 set(pc_libs "")
 cmake_path(IS_PREFIX GANTRY_FETCHED "${GANTRY_PFR_INCLUDE}" NORMALIZE fetched)
