@@ -15,7 +15,6 @@ namespace {
 
 using enum Agreement;
 using Names = std::vector<std::string_view>;
-constexpr auto npos = std::string_view::npos;
 
 /// Names that a signature in text may have where a compiler writes the type itself, and Gantry's
 /// stand-ins for the device's types.
@@ -59,7 +58,7 @@ std::string_view without_alias(std::string_view name, Abi abi) {
   return name;
 }
 
-/// Where the bracket closes that opens at `open`; npos if nowhere.
+/// Where the bracket closes that opens at `open`; std::string_view::npos if nowhere.
 std::size_t closing_bracket(std::string_view text, std::size_t open) {
   const char closer = text[open] == '(' ? ')' : text[open] == '[' ? ']' : '>';
   int depth = 0;
@@ -67,29 +66,29 @@ std::size_t closing_bracket(std::string_view text, std::size_t open) {
     depth += int{text[i] == text[open]} - int{text[i] == closer};
     if (depth == 0) return i;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 /// The first of `characters` that is in no template's arguments.
 std::size_t find_outside_arguments(std::string_view text, std::string_view characters) {
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (characters.find(text[i]) != npos) return i;
-    if (text[i] == '<' && (i = closing_bracket(text, i)) == npos) break;
+    if (characters.find(text[i]) != std::string_view::npos) return i;
+    if (text[i] == '<' && (i = closing_bracket(text, i)) == std::string_view::npos) break;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 /// Thrust and CUB name an inline namespace after their version and the architectures being built.
 bool is_build_namespace(std::string_view name) {
   const bool is_cccl =
       name.starts_with("THRUST_") || name.starts_with("CUB_") || name.starts_with("_V_");
-  return is_cccl && (name.ends_with("_NS") || name.find("_SM_") != npos);
+  return is_cccl && (name.ends_with("_NS") || name.find("_SM_") != std::string_view::npos);
 }
 
 /// `ns` and `Box<a::b>` for `ns::Box<a::b>`.
 Names scopes_of(std::string_view name) {
   Names scopes;
-  for (std::size_t end = 0; (end = find_outside_arguments(name, ":")) != npos;) {
+  for (std::size_t end = 0; (end = find_outside_arguments(name, ":")) != std::string_view::npos;) {
     if (!is_build_namespace(name.substr(0, end))) scopes.push_back(name.substr(0, end));
     name.remove_prefix(std::min(end + 2, name.size()));
   }
@@ -115,12 +114,13 @@ void read_shape(std::string_view rest, Declarator& type) {
       type.inner_consts += rest[0] == 'c' ? 1 : 0;
     } else if (rest[0] == '(' && !rest.starts_with("(*") && !rest.starts_with("(&")) {
       const std::size_t close = closing_bracket(rest, 0);
-      type.is_regular = close != npos;
+      type.is_regular = close != std::string_view::npos;
       type.parameter_lists.push_back(rest.substr(1, close - 1));
       type.shape += "()";
       length = close + 1;
     } else if (rest[0] != ' ') {
-      type.is_regular = std::string_view{"*&()[]0123456789"}.find(rest[0]) != npos;
+      type.is_regular =
+          std::string_view{"*&()[]0123456789"}.find(rest[0]) != std::string_view::npos;
       type.shape += rest[0] == '&' ? '*' : rest[0];
     }
     rest.remove_prefix(length);
@@ -135,7 +135,8 @@ Declarator read_declarator(std::string_view spelling) {
   type.base = spelling.substr(0, end);
   if (type.base.ends_with(' ')) type.base.remove_suffix(1);
   type.is_regular = !type.base.empty() && !type.base.ends_with(':') && type.base != "decltype" &&
-                    !type.base.starts_with('<') && find_outside_arguments(type.base, "{") == npos;
+                    !type.base.starts_with('<') &&
+                    find_outside_arguments(type.base, "{") == std::string_view::npos;
   read_shape(spelling.substr(end), type);
   return type;
 }
@@ -149,7 +150,9 @@ std::string_view integer_value(std::string_view argument) {
       argument == "4294967295")
     return "-1";
   const std::string_view digits = argument.substr(argument.starts_with('-') ? 1 : 0);
-  return !digits.empty() && digits.find_first_not_of("0123456789") == npos ? argument : "";
+  return !digits.empty() && digits.find_first_not_of("0123456789") == std::string_view::npos
+             ? argument
+             : "";
 }
 
 bool is_in_std(std::string_view name) {
@@ -182,7 +185,7 @@ std::optional<Agreement> compare_as_mirror(std::string_view host, std::string_vi
   const std::string flat = flat_name(device);
   if (flat.size() >= longest_flat_name - 1 && own.starts_with(flat)) return unproved;
   if (own != flat) return std::nullopt;
-  return device.find('-') == npos ? same : unproved;
+  return device.find('-') == std::string_view::npos ? same : unproved;
 }
 
 class SpellingComparison {
@@ -216,7 +219,8 @@ class SpellingComparison {
 
     const bool is_untyped = (ours.base == "void" && ours.shape == "*") ||
                             (theirs.base == "void" && theirs.shape == "*");
-    const bool are_pointers = ours.shape.find('*') != npos && theirs.shape.find('*') != npos;
+    const bool are_pointers = ours.shape.find('*') != std::string_view::npos &&
+                              theirs.shape.find('*') != std::string_view::npos;
     if (is_untyped && are_pointers && !is_exact && ours.base != theirs.base) return doubtful;
     if (ours.shape != theirs.shape) return different;
 
@@ -310,7 +314,7 @@ class SpellingComparison {
     if (ours.size() != theirs.size()) {
       const std::string_view name = without_template_arguments(host);
       const bool is_variadic = is_standard && (name == "extents" || name == "tuple");
-      const bool may_expand = device.find("...") != npos;
+      const bool may_expand = device.find("...") != std::string_view::npos;
       worst = is_variadic && !may_expand ? different : unproved;
     }
     for (std::size_t i = 0; i < std::min(ours.size(), theirs.size()); ++i) {

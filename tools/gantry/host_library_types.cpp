@@ -4,6 +4,7 @@
 
 #include "detail/format.hpp"
 #include "host_types.hpp"
+#include "library_types.hpp"
 
 namespace gantry::program {
 namespace {
@@ -30,8 +31,6 @@ constexpr LibraryClass library_classes[] = {{"array", "array", false, true},
                                             {"layout_left", "mdspan"},
                                             {"layout_right", "mdspan"},
                                             {"layout_stride", "mdspan"}};
-
-constexpr std::string_view dynamic_extent = "18446744073709551615";
 
 bool has_part(std::string_view name, std::string_view part) {
   return name.find(part) != std::string_view::npos;

@@ -18,8 +18,6 @@ using detail::Kind;
 using detail::text;
 using detail::Type;
 
-/// As a mangled name has it.
-constexpr std::string_view dynamic_extent = "18446744073709551615";
 constexpr std::size_t address_size = 8;
 
 std::optional<std::size_t> count_in(std::string_view digits) {

@@ -6,6 +6,9 @@
 
 namespace gantry::program {
 
+/// `std::dynamic_extent`, as a mangled name has it.
+inline constexpr std::string_view dynamic_extent = "18446744073709551615";
+
 /// The type that a template argument spells. It has size 0 if it is unknown, or no type.
 using ArgumentReader = std::function<const detail::Type&(std::string_view spelling)>;
 

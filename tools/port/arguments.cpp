@@ -9,7 +9,6 @@ namespace gantry::port {
 namespace {
 
 using detail::text;
-using Kind = Expression::Kind;
 using Setters = std::vector<const Setter*>;
 
 bool has_macro(const HostFile& file, Tokens tokens) {
@@ -87,7 +86,8 @@ void see_through_temporary(const HostFile& file, Value& value, std::size_t size)
     return;
 
   const auto is_floating = [&](Tokens tokens) {
-    return file.semantics.expression(tokens).value_or(Expression{}).kind == Kind::floating;
+    return file.semantics.expression(tokens).value_or(Expression{}).kind ==
+           Expression::Kind::floating;
   };
   Value direct = whole_value(file, *value.setter, source, size);
   direct.is_object =
@@ -176,8 +176,9 @@ Value value_of(const HostFile& file, const Setter& setter, std::size_t size) {
   if (call.verb != Verb::set_bytes) {
     Value value = whole_value(file, setter, call.arguments[2], 4);
     const Expression given = file.semantics.expression(value.expression).value_or(Expression{});
-    value.is_object = value.is_object &&
-                      given.kind == (call.verb == Verb::set_float ? Kind::floating : Kind::integer);
+    value.is_object =
+        value.is_object && given.kind == (call.verb == Verb::set_float ? Expression::Kind::floating
+                                                                       : Expression::Kind::integer);
     value.type = call.verb == Verb::set_float ? "float" : given.is_signed ? "int" : "unsigned int";
     return value;
   }

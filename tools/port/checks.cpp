@@ -7,8 +7,6 @@
 namespace gantry::port {
 namespace {
 
-using Kind = Statement::Kind;
-
 /// Follows the path that code takes when a call succeeds.
 class SuccessPath {
  public:
@@ -20,22 +18,22 @@ class SuccessPath {
     const Token* first = statement.tokens.data();
     if (has_returned_) return true;
     switch (statement.kind) {
-      case Kind::block:
+      case Statement::Kind::block:
         return std::ranges::all_of(statement.children,
                                    [&](const Statement* child) { return does_nothing(*child); });
-      case Kind::loop: {
+      case Statement::Kind::loop: {
         const Tokens tokens = statement.expression();
         const bool runs_once = first->is("do") && tokens.size() > 4 && end_of(tokens)[-3].is("(") &&
                                end_of(tokens)[-2].is_any({"0", "false"});
         return runs_once && does_nothing(*statement.children.at(0));
       }
-      case Kind::choice: {
+      case Statement::Kind::choice: {
         const std::optional<bool> is_taken = truth_of(inside(first[1]));
         const std::size_t branch = is_taken == true ? 0 : 1;
         return is_taken &&
                (branch >= statement.children.size() || does_nothing(*statement.children[branch]));
       }
-      case Kind::simple: return is_idle(statement.expression());
+      case Statement::Kind::simple: return is_idle(statement.expression());
       default: return false;
     }
   }
@@ -186,7 +184,7 @@ const Statement* later_check_of(const HostFile& file, const Statement& statement
   const Statement* next = statement.sibling(1);
   while (next != nullptr && is_arithmetic(file, *next) && !mentions(next->tokens, {result}))
     next = next->sibling(1);
-  if (next == nullptr || next->kind == Kind::block || !mentions(next->tokens, {result}))
+  if (next == nullptr || next->kind == Statement::Kind::block || !mentions(next->tokens, {result}))
     return nullptr;
   SuccessPath path{file, {""}};
   path.results = {result};
@@ -201,7 +199,8 @@ std::optional<CheckedCall> as_checked_call(const HostFile& file, Tokens call) {
   const Statement& statement = file.statement_of(call.front());
   SuccessPath path{file, words_of_call(call)};
   // What the success of the call leads to must stay, even if it is nothing.
-  const bool has_two_ways = statement.children.size() > 1 || statement.kind == Kind::loop;
+  const bool has_two_ways =
+      statement.children.size() > 1 || statement.kind == Statement::Kind::loop;
   if (has_two_ways || !path.does_nothing(statement) || !path.has_called || path.results.size() > 1)
     return std::nullopt;
   if (!file.source.directives_in(range_of(statement.tokens)).empty()) return std::nullopt;

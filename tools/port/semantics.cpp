@@ -6,8 +6,6 @@
 namespace gantry::port {
 namespace {
 
-using Kind = Expression::Kind;
-
 bool is_implicit_conversion(CXCursor cursor) {
   if (cursor.kind != CXCursor_UnexposedExpr) return false;
   const std::vector<CXCursor> children = children_of(cursor);
@@ -19,12 +17,13 @@ CXType canonical_type_of(CXCursor cursor) {
   return clang_getCanonicalType(clang_getCursorType(cursor));
 }
 
-Kind kind_of(CXType canonical) {
-  if (canonical.kind == CXType_Pointer) return Kind::pointer;
-  if (canonical.kind == CXType_Float || canonical.kind == CXType_Double) return Kind::floating;
+Expression::Kind kind_of(CXType canonical) {
+  if (canonical.kind == CXType_Pointer) return Expression::Kind::pointer;
+  if (canonical.kind == CXType_Float || canonical.kind == CXType_Double)
+    return Expression::Kind::floating;
   const bool is_integer = canonical.kind == CXType_Enum ||
                           (canonical.kind >= CXType_Bool && canonical.kind <= CXType_LongLong);
-  return is_integer ? Kind::integer : Kind::other;
+  return is_integer ? Expression::Kind::integer : Expression::Kind::other;
 }
 
 std::pair<std::size_t, std::string> place_of(CXCursor cursor) {
@@ -107,7 +106,7 @@ void Semantics::visit(CXCursor cursor, std::vector<CXCursor>& parents) {
   }
   if (is_local(cursor)) {
     const CXType type = canonical_type_of(cursor);
-    const bool is_scalar = kind_of(type) != Kind::other;
+    const bool is_scalar = kind_of(type) != Expression::Kind::other;
     const bool is_own_array = type.kind == CXType_ConstantArray && cursor.kind == CXCursor_VarDecl;
     const Place place = place_of(cursor);
     const Variable variable{place.second, place.first,
@@ -164,7 +163,7 @@ Semantics::Use Semantics::use_of(CXCursor cursor, std::span<const CXCursor> pare
   if (unit_.undeclared.contains(callee) && !callee.starts_with("cu")) return Use::escape;
   if (is_implicit_conversion(parent)) {
     // What binds a const reference only adds const.
-    const bool is_loaded = kind_of(canonical_type_of(cursor)) != Kind::other &&
+    const bool is_loaded = kind_of(canonical_type_of(cursor)) != Expression::Kind::other &&
                            clang_isConstQualifiedType(clang_getCursorType(parent)) == 0;
     const bool adds_const = clang_isConstQualifiedType(clang_getCursorType(parent)) != 0;
     return is_loaded || (adds_const && !is_array) ? Use::read : Use::escape;
@@ -200,7 +199,7 @@ std::optional<Expression> Semantics::expression(Tokens tokens) const {
                            is_written_by_macro(declaration);
   result.is_fixed_type = !is_by_macro;
   read_typedefs(type, result);
-  const bool can_be_copied = result.kind != Kind::other ||
+  const bool can_be_copied = result.kind != Expression::Kind::other ||
                              (canonical.kind == CXType_Record && clang_isPODType(canonical) != 0);
   if (can_be_copied && !is_by_macro && result.size != 0)
     result.type = taken(clang_getTypeSpelling(clang_getUnqualifiedType(type)));

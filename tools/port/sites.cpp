@@ -13,13 +13,12 @@ namespace {
 
 using detail::text;
 using Calls = std::vector<const Call*>;
-using Kind = Statement::Kind;
 
 /// The end of the outermost loop that has `inner` and not `outside`, or else of `inner`.
 const Token* end_of_loops(const Statement& inner, const Token* outside) {
   const Token* end = end_of(inner.tokens);
   for (const Statement* at = &inner; !holds(at->tokens, outside); at = at->parent) {
-    if (at->kind == Kind::loop) end = end_of(at->tokens);
+    if (at->kind == Statement::Kind::loop) end = end_of(at->tokens);
   }
   return end;
 }
@@ -55,7 +54,7 @@ Setter as_setter(const HostFile& file, const Call& call) {
                               file.place_of(call.name()))};
   }
   for (const Statement* check : {checked->statement, checked->later_check}) {
-    if (check == nullptr || check->kind != Kind::choice) continue;
+    if (check == nullptr || check->kind != Statement::Kind::choice) continue;
     const Tokens handler = check->children.at(0)->tokens;
     // The driver refuses a block that is too large, and a program may go on with another.
     const bool recovers = !call.sets_parameter() && mentions(handler, {"=", "/=", ">>=", "-="}) &&
@@ -72,9 +71,10 @@ Setter as_setter(const HostFile& file, const Call& call) {
 
 bool is_common(const HostFile& file, const Site& site, const Setter& setter) {
   const Statement* scope = setter.statement().parent;
-  while (scope->kind == Kind::block && !scope->contains(*site.last_launch)) scope = scope->parent;
+  while (scope->kind == Statement::Kind::block && !scope->contains(*site.last_launch))
+    scope = scope->parent;
   const Token* name = &setter.call->name();
-  if (scope->kind != Kind::block || name > &site.launches.front()->name()) return false;
+  if (scope->kind != Statement::Kind::block || name > &site.launches.front()->name()) return false;
   const std::vector<const Token*>& labels = file.statements_around(*name).labels;
   const auto label = std::ranges::lower_bound(labels, name);
   if (label != labels.end() && *label < end_of(site.extent)) return false;
@@ -132,7 +132,7 @@ Site make_site(const HostFile& file, const Calls& calls) {
     } else {
       const CheckedCall& checked = site.setters.emplace_back(as_setter(file, *call)).checked;
       for (const Statement* check : {checked.statement, checked.later_check}) {
-        if (check != nullptr && check->kind == Kind::choice)
+        if (check != nullptr && check->kind == Statement::Kind::choice)
           site.handlers.push_back(check->children.at(0)->tokens);
       }
     }

@@ -5,8 +5,6 @@
 namespace gantry::port {
 namespace {
 
-using Kind = Statement::Kind;
-
 /// A macro's use that no semicolon follows. It is a whole statement, or the head of one.
 bool is_bare_macro(const Token* at) {
   if (!at->is_word() || at->is_any({"return", "throw"}) || !at[1].is("(")) return false;
@@ -33,7 +31,7 @@ const Statement* Statement::sibling(std::ptrdiff_t distance) const {
 }
 
 Statements::Statements(Tokens tokens) {
-  Statement& whole = all_.emplace_back(Statement{Kind::block, tokens});
+  Statement& whole = all_.emplace_back(Statement{Statement::Kind::block, tokens});
   for (const Token* at = tokens.data(); at < end_of(tokens);) at = read(at, end_of(tokens), whole);
 }
 
@@ -49,21 +47,21 @@ const Token* Statements::read(const Token* at, const Token* end, Statement& pare
 
 const Token* Statements::read_parts(const Token* at, const Token* end, Statement& statement) {
   if (at->is("{")) {
-    statement.kind = Kind::block;
+    statement.kind = Statement::Kind::block;
     for (const Token* next = at + 1; next < at->partner;) next = read(next, at->partner, statement);
     return at->after();
   }
   if (at->is("if")) {
-    statement.kind = Kind::choice;
+    statement.kind = Statement::Kind::choice;
     const Token* next = read(at[at[1].is("(") ? 1 : 2].after(), end, statement);
     return next < end && next->is("else") ? read(next + 1, end, statement) : next;
   }
   if (at->is("do")) {
-    statement.kind = Kind::loop;
+    statement.kind = Statement::Kind::loop;
     return past(";", read(at + 1, end, statement), end);
   }
   if (at->is("try")) {
-    statement.kind = Kind::other;
+    statement.kind = Statement::Kind::other;
     const Token* next = read(at + 1, end, statement);
     while (next < end && next->is("catch")) next = read(next[1].after(), end, statement);
     return next;
@@ -73,12 +71,12 @@ const Token* Statements::read_parts(const Token* at, const Token* end, Statement
   if (!is_keyword && !is_bare_macro(at)) return past(";", at, end);
   if (!is_keyword && wraps_driver_call(at)) return at[1].after();
   // A macro at the head of a statement may run it any number of times.
-  statement.kind = at->is("switch") ? Kind::other : Kind::loop;
+  statement.kind = at->is("switch") ? Statement::Kind::other : Statement::Kind::loop;
   return read(at[1].after(), end, statement);
 }
 
 const Token* Statements::read_label(const Token* at, const Token* end, Statement& statement) {
-  statement.kind = Kind::label;
+  statement.kind = Statement::Kind::label;
   labels.push_back(at);
   const Token* next = past(":", at, end);
   return statement.is_in_block() ? next : read(next, end, statement);
