@@ -220,7 +220,7 @@ Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view n
     if (rank == best_rank) tied.push_back(candidate);
     if (report.ok()) fitting.push_back(&candidate);
   }
-  const Choice choice = best.value();  // NOLINT(bugprone-unchecked-optional-access)
+  Choice choice = best.value();  // NOLINT(bugprone-unchecked-optional-access)
   if (choice.report.ok()) {
     if (tied.size() > 1) return {kernel_ambiguous(tied, name), nullptr};
     if (doubted_by_name(host, abi, *choice.evidence))

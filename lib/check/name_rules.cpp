@@ -54,7 +54,7 @@ Agreement compare_wrapped(const Type& host, const SpelledType& spelled, std::str
   const Type* inner = &host;
   while (inner->kind == Kind::pointer) inner = inner->element;
   if (inner->kind == Kind::nothing) return same;
-  std::string ours = canonical(spelling(host));
+  const std::string ours = canonical(spelling(host));
   std::string_view theirs = spelled.spelling;
   if (!theirs.ends_with(']')) return compare_spellings(ours, theirs, abi, owner);
 

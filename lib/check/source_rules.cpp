@@ -37,7 +37,7 @@ class HostFields {
   HostFields(const Type& host, const Layout& layout, const Type& device) {
     for (const Field& field : fields(device)) ++device_names_[field.name];
     for (std::size_t i = 0; i < host.field_count; ++i) {
-      std::string_view name = host.fields[i].name;
+      const std::string_view name = host.fields[i].name;
       // A mirror adds an underscore to a name that is a macro or a keyword on the host.
       if (name.ends_with('_') && !device_names_.contains(name)) {
         by_name_.try_emplace(name.substr(0, name.size() - 1), i);

@@ -73,7 +73,8 @@ std::size_t closing_bracket(std::string_view text, std::size_t open) {
 std::size_t find_outside_arguments(std::string_view text, std::string_view characters) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (characters.find(text[i]) != std::string_view::npos) return i;
-    if (text[i] == '<' && (i = closing_bracket(text, i)) == std::string_view::npos) break;
+    if (text[i] == '<') i = closing_bracket(text, i);
+    if (i == std::string_view::npos) break;
   }
   return std::string_view::npos;
 }
@@ -249,7 +250,7 @@ class SpellingComparison {
     return worst;
   }
 
-  [[nodiscard]] Type builtin(std::string_view name) const {
+  [[nodiscard]] static Type builtin(std::string_view name) {
     const SpelledType type = parse_type(name);
     const bool is_long = type.size == 0 && type.kind != Kind::opaque && type.kind != Kind::nothing;
     return {.kind = type.kind,

@@ -72,10 +72,10 @@ void read_attributes(Bytes section, KernelInfo& kernel) {
   }
 }
 
-Arch arch_of(const Elf& elf) {
+Arch arch_of(const ElfFile& elf) {
   const bool old = elf.abi_version() < 8;
   bool specific = (elf.flags() & (old ? 0x800U : 0x8U)) != 0;
-  const auto compat = std::ranges::find(elf.sections(), ".nv.compat", &Elf::Section::name);
+  const auto compat = std::ranges::find(elf.sections(), ".nv.compat", &ElfFile::Section::name);
   if (compat != elf.sections().end()) {
     for_each_record(elf.contents(*compat), [&](std::uint8_t code, Bytes value) {
       if (code == attribute::architecture_specific) specific = value.at<std::uint8_t>(0) != 0;
@@ -84,7 +84,7 @@ Arch arch_of(const Elf& elf) {
   return {static_cast<int>((elf.flags() >> (old ? 0U : 8U)) & 0xffU), specific ? 'a' : '\0'};
 }
 
-std::optional<Space> space_of(const Elf::Symbol& symbol) {
+std::optional<Space> space_of(const ElfFile::Symbol& symbol) {
   if (symbol.type >= texture_symbol && symbol.type < relocatable_object_symbol) {
     return Space::reference;
   }
@@ -95,7 +95,7 @@ std::optional<Space> space_of(const Elf::Symbol& symbol) {
   return std::nullopt;
 }
 
-std::string_view initial_bytes(const Elf& elf, const Elf::Symbol& symbol) {
+std::string_view initial_bytes(const ElfFile& elf, const ElfFile::Symbol& symbol) {
   const bool stored = symbol.section != nullptr && (symbol.section->name == ".nv.constant3" ||
                                                     symbol.section->name == ".nv.global.init");
   return stored ? elf.contents(*symbol.section).part(symbol.value, symbol.size, "a variable").data()
@@ -114,18 +114,18 @@ bool is_cubin(std::string_view bytes) {
 
 ImageEntry read_cubin(std::string_view bytes) {
   if (!is_cubin(bytes)) throw Malformed{"it is corrupt: a cubin entry is no cubin"};
-  const Elf elf{bytes};
+  const ElfFile elf{bytes};
   Budget budget{bytes.size(), "its kernels share their attributes"};
 
   constexpr std::string_view prefix = ".nv.info.";
-  std::unordered_map<std::string_view, const Elf::Section*> attributes;
-  for (const Elf::Section& section : elf.sections()) {
+  std::unordered_map<std::string_view, const ElfFile::Section*> attributes;
+  for (const ElfFile::Section& section : elf.sections()) {
     if (section.name.starts_with(prefix)) attributes[section.name.substr(prefix.size())] = &section;
   }
 
   ImageEntry entry{
       .format = Format::cubin, .arch = arch_of(elf), .address_size = elf.is_64_bit() ? 64 : 32};
-  for (const Elf::Symbol& symbol : elf.symbols()) {
+  for (const ElfFile::Symbol& symbol : elf.symbols()) {
     if (const auto space = space_of(symbol)) {
       entry.variables.push_back({.name = symbol.name,
                                  .space = *space,

@@ -17,7 +17,7 @@ Budget budget_for_names(Bytes file) {
 
 }  // namespace
 
-Elf::Elf(std::string_view bytes) : file_(bytes, "the file"), wide_(file_.at<char>(4) == 2) {
+ElfFile::ElfFile(std::string_view bytes) : file_(bytes, "the file"), wide_(file_.at<char>(4) == 2) {
   const Bytes header = file_.part(0, wide_ ? 64 : 52, "the ELF header");
   if (header.at<char>(5) != 1)
     throw Malformed{"it is a big-endian ELF file, which CUDA does not use"};
@@ -54,20 +54,20 @@ Elf::Elf(std::string_view bytes) : file_(bytes, "the file"), wide_(file_.at<char
   }
 }
 
-std::uint64_t Elf::word(Bytes from, std::size_t narrow, std::size_t wide) const {
+std::uint64_t ElfFile::word(Bytes from, std::size_t narrow, std::size_t wide) const {
   return wide_ ? from.at<std::uint64_t>(wide) : from.at<std::uint32_t>(narrow);
 }
 
-Bytes Elf::contents(const Section& section) const {
+Bytes ElfFile::contents(const Section& section) const {
   return file_.part(section.offset, section.size, "a section");
 }
 
-Bytes Elf::linked(std::uint64_t index) const {
+Bytes ElfFile::linked(std::uint64_t index) const {
   if (index >= sections_.size()) throw Malformed{"it is corrupt: a string table is missing"};
   return contents(sections_[static_cast<std::size_t>(index)]);
 }
 
-std::vector<Elf::Symbol> Elf::symbols() const {
+std::vector<ElfFile::Symbol> ElfFile::symbols() const {
   const auto table = std::ranges::find(sections_, symbol_table, &Section::type);
   if (table == sections_.end()) return {};
   const auto extension = std::ranges::find(sections_, extended_index_table, &Section::type);

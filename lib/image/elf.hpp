@@ -9,7 +9,7 @@
 namespace gantry::detail {
 
 /// The sections and symbols of a little-endian ELF file of either class.
-class Elf {
+class ElfFile {
  public:
   struct Section {
     std::string_view name;
@@ -30,7 +30,7 @@ class Elf {
     const Section* section;  ///< null if it is not defined in one
   };
 
-  explicit Elf(std::string_view bytes);
+  explicit ElfFile(std::string_view bytes);
 
   [[nodiscard]] bool is_64_bit() const { return wide_; }
   [[nodiscard]] bool is_relocatable() const { return file_.at<std::uint16_t>(16) == 1; }

@@ -16,7 +16,7 @@ constexpr std::string_view thin_archive_mark = "!<thin>\n";
 bool is_host_elf(std::string_view bytes) { return is_elf(bytes) && !is_cubin(bytes); }
 
 /// Libraries that load their own code, such as cuFFT, keep fatbins among their other data.
-bool is_plain_data(const Elf::Section& section) {
+bool is_plain_data(const ElfFile::Section& section) {
   constexpr std::uint32_t program_bits = 1;
   constexpr std::uint64_t allocated = 0x2;
   constexpr std::uint64_t executable = 0x4;
@@ -44,10 +44,10 @@ void list_section(Holds holds, std::string_view data, std::vector<Payload>& payl
 }
 
 void list_elf(std::string_view bytes, std::vector<Payload>& payloads) {
-  const Elf elf{bytes};
+  const ElfFile elf{bytes};
   if (elf.sections().empty()) return find_fatbins(bytes, payloads);
   Budget budget{bytes.size(), "its sections overlap"};
-  for (const Elf::Section& section : elf.sections()) {
+  for (const ElfFile::Section& section : elf.sections()) {
     if (!is_plain_data(section)) continue;
     const std::string_view data = elf.contents(section).data();
     budget.spend(data.size());

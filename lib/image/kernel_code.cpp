@@ -28,8 +28,8 @@ bool cubin_may_wait(const ImageEntry& entry, std::string_view code, const Kernel
   for (const KernelInfo& other : entry.kernels) {
     if (other.name != kernel.name) other_kernels.insert(other.name);
   }
-  const Elf elf{code};
-  return std::ranges::any_of(elf.sections(), [&](const Elf::Section& section) {
+  const ElfFile elf{code};
+  return std::ranges::any_of(elf.sections(), [&](const ElfFile::Section& section) {
     return section.name.starts_with(prefix) &&
            !other_kernels.contains(section.name.substr(prefix.size())) &&
            has_wait_instruction(elf.contents(section).data());

@@ -20,10 +20,10 @@ std::vector<LinkSymbol> symbols_in_cubin(std::string_view code) {
   constexpr std::uint8_t space_mask = 0xe0;
   constexpr std::uint8_t in_shared_memory = 0x40;
   constexpr std::uint8_t in_constant_memory = 0x80;
-  const Elf elf{code};
+  const ElfFile elf{code};
   std::vector<LinkSymbol> symbols;
   if (!elf.is_relocatable()) return symbols;
-  for (const Elf::Symbol& symbol : elf.symbols()) {
+  for (const ElfFile::Symbol& symbol : elf.symbols()) {
     const bool is_variable = symbol.type == object || symbol.type == relocatable_object;
     const bool is_defined = symbol.section != nullptr;
     if (symbol.binding == local || symbol.name.starts_with('.') ||

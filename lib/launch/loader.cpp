@@ -108,7 +108,7 @@ void load_eagerly(const Operation& call, const ImageState& image, std::size_t in
                   bool has_fallback, CUmodule& module) {
   const ImageEntry& entry = image.entry(index, call.where);
   if (entry.format != Format::cubin || entry.kernels.empty()) return;
-  const bool is_relocatable = Elf{image.code(index, call.where)}.is_relocatable();
+  const bool is_relocatable = ElfFile{image.code(index, call.where)}.is_relocatable();
   if (!has_fallback && !is_relocatable) return;
   CUfunction function = nullptr;
   const char* failed = call.api.cuModuleGetFunction.name;

@@ -49,7 +49,7 @@ std::vector<Unit> units_of(const Image& image, Arch arch, Where where) {
     } else if (ir != nullptr && is_fatbin(state.bytes()) && state.payloads().back().fatbin == 0) {
       unit.kind = Unit::Kind::fatbin;
       unit.bytes = state.bytes();
-    } else if (unit.kind == Unit::Kind::cubin && !Elf{unit.bytes}.is_relocatable()) {
+    } else if (unit.kind == Unit::Kind::cubin && !ElfFile{unit.bytes}.is_relocatable()) {
       throw LinkError(text("{} is not relocatable, so it cannot be linked; compile it with "
                            "--relocatable, .relocatable = true, or nvcc's -rdc=true",
                            state.name()),

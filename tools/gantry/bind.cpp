@@ -78,7 +78,7 @@ const Build& best_described(const CataloguedKernel& kernel) {
 std::string wrapped(std::string_view start, const std::vector<std::string>& items,
                     std::string_view end) {
   constexpr std::size_t width = 100;
-  const std::string line = text("{}{}{}", start, detail::join(items, ", "), end);
+  std::string line = text("{}{}{}", start, detail::join(items, ", "), end);
   if (line.size() <= width || items.size() < 2) return line;
   const std::string_view indent = start.substr(0, start.find_first_not_of(' '));
   const std::string separator = text("\n{}    ", indent);

@@ -111,8 +111,8 @@ void describe_kernel(const KernelInfo& kernel, const std::vector<Declared>& decl
 
 /// Code that was compiled with only `-lineinfo` has line and frame tables, and no types.
 bool has_debug_info(std::string_view cubin) {
-  return std::ranges::count(detail::Elf{cubin}.sections(), ".debug_info",
-                            &detail::Elf::Section::name) != 0;
+  return std::ranges::count(detail::ElfFile{cubin}.sections(), ".debug_info",
+                            &detail::ElfFile::Section::name) != 0;
 }
 
 }  // namespace

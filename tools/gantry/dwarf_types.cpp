@@ -1,6 +1,7 @@
 #include "dwarf_types.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "abi/spelling.hpp"
@@ -97,12 +98,13 @@ void drop_overlapping(std::vector<Member>& members) {
     return is_compound(*member.type) && member.type->kind != Kind::array &&
            members_of(*member.type).empty();
   };
-  std::ranges::stable_sort(members, {}, [&](const Member& member) {
-    return std::pair{member.bit_offset, is_empty(member)};
-  });
+  // Members of one place keep the order of their declarations.
+  std::multimap<std::pair<std::size_t, bool>, Member> by_place;
+  for (const Member& member : members)
+    by_place.emplace(std::pair{member.bit_offset, is_empty(member)}, member);
   std::size_t end = 0;
   std::vector<Member> apart;
-  for (const Member& member : members) {
+  for (const auto& [place, member] : by_place) {
     if (member.bit_offset < end) continue;
     end = member.bit_offset + width_in_bits(member);
     apart.push_back(member);

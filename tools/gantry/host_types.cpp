@@ -148,7 +148,7 @@ std::string HostTypes::class_named(const std::string& name, const Type* context,
   std::set<const Type*> seen;
   const Type* part = context != nullptr ? find_part(*context, name, seen) : nullptr;
   // This name has its namespaces, which that of the part may lack.
-  std::string type = declared_elsewhere(name, part, use).text;
+  const std::string type = declared_elsewhere(name, part, use).text;
   return type.empty() && part != nullptr ? from_source(*part, use, "").text : type;
 }
 

@@ -105,7 +105,7 @@ void add_triton_notes(const TritonFacts& facts, const ImageEntry& entry,
   };
   const auto kernel = std::ranges::find(entry.kernels, facts.kernel, &KernelInfo::name);
   require(kernel != entry.kernels.end() && kernel->parameters.size() >= facts.appended.size());
-  require(!kernel->required_block || (*kernel->required_block)[0] == 32 * facts.metadata.warps);
+  if (const auto block = kernel->required_block) require((*block)[0] == 32 * facts.metadata.warps);
   const std::size_t own = kernel->parameters.size() - facts.appended.size();
   std::vector<TritonParameter> parameters =
       facts.parameters.value_or(std::vector<TritonParameter>(own));

@@ -155,10 +155,9 @@ class SuccessPath {
     const auto is_type_or_name = [](const Token& token) {
       return token.is_word() && !token.is("static");
     };
-    if (head.size() < 2 ||
-        (equals == tokens.end() && !(depth_ != 0 && head[0].is_any({"CUresult", "int"}))) ||
-        !std::ranges::all_of(head, is_type_or_name))
-      return false;
+    if (head.size() < 2 || !std::ranges::all_of(head, is_type_or_name)) return false;
+    const bool may_lack_value = depth_ != 0 && head[0].is_any({"CUresult", "int"});
+    if (equals == tokens.end() && !may_lack_value) return false;
     declared.insert(head.back().text);
     return equals == tokens.end() || carries_result(tokens.subspan(head.size() - 1));
   }

@@ -86,7 +86,7 @@ void Rewriter::remove_declarators(const Statement& declaration) {
                   touches_type ? " " : "");
   }
   for (const auto& [tokens, is_dead] : std::ranges::subrange{first_kept, declarators.end()}) {
-    if (is_dead) edits.replace({tokens.data()[-1].range.begin, tokens.back().range.end}, "");
+    if (is_dead) edits.replace({token_before(tokens)->range.begin, tokens.back().range.end}, "");
   }
 }
 

@@ -161,11 +161,11 @@ class SiteWriter {
   }
 
   std::string as_void_pointer(const Value& value) {
-    const std::string expression = rewriter_.copy(value.expression);
+    std::string expression = rewriter_.copy(value.expression);
     if (value.is_pointer) return expression;
     // The setter's own cast shows that one is needed where the compiler cannot tell.
     const std::optional<Expression> object = file_.semantics.expression(value.expression);
-    const bool needs_cast = object ? object->is_const : !value.expression.data()[-2].is(",");
+    const bool needs_cast = object ? object->is_const : !token_before(value.expression)[-1].is(",");
     return text("{}&{}",
                 needs_cast
                     ? (rewriter_.declaration("void*", "").ends_with('*') ? "(void *)" : "(void*)")

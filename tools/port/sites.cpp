@@ -92,7 +92,7 @@ void require_plain_extent(const HostFile& file, const Site& site) {
       throw Obstacle{text("an #if divides the brackets around line {}",
                           file.source.line_of(token.range.begin))};
   }
-  const Range range{site.extent.data()[-1].range.end, site.extent.back().range.end};
+  const Range range{token_before(site.extent)->range.end, site.extent.back().range.end};
   for (const Directive& directive : file.source.directives_in(range)) {
     if (mentions(directive.tokens, {"omp"}) && !mentions(directive.tokens, {"barrier"}))
       throw Obstacle{

@@ -44,6 +44,7 @@ struct Token {
 using Tokens = std::span<const Token>;
 
 inline const Token* end_of(Tokens tokens) { return tokens.data() + tokens.size(); }
+inline const Token* token_before(Tokens tokens) { return tokens.data() - 1; }
 inline bool holds(Tokens tokens, const Token* token) {
   return tokens.data() <= token && token < end_of(tokens);
 }
