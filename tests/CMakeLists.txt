@@ -34,7 +34,7 @@ target_compile_definitions(test_support PUBLIC
   CUBLAS_LIBRARY="${GANTRY_CUBLAS}")
 
 add_executable(host_tests
-  abi/convert_test.cpp abi/pack_test.cpp abi/reflect_test.cpp
+  abi/convert_test.cpp abi/narrow_float_test.cpp abi/pack_test.cpp abi/reflect_test.cpp
   image/binary_test.cpp image/ptx_test.cpp
   check/evidence_test.cpp check/lookup_test.cpp check/mangled_test.cpp
   driver/loading_test.cpp jit/compile_test.cpp jit/source_evidence_test.cpp)
@@ -50,10 +50,10 @@ catch_discover_tests(internal_tests)
 add_executable(driver_tests support/rig.cpp
   driver/borrowing_test.cpp driver/capture_test.cpp driver/context_test.cpp driver/green_test.cpp
   driver/lifetime_test.cpp driver/memory_test.cpp driver/old_driver_test.cpp driver/rows_test.cpp
-  driver/runtime_test.cpp driver/texture_test.cpp driver/waiting_test.cpp
+  driver/reshaping_test.cpp driver/runtime_test.cpp driver/texture_test.cpp driver/waiting_test.cpp
   launch/adopt_test.cpp launch/arguments_test.cpp launch/checked_test.cpp launch/forms_test.cpp
   launch/host_binary_test.cpp launch/module_test.cpp launch/shape_test.cpp launch/triton_test.cpp
-  launch/variable_test.cpp
+  launch/empty_test.cpp launch/variable_test.cpp
   batch/batch_test.cpp batch/concurrent_test.cpp batch/equivalence_test.cpp
   batch/keep_alive_test.cpp
   gl/gl_test.cpp jit/launch_test.cpp jit/link_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp

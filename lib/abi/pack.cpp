@@ -86,7 +86,7 @@ const PackedState& with_exact_offsets(const PackedState& state, Where where) {
 
 void refuse_value(Site site, const Type& parameter, long double value) {
   const std::string shown =
-      parameter.kind == Kind::floating ? text("{:g}", value) : text("{:.0f}", value);
+      parameter.kind == Kind::floating || parameter.kind == Kind::opaque ? text("{:g}", value) : text("{:.0f}", value);
   const std::string what =
       site.index == Site::no_index ? "the value" : text("argument {}", site.index);
   throw ArgumentError(

@@ -32,7 +32,7 @@ BatchState& batch_in(const Unique<const Recorder>& handle, Where where) {
 
 std::shared_ptr<BatchState> make_batch(const Context& context, StreamRef stream,
                                        const Reference& stream_owner, Where where) {
-  const Operation call{state_of(context), "making a batch", {}, where};
+  const Operation call{state_of(context, where), "making a batch", {}, where};
   if (!call.owns(stream))
     throw ArgumentError("making a batch: the stream belongs to another context", where);
   // A graph runs on the multiprocessors of the context that it is built in, whatever its stream.

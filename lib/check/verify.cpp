@@ -85,12 +85,14 @@ Verdict judge(Signature host, const ImageState& image, std::string_view name, co
 
 Report verify(Signature signature, const Image& image, std::string_view kernel,
               const Target& target, Where where) {
-  return judge(signature, *Access::state(image), kernel, target, where).report;
+  return judge(signature, Access::state(image).require("image", where), kernel, target, where)
+      .report;
 }
 
 PackedArguments pack(Signature signature, const Image& image, std::string_view kernel,
                      const Target& target, const void* const* values, Where where) {
-  const Verdict verdict = judge(signature, *Access::state(image), kernel, target, where);
+  const Verdict verdict =
+      judge(signature, Access::state(image).require("image", where), kernel, target, where);
   if (!verdict.report.ok()) throw SignatureError(verdict.report, where);
   return pack_at(&verdict.placement, verdict.abi, signature, values, kernel, where);
 }

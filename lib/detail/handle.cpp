@@ -12,8 +12,9 @@ Reference& Reference::operator=(const Reference& other) noexcept = default;
 Reference& Reference::operator=(Reference&& other) noexcept = default;
 Reference::~Reference() = default;
 
-void refuse_moved_from(const char* what, Where where) {
-  throw ArgumentError(text("this {} was moved from, and holds nothing", what), where);
+void refuse_empty(const char* what, Where where) {
+  throw ArgumentError(text("this {} is empty: it was never assigned, or was moved from", what),
+                      where);
 }
 
 }  // namespace gantry::detail

@@ -10,8 +10,8 @@ namespace {
 
 class Allocation final : public Region, public Resource {
  public:
-  Allocation(const Context& owner, Memory memory, std::size_t size_of_element)
-      : Region{.context = &state_of(owner), .element_size = size_of_element},
+  Allocation(const Context& owner, Memory memory, std::size_t size_of_element, Where where)
+      : Region{.context = &state_of(owner, where), .element_size = size_of_element},
         owner_(owner),
         block_{.memory = memory} {}
   Allocation(const Allocation&) = delete;
@@ -43,7 +43,20 @@ class Allocation final : public Region, public Resource {
     stream_owner_ = owner;
   }
 
-  /// `request` stores the start of new memory, and returns where in that the buffer lies.
+  Unique<const Region> resized(const Stream& stream, std::size_t count, Where where) const {
+const StreamOperation call{*context, "resizing", name, {stream, where}, where};
+if (call.capture() != nullptr) {
+throw ArgumentError(text("{}: the stream is being captured, so the graph would read memory that is freed now; resize before", call.purpose()), where);
+}
+Unique<const Region> fresh = stream_owner_.get() != nullptr ? allocate_on(stream, element_size, count, where) : allocate(owner_, block_.memory, element_size, count, where);
+const std::size_t kept = std::min(width, count);
+copy(slice(*fresh.get(), 0, kept, where), slice(*this, 0, kept, where), {stream, where}, where);
+const bool is_freed_after_copy = stream_owner_.get() == Access::state(stream).get();
+if (!is_freed_after_copy) stream.synchronize(where);
+return fresh;
+}
+
+/// `request` stores the start of new memory, and returns where in that the buffer lies.
   template <class Request>
   void obtain(const Operation& call, Request request) {
     Extent extent{};
@@ -101,7 +114,7 @@ void release_block(const Api& api, const Block& block) noexcept {
 Unique<const Region> allocate(const Context& context, Memory memory, std::size_t element_size,
                               std::size_t count, Where where) {
   const std::size_t bytes = checked_product(count, element_size, where);
-  auto allocation = handle_to(std::make_shared<Allocation>(context, memory, element_size));
+  auto allocation = handle_to(std::make_shared<Allocation>(context, memory, element_size, where));
   allocation->width = count;
   if (bytes == 0) return allocation;
 
@@ -133,12 +146,14 @@ Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
   // A pool takes all the device's memory, and so starves other processes, before it refuses a size.
   if (bytes > Pool::kept_bytes && bytes > context.device().total_memory(where))
     return allocate(context, Memory::device, element_size, count, where);
-  auto allocation = handle_to(std::make_shared<Allocation>(context, Memory::device, element_size));
+  auto allocation =
+      handle_to(std::make_shared<Allocation>(context, Memory::device, element_size, where));
   allocation->width = count;
-  if (bytes == 0) return allocation;
+allocation->free_on(stream.native(where), Access::state(stream).share());
+if (bytes == 0) return allocation;
 
-  const std::string amount = counted(bytes, "byte");
-  const StreamOperation call{*allocation->context, "allocating", amount, {stream, where}, where};
+const std::string amount = counted(bytes, "byte");
+const StreamOperation call{*allocation->context, "allocating", amount, {stream, where}, where};
   if (call.capture() != nullptr) {
     throw ArgumentError(text("{}: the stream is being captured, so the memory would be the "
                              "graph's; allocate before, or from the context",
@@ -146,7 +161,6 @@ Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
                         where);
   }
   call.make_current();
-  allocation->free_on(call.stream, Access::state(stream).share());
   allocation->obtain(call, [&](CUdeviceptr& start) {
     CUdeviceptr address = 0;
     call(call.api.cuMemAllocFromPoolAsync, &address, with_guards(bytes),
@@ -158,12 +172,17 @@ Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
   return allocation;
 }
 
+Unique<const Region> reallocate(const Region& old, const Stream& stream, std::size_t count, Where where) {
+return static_cast<const Allocation&>(old).resized(stream, count, where);
+}
+
 Unique<const Region> allocate_pitched(const Context& context, std::size_t element_size,
                                       std::size_t width, std::size_t height, std::size_t depth,
                                       Where where) {
   const std::size_t row_bytes = checked_product(width, element_size, where);
   const std::size_t rows = checked_product(height, depth, where);
-  auto allocation = handle_to(std::make_shared<Allocation>(context, Memory::device, element_size));
+  auto allocation =
+      handle_to(std::make_shared<Allocation>(context, Memory::device, element_size, where));
   allocation->width = width;
   allocation->rows = allocation->slice_rows = height;
   allocation->slices = depth;

@@ -72,7 +72,7 @@ Unique<const ArrayShape> allocate_array(const Context& context, const Type& elem
                                         Where where) {
   const TexelFormat texel = texel_format_of(element, where);
   const std::string extent = text("an array of {} x {} x {}", width, height, depth);
-  const Operation call{state_of(context), "allocating", extent, where};
+  const Operation call{state_of(context, where), "allocating", extent, where};
   const auto limit = [&](CUdevice_attribute attribute) {
     return static_cast<std::size_t>(context.device().attribute(attribute, where));
   };

@@ -229,15 +229,17 @@ Context Context::borrow(CUcontext context, Where where) {
                            {detail::Hold::borrowed, context});
 }
 
-CUcontext Context::native() const noexcept { return state_->native; }
+CUcontext Context::native() const noexcept { return *this ? state_->native : nullptr; }
 
-Device Context::device() const noexcept { return state_->device; }
+Device Context::device() const { return detail::state_of(*this, {}).device; }
 
-unsigned Context::multiprocessors() const noexcept { return state_->limits.multiprocessors; }
+unsigned Context::multiprocessors() const noexcept {
+  return *this ? state_->limits.multiprocessors : 0;
+}
 
 void Context::enable_peer_access(const Context& peer, Where where) const {
-  const detail::ContextState& owner = peer.state_->root;
-  if (state_->shares_with(owner)) return;
+  const detail::ContextState& owner = detail::state_of(peer, where).root;
+  if (detail::state_of(*this, where).shares_with(owner)) return;
   const detail::Operation call{state_->root, "enabling peer access", {}, where};
   const CUresult result = call.api.cuCtxEnablePeerAccess(owner.native, 0);
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
@@ -251,7 +253,7 @@ void Context::enable_peer_access(const Context& peer, Where where) const {
 ContextScope::ContextScope(const Context& context, detail::Where where) : context_(context) {
   // The operation refuses a dead context, and has popped its own push before ours.
   const detail::Call call =
-      detail::Operation{detail::state_of(context), "entering a ContextScope", {}, where};
+      detail::Operation{detail::state_of(context, where), "entering a ContextScope", {}, where};
   call(call.api.cuCtxPushCurrent, context.native());
 }
 

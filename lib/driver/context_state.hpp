@@ -80,7 +80,13 @@ class ContextState {
   Hold hold = Hold::borrowed;
 };
 
+/// For a context that one of Gantry's objects holds, which is never empty.
 inline const ContextState& state_of(const Context& context) { return *Access::state(context); }
+
+/// For a context that a caller gave. Throws if it is empty.
+inline const ContextState& state_of(const Context& context, Where where) {
+  return Access::state(context).require("context", where);
+}
 
 /// Throws if this thread has none.
 CUcontext require_current_context(const Call& call);

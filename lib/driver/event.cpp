@@ -9,7 +9,7 @@ namespace {
 
 std::shared_ptr<const InContext<CUevent>> create_event(const Context& context, EventOptions options,
                                                        Where where) {
-  const Operation call{state_of(context), "creating an event", {}, where};
+  const Operation call{state_of(context, where), "creating an event", {}, where};
   auto event = make_owner(EventState{context, nullptr, !options.timing},
                           [&api = call.api](CUevent native) { api.cuEventDestroy.insist(native); });
   call(call.api.cuEventCreate, &event->native,
@@ -46,6 +46,7 @@ Event::Event(const Context& context, EventOptions options, Where where)
 
 Event Event::borrow(const Context& context, CUevent event, Where where) {
   if (event == nullptr) throw ArgumentError("cannot borrow a null event", where);
+  detail::state_of(context, where);
   return Event{std::make_shared<detail::EventState>(context, event, false)};
 }
 

@@ -1,4 +1,6 @@
-// Memory in rows and slices: its parts, and copies between them.
+// Memory in rows and slices: its parts, copies between them, and fills.
+
+#include <algorithm>
 
 #include <gantry/driver/pitched_buffer.hpp>
 
@@ -91,6 +93,27 @@ void copy_rows(const Region& to, const Region& from, StreamRef stream, Where whe
   const StreamOperation call{*to.context, "copying to", to.name, stream, where};
   call.require_alive(*from.context);
   enqueue_copy(call, to, from);
+}
+
+void fill_rows(const Region& to, bool owns_padding, StreamRef stream, const void* element, Where where) {
+if (to.size() == 0) return;
+Region run = part_of(to, {.width = to.width}, where);
+const bool has_no_padding = to.pitch == to.width * to.element_size && (to.slices == 1 || to.rows == to.slice_rows);
+if (has_no_padding || (owns_padding && to.pitch % to.element_size == 0)) {
+run.width = bytes_spanned(&to) / to.element_size;
+return fill(run, stream, element, where);
+}
+
+// Fill one row, then double the rows that are done, and then the slices.
+fill(run, stream, element, where);
+for (std::size_t done = 1; done < to.rows; done *= 2) {
+const std::size_t count = std::min(done, to.rows - done);
+copy_rows(part_of(to, {.y = done, .width = to.width, .height = count}, where), part_of(to, {.width = to.width, .height = count}, where), stream, where);
+}
+for (std::size_t done = 1; done < to.slices; done *= 2) {
+const std::size_t count = std::min(done, to.slices - done);
+copy_rows(part_of(to, {.z = done, .width = to.width, .height = to.rows, .depth = count}, where), part_of(to, {.width = to.width, .height = to.rows, .depth = count}, where), stream, where);
+}
 }
 
 }  // namespace gantry::detail

@@ -9,7 +9,7 @@ namespace {
 
 std::shared_ptr<const StreamState> create_stream(const Context& context, StreamOptions options,
                                                  Where where) {
-  const Operation call{state_of(context), "creating a stream", {}, where};
+  const Operation call{state_of(context, where), "creating a stream", {}, where};
   auto stream = make_owner(StreamState{{context, nullptr}, &call.context},
                            [&state = call.context](CUstream native) {
                              state.services.staging.leave(state.api, native);
@@ -46,7 +46,7 @@ Stream::Stream(const Context& context, StreamOptions options, Where where)
     : state_(detail::create_stream(context, options, where)) {}
 
 Stream Stream::borrow(const Context& context, StreamRef stream, Where where) {
-  const detail::Operation call{detail::state_of(context), "borrowing a stream", {}, where};
+  const detail::Operation call{detail::state_of(context, where), "borrowing a stream", {}, where};
   if (!call.owns(stream))
     throw ArgumentError("borrowing a stream: it belongs to another context", where);
   // A green context's default stream must not be taken for that of a kernel's own context.

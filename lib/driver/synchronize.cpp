@@ -21,7 +21,7 @@ DriverResult capture_safe_synchronize(const Api& api) noexcept {
 }  // namespace detail
 
 void Context::synchronize(Where where) const {
-  const detail::Operation call{*state_, "waiting for a context", {}, where};
+  const detail::Operation call{detail::state_of(*this, where), "waiting for a context", {}, where};
   state_->services.claims.refuse_if_thread_has_any(call, *state_);
   if (detail::is_checking()) state_->services.pool_uses.note_order_of_all();
   const auto [result, function] = detail::capture_safe_synchronize(call.api);

@@ -245,16 +245,16 @@ Image Image::from_memory(std::span<const unsigned char> bytes, std::string_view 
   return from_memory(std::as_bytes(bytes), name, where);
 }
 
-std::string_view Image::name() const noexcept { return state_->name(); }
+std::string_view Image::name() const noexcept { return *this ? state_->name() : ""; }
 
-std::string_view Image::bytes() const noexcept { return state_->bytes(); }
+std::string_view Image::bytes() const noexcept { return *this ? state_->bytes() : ""; }
 
-std::string_view Image::warnings() const noexcept { return state_->warnings(); }
+std::string_view Image::warnings() const noexcept { return *this ? state_->warnings() : ""; }
 
-std::size_t Image::entry_count() const noexcept { return state_->payloads().size(); }
+std::size_t Image::entry_count() const noexcept { return *this ? state_->payloads().size() : 0; }
 
 const ImageEntry& Image::entry(std::size_t index, detail::Where where) const {
-  return state_->entry(index, where);
+  return state_.require("image", where).entry(index, where);
 }
 
 }  // namespace gantry

@@ -4,7 +4,7 @@
 
 #include "abi/spelling.hpp"
 #include "detail/format.hpp"
-#include "driver/api.hpp"
+#include "driver/context_state.hpp"
 #include "jit/build.hpp"
 #include "os/os.hpp"
 
@@ -15,7 +15,7 @@ Module compile_module(const Context& context, const Source& source, std::string_
                       const CompileOptions& options, Where where) {
   CompileOptions all = options;
   if (kernel.ends_with('>')) all.instantiations.emplace_back(kernel);
-  const TargetDevice device{context.device().arch(where), driver(where).info.version};
+  const TargetDevice device{state_of(context, where).arch, driver(where).info.version};
   const Compiled compiled = compile_for(source, all, device, where);
   if (!compiled.is_relocatable) return {context, compiled.image, where};
   const LinkOptions linking{.arch = all.arch, .cache = all.cache, .cache_paths = all.cache_paths};

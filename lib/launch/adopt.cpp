@@ -62,7 +62,7 @@ KernelInfo::Dimensions declared_cluster(const Api& api, CUfunction function) {
 
 CUfunction function_of(const Context& context, CUkernel kernel, Where where) {
   if (kernel == nullptr) throw ArgumentError("cannot adopt a null kernel", where);
-  const Operation call{state_of(context), "adopting a kernel", {}, where};
+  const Operation call{state_of(context, where), "adopting a kernel", {}, where};
   CUfunction function = nullptr;
   call(call.api.cuKernelGetFunction, &function, kernel);
   return function;
@@ -100,8 +100,10 @@ std::shared_ptr<const FunctionState> adopt_function(const ContextState& context,
 }  // namespace detail
 
 Function Function::adopt(const Context& context, CUfunction function, Where where) {
-  return Function{detail::handle_to(detail::adopt_function(
-      detail::state_of(context), function, {std::make_shared<Context>(context)}, where))};
+  const auto adopted = detail::adopt_function(detail::state_of(context, where), function,
+                                              {std::make_shared<Context>(context)}, where);
+  adopted->context_handle = context;
+  return Function{detail::handle_to(adopted)};
 }
 
 }  // namespace gantry

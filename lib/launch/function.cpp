@@ -41,7 +41,7 @@ class ShortArray {
   ShortArray<std::size_t> extents{arguments.size()};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const auto& [type, bytes] = Access::state(arguments[i]);
-    if (bytes.size() < type->size) refuse_moved_from("argument", where);
+    if (bytes.size() < type->size) refuse_empty("argument", where);
     types.data()[i] = type;
     values.data()[i] = bytes.data();
     std::uint64_t extent = 0;
@@ -143,7 +143,7 @@ Binding bind(const Function& function, Signature signature, Where where) {
 
 void Function::operator()(QueueRef stream, const LaunchConfig& config,
                           std::span<const Argument> arguments, Where where) const {
-  const detail::FunctionState& function = *state_;
+  const detail::FunctionState& function = state_.require("kernel", where);
   // The usual launch has the types of the last, and needs no more than its arguments' addresses.
   const detail::Signature last = function.last_accepted();
   std::array<const void*, detail::usual_arguments> values;
@@ -163,6 +163,7 @@ void Function::operator()(QueueRef stream, const LaunchConfig& config,
 
 void Function::operator()(QueueRef stream, const LaunchConfig& config,
                           const PackedArguments& arguments, Where where) const {
+  const detail::FunctionState& function = state_.require("kernel", where);
   const detail::PackedState& packed = *detail::Access::state(arguments);
   if (packed.abi != host_abi) {
     throw ArgumentError(
@@ -170,22 +171,37 @@ void Function::operator()(QueueRef stream, const LaunchConfig& config,
                      detail::spelling(packed.abi), detail::spelling(host_abi)),
         where);
   }
-  const detail::Signature signature = state_->require(packed.signature, where);
+  const detail::Signature signature = function.require(packed.signature, where);
   // The driver gets each argument's address, and finds the offsets for its architecture itself.
   detail::ShortArray<const void*> values{arguments.count()};
   for (std::size_t i = 0; i < arguments.count(); ++i) {
     values.data()[i] = &packed.bytes[packed.placement.offsets[i]];
   }
-  detail::launch_as(*state_, signature, stream, config, values.data(), where);
+  detail::launch_as(function, signature, stream, config, values.data(), where);
+}
+
+Report Function::report(std::span<const Argument> arguments, Where where) const {
+  const detail::FunctionState& function = state_.require("kernel", where);
+  std::vector<const detail::Type*> types;
+  types.reserve(arguments.size());
+  for (const Argument& argument : arguments) types.push_back(detail::Access::state(argument).type);
+  return detail::compare(types, host_abi, function.evidence);
+}
+
+const Context& Function::context(Where where) const {
+  return state_.require("kernel", where).context_handle;
 }
 
 KernelResources Function::resources() const noexcept {
+  if (!*this) return {};
   return {state_->registers, state_->max_threads, state_->static_shared_bytes, state_->local_bytes};
 }
 
-std::string_view Function::name() const noexcept { return state_->name; }
+std::string_view Function::name() const noexcept {
+  return *this ? std::string_view{state_->name} : "";
+}
 
-CUfunction Function::native() const noexcept { return state_->native; }
+CUfunction Function::native() const noexcept { return *this ? state_->native : nullptr; }
 
 Argument Argument::from_bytes(std::span<const std::byte> bytes, detail::Where where) {
   if (bytes.empty() || bytes.size() > detail::parameter_limit) {

@@ -93,7 +93,8 @@ class FunctionState final : public Resource {
   std::uint64_t id;  ///< unlike any address, never used again
   ArgumentBlock block;
   bool is_built_for_overlap = false;  ///< the GPU and the code are both of sm_90 or later
-  // These four are set as it is bound, before any other thread has it.
+  // These five are set as it is bound, before any other thread has it.
+  mutable Context context_handle = {};  ///< empty unless a `Function` refers to it
   mutable ModuleCode module = {};
   mutable Signature bound = {};  ///< of the `Kernel` that it was made for
   mutable bool may_use_references = false;

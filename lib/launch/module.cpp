@@ -18,7 +18,9 @@ namespace detail {
 class ModuleState final : public Resource {
  public:
   ModuleState(const Context& in, const Image& from, Where where) : context(in), image(from) {
-    const std::vector<std::size_t> best = contents().best_entries_for(state_of(context).arch);
+    const Arch arch = state_of(context, where).arch;
+    const std::vector<std::size_t> best =
+        Access::state(image).require("image", where).best_entries_for(arch);
     for (const std::size_t entry : best) {
       if (best.size() == 1 || declares_anything(entry, where)) parts_.push_back({entry, nullptr});
     }
@@ -98,7 +100,7 @@ struct VariableState : Region {
 /// `choose` picks one of the kernels that the name may mean, or throws.
 template <class Choose>
 Function load_function(const Module& module, std::string_view name, Choose choose, Where where) {
-  const ModuleState& state = *Access::state(module);
+  const ModuleState& state = Access::state(module).require("module", where);
   const ImageState& image = state.contents();
   const auto [evidence, loaded] = state.locate(
       [&](Entries entries) -> Evidence {
@@ -114,6 +116,7 @@ Function load_function(const Module& module, std::string_view name, Choose choos
   call(call.api.cuModuleGetFunction, &native, loaded, symbol.c_str());
   const auto function = std::make_shared<const FunctionState>(
       call.context, native, evidence, std::make_shared<Module>(module), where);
+  function->context_handle = state.context;
   function->module = {loaded, &image.entry(evidence.entry, where),
                       image.code(evidence.entry, where)};
   const auto& variables = function->module.entry->variables;
@@ -157,11 +160,13 @@ Function Module::function(std::string_view name, Where where) const {
 detail::Shared<const detail::Region> Module::locate(std::string_view name, Space space,
                                                     const detail::Type& type,
                                                     std::size_t element_size, Where where) const {
-  const auto [found, loaded] = state_->locate(
-      [&](detail::Entries entries) {
-        return detail::find_variable(state_->contents(), entries, name, space, type, where);
-      },
-      where);
+  const auto [found, loaded] =
+      state_.require("module", where)
+          .locate(
+              [&](detail::Entries entries) {
+                return detail::find_variable(state_->contents(), entries, name, space, type, where);
+              },
+              where);
   const detail::Operation call{detail::state_of(context()), "binding", name, where};
   CUdeviceptr address = 0;
   call(call.api.cuModuleGetGlobal, &address, nullptr, loaded,
@@ -180,12 +185,14 @@ detail::Shared<const detail::Region> Module::locate(std::string_view name, Space
 
 void Module::bind_texture(std::string_view name, const Texture& texture, Where where) const {
   const detail::Type any{};
-  const auto [found, loaded] = state_->locate(
-      [&](detail::Entries entries) {
-        return detail::find_variable(state_->contents(), entries, name, Space::reference, any,
-                                     where);
-      },
-      where);
+  const auto [found, loaded] =
+      state_.require("module", where)
+          .locate(
+              [&](detail::Entries entries) {
+                return detail::find_variable(state_->contents(), entries, name, Space::reference,
+                                             any, where);
+              },
+              where);
   const auto& handle = detail::Access::state(texture);
   const detail::Operation call{detail::state_of(context()), "binding the texture reference", name,
                                where};
@@ -193,14 +200,22 @@ void Module::bind_texture(std::string_view name, const Texture& texture, Where w
   state_->keep_bound(found.info->name, handle.share());
 }
 
-CUmodule Module::native(Where where) const { return state_->only_part(where).loaded->native; }
+CUmodule Module::native(Where where) const {
+  return state_.require("module", where).only_part(where).loaded->native;
+}
 
-const Context& Module::context() const noexcept { return state_->context; }
+const Context& Module::context() const noexcept {
+  static const Context none;
+  return *this ? state_->context : none;
+}
 
-const Image& Module::image() const noexcept { return state_->image; }
+const Image& Module::image() const noexcept {
+  static const Image none;
+  return *this ? state_->image : none;
+}
 
 const ImageEntry& Module::entry(Where where) const {
-  return image().entry(state_->only_part(where).entry, where);
+  return image().entry(state_.require("module", where).only_part(where).entry, where);
 }
 
 }  // namespace gantry

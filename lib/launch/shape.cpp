@@ -292,10 +292,11 @@ DriverConfig::DriverConfig(const LaunchConfig& config, CUstream stream)
 namespace gantry {
 
 unsigned Function::best_block_size(std::size_t shared_bytes, Where where) const {
-  if (const auto& required = state_->evidence.kernel->required_block)
+  const detail::FunctionState& function = state_.require("kernel", where);
+  if (const auto& required = function.evidence.kernel->required_block)
     return static_cast<unsigned>(detail::product(*required));
-  if (shared_bytes > state_->dynamic_shared_limit) detail::opt_in(*state_, shared_bytes, where);
-  const detail::Operation call{state_->context, "finding the best block size of", name(), where};
+  if (shared_bytes > function.dynamic_shared_limit) detail::opt_in(function, shared_bytes, where);
+  const detail::Operation call{function.context, "finding the best block size of", name(), where};
   int least_grid = 0;
   int threads = 0;
   call(call.api.cuOccupancyMaxPotentialBlockSize, &least_grid, &threads, native(), nullptr,
@@ -304,17 +305,19 @@ unsigned Function::best_block_size(std::size_t shared_bytes, Where where) const 
 }
 
 unsigned Function::resident_blocks(const Dim3& block, std::size_t shared_bytes, Where where) const {
-  return detail::resident_blocks_in(state_->context, *state_, block, shared_bytes, where);
+  return resident_blocks(context(where), block, shared_bytes, where);
 }
 
 unsigned Function::resident_blocks(const Context& context, const Dim3& block,
                                    std::size_t shared_bytes, Where where) const {
-  if (!detail::state_of(context).shares_with(state_->context)) {
+  const detail::FunctionState& function = state_.require("kernel", where);
+  if (!detail::state_of(context, where).shares_with(function.context)) {
     throw ArgumentError(
         detail::text("{} belongs to another context, of which this is no green one", name()),
         where);
   }
-  return detail::resident_blocks_in(detail::state_of(context), *state_, block, shared_bytes, where);
+  return detail::resident_blocks_in(detail::state_of(context), function, block, shared_bytes,
+                                    where);
 }
 
 }  // namespace gantry

@@ -78,7 +78,7 @@ std::size_t triton_scratch_bytes(const TritonMetadata& metadata, const Dim3& gri
 void launch_triton(const Function& function, const TritonMetadata& metadata, const QueueRef& queue,
                    const Dim3& grid, const TritonArguments& arguments, Where where) {
   constexpr std::uint64_t warp_size = 32;
-  const FunctionState& state = *Access::state(function);
+  const FunctionState& state = Access::state(function).require("kernel", where);
   require_multiples(function.name(), metadata, arguments, where);
   require_scratch(function.name(), triton_scratch_bytes(metadata, grid, where), arguments, where);
   const Dim3& cluster = metadata.cluster;

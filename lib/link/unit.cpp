@@ -37,7 +37,7 @@ Unit readable_unit(const ImageState& image, std::size_t index, Where where) {
 }  // namespace
 
 std::vector<Unit> units_of(const Image& image, Arch arch, Where where) {
-  const ImageState& state = *Access::state(image);
+  const ImageState& state = Access::state(image).require("image", where);
   std::vector<Unit> units;
   for (const std::size_t index : state.best_entries_for(arch)) {
     Unit& unit = units.emplace_back(readable_unit(state, index, where));

@@ -65,6 +65,10 @@ set(llvm_roots /usr/lib/llvm-19 /usr/lib/llvm-20 /usr/lib/llvm-21 /usr/lib/llvm-
     "${GANTRY_FETCHED}/clang")
 find_path(GANTRY_CLANG_INCLUDE clang-c/Index.h HINTS ${llvm_roots} PATH_SUFFIXES include)
 find_library(GANTRY_CLANG_LIBRARY clang HINTS ${llvm_roots} PATH_SUFFIXES lib)
+# The folder of its built-in headers.
+cmake_path(GET GANTRY_CLANG_LIBRARY PARENT_PATH clang_folder)
+file(GLOB clang_versions "${clang_folder}/clang/[0-9]*")
+list(POP_BACK clang_versions GANTRY_CLANG_RESOURCES)
 if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
   gantry_require(GANTRY_CLI11_INCLUDE cli11 "CLI11, for the program: apt install libcli11-dev")
   gantry_require(GANTRY_JSON_INCLUDE nlohmann_json "nlohmann_json, for the program: apt install nlohmann-json3-dev")

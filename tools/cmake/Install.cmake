@@ -21,9 +21,8 @@ install(EXPORT gantry NAMESPACE gantry:: FILE gantry-targets.cmake DESTINATION $
 # the checkout.
 cmake_path(IS_PREFIX GANTRY_FETCHED "${GANTRY_CLANG_LIBRARY}" NORMALIZE fetched)
 if(fetched AND TARGET gantry_port)
-  # libclang looks for its built-in headers in lib/clang.
   set(fetched_clang "${GANTRY_FETCHED}/clang/lib")
-  install(DIRECTORY "${fetched_clang}/clang" DESTINATION ${bundled_libraries}/clang/lib)
+  install(DIRECTORY "${GANTRY_CLANG_RESOURCES}/include" DESTINATION ${bundled_libraries}/clang/resources)
   foreach(stem clang LLVM xml2 iconv icuuc icudata lzma z zstd)
     file(GLOB files "${fetched_clang}/lib${stem}.so.*")
     install(FILES ${files} DESTINATION ${bundled_libraries}/clang/lib)

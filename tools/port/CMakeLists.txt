@@ -5,6 +5,7 @@ add_library(gantry_port MODULE
   table_form.cpp toolkit.cpp)
 target_include_directories(gantry_port PRIVATE ../gantry)
 target_include_directories(gantry_port SYSTEM PRIVATE ${GANTRY_CLANG_INCLUDE})
-target_compile_definitions(gantry_port PRIVATE GANTRY_CUDA_INCLUDE="${GANTRY_CUDA_INCLUDE}")
+target_compile_definitions(gantry_port PRIVATE GANTRY_CUDA_INCLUDE="${GANTRY_CUDA_INCLUDE}"
+  GANTRY_CLANG_RESOURCES="${GANTRY_CLANG_RESOURCES}")
 target_link_libraries(gantry_port PRIVATE gantry_commands gantry_ledger ${GANTRY_CLANG_LIBRARY})
 gantry_seal(gantry_port exports.map)

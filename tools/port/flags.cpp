@@ -10,6 +10,7 @@
 #include "clang.hpp"
 #include "detail/format.hpp"
 #include "jit/toolkit.hpp"
+#include "os/os.hpp"
 
 namespace gantry::port {
 namespace {
@@ -79,6 +80,13 @@ Flags::Flags(const PortOptions& options) : own(own_flags(options)) {
            });
 
   for_clang = {"-x", is_c ? "c" : "c++"};
+  // Unless a distribution has patched it, libclang looks for <stddef.h> under the working folder.
+  for (const fs::path& folder : {fs::path(detail::os::own_folder()) / "gantry/clang/resources",
+                                 fs::path(GANTRY_CLANG_RESOURCES)}) {
+    if (!fs::exists(folder / "include/stddef.h")) continue;
+    for_clang.insert(for_clang.end(), {"-resource-dir", folder.string()});
+    break;
+  }
   for_clang.insert(for_clang.end(), own.begin(), own.end());
   // With <gantry/legacy.h> emptied, the calls have their own names.
   for_clang.insert(for_clang.end(), {"-ferror-limit=0", "-fno-spell-checking", "-Wno-everything",

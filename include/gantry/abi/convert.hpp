@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <gantry/abi/describe.hpp>
+#include <gantry/abi/mismatch.hpp>
 #include <gantry/detail/export.hpp>
 #include <gantry/detail/where.hpp>
 
@@ -24,12 +25,15 @@ struct Site {
 
 [[noreturn]] GANTRY_API void refuse_value(Site site, const Type& parameter, long double value);
 
+/// Rounds to the nearest float of 16 bits. Refuses a finite value that overflows.
+GANTRY_API std::uint16_t round_to_16_bits(double value, int fraction_bits, Site site, const Type& parameter);
+
 template <class A>
 concept HasDeviceForm = requires(A&& argument) {
   ToDevice<std::remove_cvref_t<A>>::convert(std::forward<A>(argument));
 };
 
-/// Gantry's own types take the caller's line too, for when they were moved from.
+/// Gantry's own types take the caller's line too, for when they are empty.
 template <class A>
 inline decltype(auto) device_form(A&& argument, Where where) {
   using Trait = ToDevice<std::remove_cvref_t<A>>;
@@ -103,39 +107,55 @@ P convert_floating(A argument, Site site) {
   return value;
 }
 
+template <class P>
+concept NarrowFloat = std::is_same_v<P, ::__half> || std::is_same_v<P, ::__nv_bfloat16>;
+
+template <class A>
+concept Number = std::is_floating_point_v<A> || (Integral<A> && !std::is_same_v<A, bool>);
+
 template <class T, class A>
-DevicePtr<T> convert_pointer(const A& argument) {
+constexpr Mismatch pointer_mismatch() {
   if constexpr (std::is_convertible_v<A, DevicePtr<T>>) {
-    return argument;
+    return Mismatch::none;
+  } else if constexpr (std::is_pointer_v<A> || std::is_array_v<A>) {
+    return Mismatch::host_pointer;
+  } else if constexpr (Pointer<A>) {
+    return PointeeConverts<std::remove_const_t<Pointee<A>>, T> ? Mismatch::dropped_const : Mismatch::other_pointee;
   } else {
-    if constexpr (std::is_pointer_v<A> || std::is_array_v<A>) {
-      static_assert(!std::is_same_v<A, A>,
-                    "gantry: a host pointer was passed for a device pointer; pass a buffer, or "
-                    "gantry::device_ptr(p) if the device can reach that memory");
-    } else if constexpr (std::is_arithmetic_v<A>) {
-      static_assert(!std::is_same_v<A, A>,
-                    "gantry: a number was passed for a pointer; wrap a CUdeviceptr in "
-                    "gantry::device_ptr<T>(p), and write nullptr for none");
-    } else if constexpr (Pointer<A>) {
-      constexpr bool only_const = PointeeConverts<std::remove_const_t<Pointee<A>>, T>;
-      static_assert(!only_const,
-                    "gantry: const memory was passed for a pointer that the kernel may write to");
-      static_assert(only_const,
-                    "gantry: the argument's element type is not what the parameter points to");
-    } else {
-      static_assert(!std::is_same_v<A, A>,
-                    "gantry: a pointer parameter takes a buffer, a view, a DevicePtr or nullptr; "
-                    "for a type of your own, specialise gantry::ToDevice");
-    }
-    return {};
+    return std::is_arithmetic_v<A> ? Mismatch::number_for_pointer : Mismatch::not_a_pointer;
   }
 }
 
-/// The value that parameter P gets from `argument`: a reference where it is a P already.
+/// Why parameter P does not accept an A.
+template <class P, class A>
+constexpr Mismatch mismatch() {
+  using Given = std::remove_cvref_t<A>;
+  if constexpr (std::is_same_v<Given, P> && !Pointer<P>) {
+    return Mismatch::none;
+  } else if constexpr (HasDeviceForm<A>) {
+    return mismatch<P, decltype(ToDevice<Given>::convert(std::declval<A>()))>();
+  } else if constexpr (IsWildcard<P>) {
+    return Wildcard<P>::template mismatch<Given>();
+  } else if constexpr (Pointer<P>) {
+    return pointer_mismatch<Pointee<P>, Given>();
+  } else if constexpr (Integral<P> || AbiSized<P>) {
+    if (std::is_floating_point_v<Given>) return Mismatch::floating_for_integer;
+    return Integer<Given> ? Mismatch::none : Mismatch::not_an_integer;
+  } else if constexpr (std::is_floating_point_v<P> || NarrowFloat<P>) {
+    return Number<Given> ? Mismatch::none : Mismatch::not_a_number;
+  } else {
+    return Mismatch::other_type;
+  }
+}
+
+/// The value that parameter P gets from `argument`, or an object with the same bytes. It is a reference where that is a P already.
 template <class P, class A>
 inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
   using Given = std::remove_cvref_t<A>;
-  if constexpr (std::is_same_v<Given, P> && !Pointer<P>) {
+  if constexpr (mismatch<P, A>() != Mismatch::none) {
+    check_argument<NoIndex, P, A, mismatch<P, A>()>();
+    return nullptr;
+  } else if constexpr (std::is_same_v<Given, P> && !Pointer<P>) {
     return static_cast<const P&>(argument);
   } else if constexpr (HasDeviceForm<A>) {
     // By value: the device form is a temporary of this call.
@@ -145,31 +165,14 @@ inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
   } else if constexpr (IsWildcard<P>) {
     return Wildcard<P>::from(argument, site);
   } else if constexpr (Pointer<P>) {
-    return convert_pointer<Pointee<P>>(argument);
-  } else if constexpr (Integral<P> || AbiSized<P>) {
-    static_assert(!std::is_floating_point_v<Given>,
-                  "gantry: a floating value was passed for an integer parameter; round it first");
-    static_assert(std::is_floating_point_v<Given> || Integer<Given>,
-                  "gantry: an integer parameter takes an integer");
-    if constexpr (Integer<Given>) {
-      return convert_integer<P>(argument, site);
-    } else {
-      return P{};
-    }
+    return static_cast<DevicePtr<Pointee<P>>>(std::as_const(argument));
+  } else if constexpr (NarrowFloat<P>) {
+    constexpr int fraction_bits = std::is_same_v<P, ::__half> ? 10 : 7;
+    return round_to_16_bits(static_cast<double>(argument), fraction_bits, site, outline_of<P>);
   } else if constexpr (std::is_floating_point_v<P>) {
-    constexpr bool number =
-        std::is_floating_point_v<Given> || (Integral<Given> && !std::is_same_v<Given, bool>);
-    static_assert(number, "gantry: a floating parameter takes a number, which bool is not");
-    if constexpr (number) {
-      return convert_floating<P>(argument, site);
-    } else {
-      return P{};
-    }
+    return convert_floating<P>(argument, site);
   } else {
-    static_assert(std::is_same_v<Given, P>,
-                  "gantry: a struct, enum or handle parameter takes exactly its own type; to pass "
-                  "another, specialise gantry::ToDevice");
-    return nullptr;
+    return convert_integer<P>(argument, site);
   }
 }
 
@@ -187,7 +190,12 @@ decltype(auto) with_converted(TypeList<Params...> /*params*/, const std::string_
   };
   if constexpr (sizeof...(Args) == sizeof...(Params)) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) -> decltype(auto) {
-      return take_addresses(convert<Params>(std::forward<Args>(arguments), {&kernel, I, where})...);
+      if constexpr (((mismatch<Params, Args>() == Mismatch::none) && ...)) {
+return take_addresses(convert<Params>(std::forward<Args>(arguments), {&kernel, I, where})...);
+} else {
+(check_argument<ArgumentIndex<I>, Params, Args, mismatch<Params, Args>()>(), ...);
+return take_addresses();
+}
     }(std::index_sequence_for<Params...>{});
   } else {
     return take_addresses();

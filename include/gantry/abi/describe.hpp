@@ -37,7 +37,7 @@ concept AbiSized = std::is_same_v<T, DeviceSize> || std::is_same_v<T, DeviceLong
 template <class T>
 concept ObjectHandle = std::is_same_v<T, TextureHandle> || std::is_same_v<T, SurfaceHandle>;
 
-/// Specialised, with a `type` and a conversion `from` any argument, in untyped.hpp.
+/// Specialised, with a `type`, a `mismatch` and a conversion `from` an argument, in untyped.hpp.
 template <class T>
 struct Wildcard {};
 

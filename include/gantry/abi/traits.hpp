@@ -1,8 +1,11 @@
 #pragma once
 
-// CUDA gives these two a hand-written copy constructor, though they are plain bits.
-struct __half2;         // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
-struct __nv_bfloat162;  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace gantry {
 
@@ -23,6 +26,7 @@ struct ToDevice {};
 template <class T>
 inline constexpr bool copy_bytewise = false;
 
+// CUDA gives these two a hand-written copy constructor, though they are plain bits.
 template <>
 inline constexpr bool copy_bytewise<::__half2> = true;
 template <>

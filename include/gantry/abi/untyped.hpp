@@ -36,11 +36,9 @@ P with_bytes_of(const Value& value) {
 template <class A>
 concept MeansPointer = Pointer<A> || std::is_null_pointer_v<A>;
 
-template <class P, class A>
-P with_address_of(const A& argument) {
-  static_assert(sizeof(P) == sizeof(void*),
-                "gantry: a pointer was passed for a parameter of another size");
-  return with_bytes_of<P>(convert_pointer<const void>(argument));
+template <std::size_t Size, class A>
+constexpr Mismatch address_mismatch() {
+  return Size == sizeof(void*) ? pointer_mismatch<const void, A>() : Mismatch::pointer_for_other_size;
 }
 
 template <std::size_t Size>
@@ -52,15 +50,20 @@ struct Wildcard<AnyInteger<Size>> {
                              .name = type_name<AnyInteger<Size>>()};
 
   template <class A>
-  static AnyInteger<Size> from(const A& argument, Site site) {
+static constexpr Mismatch mismatch() {
+if (MeansPointer<A>) return address_mismatch<Size, A>();
+return Integral<A> || std::is_enum_v<A> ? Mismatch::none : Mismatch::not_an_integer;
+}
+
+template <class A>
+static AnyInteger<Size> from(const A& argument, Site site) {
     using P = AnyInteger<Size>;
     if constexpr (MeansPointer<A>) {
-      return with_address_of<P>(argument);
+      return with_bytes_of<P>(DevicePtr<const void>{argument});
     } else if constexpr (std::is_enum_v<A>) {
       return from(static_cast<std::underlying_type_t<A>>(argument), site);
     } else {
-      static_assert(Integral<A>, "gantry: an integer parameter takes an integer");
-      if constexpr (Integral<A> && Size < sizeof(A)) {
+      if constexpr (Size < sizeof(A)) {
         // From the place of the sign bit up, a value that fits is -1, 0 or 1.
         const auto top = argument >> ((8 * Size) - 1);
         const bool is_in_range = top + 1 == 0 || top == 0 || top == 1;
@@ -76,14 +79,17 @@ struct Wildcard<Untyped<Size>> {
   static constexpr Type type{.is_wildcard = true, .size = Size, .name = type_name<Untyped<Size>>()};
 
   template <class A>
-  static Untyped<Size> from(const A& argument, Site /*site*/) {
+static constexpr Mismatch mismatch() {
+if (MeansPointer<A>) return address_mismatch<Size, A>();
+if (sizeof(A) != Size) return Mismatch::other_size;
+return is_bytewise<A>() ? Mismatch::none : Mismatch::not_bytewise;
+}
+
+template <class A>
+static Untyped<Size> from(const A& argument, Site /*site*/) {
     if constexpr (MeansPointer<A>) {
-      return with_address_of<Untyped<Size>>(argument);
+      return with_bytes_of<Untyped<Size>>(DevicePtr<const void>{argument});
     } else {
-      static_assert(sizeof(A) == Size,
-                    "gantry: the argument is not of the parameter's size; its type is unknown, so "
-                    "nothing is converted");
-      static_assert(is_bytewise<A>(), "gantry: this argument is not trivially copyable");
       return with_bytes_of<Untyped<Size>>(argument);
     }
   }

@@ -24,6 +24,7 @@ struct Access {
 /// copy and destruction of a handle, they would be a good part of a small program's compile time.
 class GANTRY_API Reference {
  public:
+  Reference() noexcept = default;
   Reference(std::shared_ptr<const void> object) noexcept;
   Reference(const Reference& other) noexcept;
   Reference(Reference&& other) noexcept;
@@ -37,43 +38,54 @@ class GANTRY_API Reference {
   std::shared_ptr<const void> object_;
 };
 
-/// The state of a copyable handle. Moving copies, so such a handle is never empty.
+[[noreturn]] GANTRY_API void refuse_empty(const char* what, Where where);
+
+/// The state of a copyable handle. Moving copies, so it leaves no handle empty.
 template <class State>
 class Shared {
  public:
+  Shared() noexcept = default;
   template <class U>
   Shared(std::shared_ptr<U> state) noexcept : state_(std::shared_ptr<State>(std::move(state))) {}
   Shared(const Shared&) = default;
   Shared& operator=(const Shared&) = default;
   ~Shared() = default;
 
-  State& operator*() const noexcept { return *operator->(); }
-  State* operator->() const noexcept { return static_cast<State*>(state_.get()); }
+  /// Null if the handle is empty.
+  [[nodiscard]] State* get() const noexcept { return static_cast<State*>(state_.get()); }
+
+  // These two are for handles that are known to be filled. A caller's goes through `require`.
+  State& operator*() const noexcept { return *get(); }
+  State* operator->() const noexcept { return get(); }
+
+  State& require(const char* what, Where where) const {
+    if (get() == nullptr) refuse_empty(what, where);
+    return *get();
+  }
 
  private:
   Reference state_;
 };
 
-[[noreturn]] GANTRY_API void refuse_moved_from(const char* what, Where where);
-
 /// The state of a move-only handle.
 template <class State>
 class Unique {
  public:
+  Unique() noexcept = default;
   template <class U>
   Unique(std::shared_ptr<U> state) noexcept : state_(std::shared_ptr<State>(std::move(state))) {}
   Unique(Unique&&) noexcept = default;
   Unique& operator=(Unique&&) noexcept = default;
   ~Unique() = default;
 
-  /// Null once moved from.
+  /// Null if the handle is empty.
   [[nodiscard]] State* get() const noexcept { return static_cast<State*>(state_.get()); }
 
   /// Keeps the state alive, for a child of its handle.
   [[nodiscard]] const Reference& share() const noexcept { return state_; }
 
   State& require(const char* what, Where where) const {
-    if (get() == nullptr) refuse_moved_from(what, where);
+    if (get() == nullptr) refuse_empty(what, where);
     return *get();
   }
 

@@ -33,6 +33,9 @@ class Array {
   using Where = detail::Where;
 
  public:
+  Array() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   /// A height of 0 makes it one-dimensional, and a depth of 0 two-dimensional.
   Array(const Context& context, detail::Count width, detail::Count height = 0,
         detail::Count depth = 0, Where where = Where::current())

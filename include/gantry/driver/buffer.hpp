@@ -10,19 +10,6 @@
 
 namespace gantry {
 
-namespace detail {
-
-template <class T>
-constexpr std::size_t element_size() {
-  static_assert(!std::is_const_v<T>, "gantry: make the buffer const, not its elements");
-  static_assert(is_bytewise<T>(),
-                "gantry: this element type is not trivially copyable; if its bytes are its value, "
-                "specialise gantry::copy_bytewise<T> as true");
-  return sizeof(T);  // NOLINT(bugprone-sizeof-expression)
-}
-
-}  // namespace detail
-
 /// Owned, uninitialised memory. A const buffer is `const T*` to a kernel. Destroying one waits for
 /// the work that is queued in its context. For the copies, see `View`.
 template <class T, Memory M = Memory::device>
@@ -30,6 +17,9 @@ class Buffer {
   using Where = detail::Where;
 
  public:
+  Buffer() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   Buffer(const Context& context, detail::Count count, Where where = Where::current())
       : state_(detail::allocate(context, M, detail::element_size<T>(), count.value, where)) {}
 
@@ -39,7 +29,26 @@ class Buffer {
     requires(M == Memory::device)
       : state_(detail::allocate_on(stream, detail::element_size<T>(), count.value, where)) {}
 
-  /// 0 once moved from.
+  /// A buffer of the stream's context, not from the pool, with an `upload` of the values queued.
+[[nodiscard]] static Buffer from_host(const Stream& stream, std::span<const T> values, Where where = Where::current()) {
+Buffer buffer{stream.context(where), values.size(), where};
+buffer.upload({stream, where}, values, where);
+return buffer;
+}
+[[nodiscard]] static Buffer from_host(const Stream& stream, std::initializer_list<T> values, Where where = Where::current()) {
+return from_host(stream, std::span<const T>{values.begin(), values.size()}, where);
+}
+
+/// Moves to new memory of the same kind, and keeps as many elements as fit; any others are uninitialised. Pointers and views into the old memory dangle. It waits as destroying the buffer would, and for the stream unless the buffer is from that stream's pool. With no allocation yet, it makes one in the stream's context. If it throws, nothing has changed.
+void resize(const Stream& stream, detail::Count count, Where where = Where::current()) {
+if (!*this) {
+*this = Buffer{stream.context(where), count, where};
+} else if (count.value != size()) {
+state_ = detail::reallocate(*state_.get(), stream, count.value, where);
+}
+}
+
+/// 0 if it holds no allocation.
   [[nodiscard]] std::size_t size() const noexcept {
     return state_.get() != nullptr ? state_.get()->width : 0;
   }
@@ -62,7 +71,12 @@ class Buffer {
     return whole(where).view(first, count, where);
   }
 
-  /// A buffer is its own view, unless it is a temporary.
+  template <class U>
+[[nodiscard]] auto as(Where where = Where::current()) { return view(where).template as<U>(where); }
+template <class U>
+[[nodiscard]] auto as(Where where = Where::current()) const { return view(where).template as<U>(where); }
+
+/// A buffer is its own view, unless it is a temporary.
   template <class U, Memory N>
     requires std::is_convertible_v<View<T, M>, View<U, N>>
   operator View<U, N>() & {

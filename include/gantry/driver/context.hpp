@@ -15,6 +15,9 @@ class GANTRY_API Context {
   using Where = detail::Where;
 
  public:
+  Context() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   /// The context that the runtime API, cuBLAS and PyTorch use too.
   static Context primary(Device device = 0, Where where = Where::current());
 
@@ -34,7 +37,7 @@ class GANTRY_API Context {
   static Context borrow(CUcontext context, Where where = Where::current());
 
   [[nodiscard]] CUcontext native() const noexcept;
-  [[nodiscard]] Device device() const noexcept;
+  [[nodiscard]] Device device() const;
 
   /// How many its streams may use: all of the device's, unless it is green.
   [[nodiscard]] unsigned multiprocessors() const noexcept;
@@ -48,7 +51,7 @@ class GANTRY_API Context {
   void enable_peer_access(const Context& peer, Where where = Where::current()) const;
 
   friend bool operator==(const Context& a, const Context& b) noexcept {
-    return &*a.state_ == &*b.state_;
+    return a.state_.get() == b.state_.get();
   }
 
  private:

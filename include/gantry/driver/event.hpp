@@ -13,6 +13,9 @@ class GANTRY_API Event {
   using Where = detail::Where;
 
  public:
+  Event() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   explicit Event(const Context& context, EventOptions options = {}, Where where = Where::current());
 
   /// Another's event of that context, which must outlive it.

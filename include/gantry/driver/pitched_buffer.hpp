@@ -24,6 +24,8 @@ GANTRY_API std::size_t pitch_in_elements(const Region& region, Where where);
 GANTRY_API Region checked_rows(const Region& region, Where where);
 GANTRY_API Region part_of(const Region& whole, const Box& box, Where where);
 GANTRY_API void copy_rows(const Region& to, const Region& from, StreamRef stream, Where where);
+/// With `owns_padding`, the bytes between the rows may be written too.
+GANTRY_API void fill_rows(const Region& to, bool owns_padding, StreamRef stream, const void* element, Where where);
 }  // namespace detail
 
 /// Rows and slices that the device can reach. Like a `View`, it owns nothing. On the host's side of
@@ -39,9 +41,10 @@ class PitchedView {
   PitchedView(const Context& context, DevicePtr<T> first, std::size_t pitch_bytes,
               std::size_t width, std::size_t height, std::size_t depth = 1,
               Where where = Where::current())
-      : state_(detail::checked_rows({&*detail::Access::state(context), first.address(), sizeof(T),
-                                     width, height, pitch_bytes, "the view", depth, height},
-                                    where)) {}
+      : state_(detail::checked_rows(
+            {&detail::Access::state(context).require("context", where), first.address(), sizeof(T),
+             width, height, pitch_bytes, "the view", depth, height},
+            where)) {}
   PitchedView(const Context&& temporary, DevicePtr<T>, std::size_t, std::size_t, std::size_t,
               std::size_t = 1) = delete;
 
@@ -86,7 +89,10 @@ class PitchedView {
     requires(!std::is_const_v<T>)
   {
     detail::copy_rows(state_, detail::Access::state(from), stream, where);
-  }
+}
+
+/// Does not wait.
+void fill(StreamRef stream, const Value& value, Where where = Where::current()) const requires(!std::is_const_v<T>) { detail::fill_rows(state_, false, stream, &value, where); }
 
  private:
   friend detail::Access;
@@ -110,6 +116,9 @@ class PitchedBuffer {
   using Where = detail::Where;
 
  public:
+  PitchedBuffer() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   PitchedBuffer(const Context& context, detail::Count width, detail::Count height,
                 detail::Count depth = 1, Where where = Where::current())
       : state_(detail::allocate_pitched(context, detail::element_size<T>(), width.value,
@@ -169,9 +178,12 @@ class PitchedBuffer {
     return values;
   }
 
- private:
-  friend detail::Access;
-  const detail::Region& get(Where where) const { return state_.require("buffer", where); }
+ /// Does not wait.
+void fill(StreamRef stream, const T& value, Where where = Where::current()) { detail::fill_rows(get(where), true, stream, &value, where); }
+
+private:
+friend detail::Access;
+const detail::Region& get(Where where) const { return state_.require("buffer", where); }
 
   detail::Unique<const detail::Region> state_;
 };

@@ -82,6 +82,9 @@ class GANTRY_API Stream {
   using Where = detail::Where;
 
  public:
+  Stream() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   explicit Stream(const Context& context, StreamOptions options = {},
                   Where where = Where::current());
 

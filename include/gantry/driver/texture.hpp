@@ -40,6 +40,9 @@ class GANTRY_API Texture {
   using Access = detail::Access;
 
  public:
+  Texture() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   template <class T>
   explicit Texture(const Array<T>& array, const Sampling& sampling = {},
                    Where where = Where::current())
@@ -89,6 +92,9 @@ class GANTRY_API Surface {
   using Where = detail::Where;
 
  public:
+  Surface() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   template <class T>
   explicit Surface(Array<T>& array, Where where = Where::current())
       : Surface(detail::Access::state(array).require("array", where),

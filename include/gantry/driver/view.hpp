@@ -12,6 +12,19 @@
 
 namespace gantry {
 
+namespace detail {
+
+template <class T>
+constexpr std::size_t element_size() {
+  static_assert(!std::is_const_v<T>, "gantry: make the buffer const, not its elements");
+  static_assert(is_bytewise<T>(),
+                "gantry: this element type is not trivially copyable; if its bytes are its value, "
+                "specialise gantry::copy_bytewise<T> as true");
+  return sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+}
+
+}  // namespace detail
+
 /// A run of `T`s that the device can reach. Like `std::span` it owns nothing, and its constness is
 /// that of `T`. Every copy is ordered on the stream that it names, and must match in size exactly.
 template <class T, Memory M = Memory::device>
@@ -23,13 +36,14 @@ class View {
 
  public:
   /// Views memory from elsewhere. The context must outlive the view.
-  View(const Context& context, DevicePtr<T> first, std::size_t count) noexcept
-      : state_{.context = &*detail::Access::state(context),
+  View(const Context& context, DevicePtr<T> first, std::size_t count,
+       Where where = Where::current())
+      : state_{.context = &detail::Access::state(context).require("context", where),
                .address = first.address(),
                .element_size = sizeof(T),
                .width = count} {}
 
-  View(const Context&& temporary, DevicePtr<T> first, std::size_t count) = delete;
+  View(const Context&& temporary, DevicePtr<T> first, std::size_t count, Where where = {}) = delete;
 
   /// Adds const, or gives up access from the host.
   template <class U, Memory N>
@@ -47,7 +61,15 @@ class View {
     return View{detail::slice(state_, first, count, where)};
   }
 
-  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  /// The same bytes as `U`s, which are const if these are. Throws `ArgumentError` unless the size and the alignment suit `U`.
+template <class U>
+[[nodiscard]] View<std::conditional_t<writable, U, const U>, M> as(Where where = Where::current()) const {
+using Result = View<std::conditional_t<writable, U, const U>, M>;
+const std::size_t size = detail::element_size<std::remove_const_t<U>>();
+return detail::Access::make<Result>(detail::reinterpret(state_, size, alignof(U), where));
+}
+
+/// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
   void upload(QueueRef stream, std::span<const Value> from, Where where = Where::current()) const
     requires writable
   {

@@ -29,12 +29,15 @@ namespace gl {
 template <class T>
 class Mapping {
  public:
+  Mapping() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   [[nodiscard]] View<T> view(detail::Where where = detail::Where::current()) const {
     const detail::Region& region = state_.require("mapping", where);
     return detail::Access::make<View<T>>(region);
   }
 
-  /// 0 once moved from.
+  /// 0 if nothing is mapped.
   [[nodiscard]] std::size_t size() const noexcept {
     return state_.get() != nullptr ? state_.get()->width : 0;
   }
@@ -52,6 +55,9 @@ class Buffer {
   using Where = detail::Where;
 
  public:
+  Buffer() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   Buffer(const Context& context, unsigned name, Where where = Where::current())
       : state_(detail::register_gl(context, detail::GlKind::buffer, name, detail::type_of<T>(),
                                    where)) {}
@@ -77,6 +83,9 @@ class Texture {
   using Where = detail::Where;
 
  public:
+  Texture() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   Texture(const Context& context, unsigned name, Where where = Where::current())
       : state_(detail::register_gl(context, detail::GlKind::texture, name, detail::type_of<T>(),
                                    where)) {}

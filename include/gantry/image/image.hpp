@@ -50,6 +50,9 @@ class GANTRY_API ImageError : public Error {
 /// A shared, immutable handle that any thread may use. Bad input throws `ImageError`.
 class GANTRY_API Image {
  public:
+  Image() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   /// A fatbin or host binary of 16 MiB or more is mapped, and must not be overwritten in place.
   static Image from_file(const detail::Path& path, detail::Where where = detail::Where::current());
 

@@ -100,6 +100,14 @@ template <class Sig>
   return detail::compile_module(context, source, name, options, where).kernel<Sig>(name, where);
 }
 
+/// The same for a kernel whose signature is known only at run time.
+[[nodiscard]] inline Function compile_function(const Context& context, const Source& source,
+                                               std::string_view name,
+                                               const CompileOptions& options = {},
+                                               detail::Where where = detail::Where::current()) {
+  return detail::compile_module(context, source, name, options, where).function(name, where);
+}
+
 /// A host type as device code spells it: "const float*".
 template <class T>
 [[nodiscard]] std::string type_name() {

@@ -47,7 +47,8 @@ class GANTRY_API Argument {
     } else if constexpr (std::is_null_pointer_v<Given>) {
       return hold<HasExtent>(extent, DevicePtr<void>{});
     } else if constexpr (std::is_pointer_v<std::decay_t<T>>) {
-      return hold<HasExtent>(extent, detail::convert_pointer<void>(value));  // says why not
+      detail::check_argument<detail::NoIndex, void*, T, detail::Mismatch::host_pointer>();
+return {};
     } else if constexpr (HasExtent && detail::Pointer<Given>) {
       const std::uint64_t words[] = {value.address(), extent};
       return {&detail::parameter_type<Given>(),

@@ -24,6 +24,9 @@ class GANTRY_API Batch {
   using Where = detail::Where;
 
  public:
+  Batch() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   explicit Batch(const Stream& stream, Where where = Where::current());
   /// For another's stream, which must outlive it.
   Batch(const Context& context, StreamRef stream, Where where = Where::current());

@@ -54,6 +54,9 @@ class GANTRY_API Function {
   using Where = detail::Where;
 
  public:
+  Function() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   /// Borrows a function that other code loaded in `context`, and must keep loaded. The evidence is
   /// its sizes and its name, which take a driver for CUDA 12.4 or later.
   static Function adopt(const Context& context, CUfunction function,
@@ -75,6 +78,18 @@ class GANTRY_API Function {
 
   void operator()(QueueRef stream, const LaunchConfig& config, const PackedArguments& arguments,
                   Where where = Where::current()) const;
+
+  /// What the check of a launch with these arguments finds, and what it cannot prove. Nothing is
+  /// launched, and a mismatch is not thrown.
+  [[nodiscard]] Report report(std::span<const Argument> arguments,
+                              Where where = Where::current()) const;
+  [[nodiscard]] Report report(std::initializer_list<Argument> arguments,
+                              Where where = Where::current()) const {
+    return report(std::span<const Argument>{arguments.begin(), arguments.size()}, where);
+  }
+
+  /// The context that it was loaded or adopted in.
+  [[nodiscard]] const Context& context(Where where = Where::current()) const;
 
   [[nodiscard]] KernelResources resources() const noexcept;
 

@@ -33,8 +33,8 @@ struct LocatedQueue {
 
 /// A function, and the report that accepted a signature for it.
 struct Binding {
-  Function function;
-  Report report;
+  Function function = {};
+  Report report = Access::make<Report>(Shared<const ReportState>{});
 };
 
 GANTRY_API Binding bind(const Function& function, Signature signature, Where where);
@@ -48,6 +48,9 @@ class Kernel {
   using Where = detail::Where;
 
  public:
+  Kernel() noexcept = default;
+  explicit operator bool() const noexcept { return static_cast<bool>(function()); }
+
   /// Checks and borrows a function that other code loaded; see `Function::adopt`.
   static Kernel adopt(const Context& context, CUfunction function, Where where = Where::current()) {
     return Kernel{detail::bind(Function::adopt(context, function, where),
@@ -67,7 +70,7 @@ class Kernel {
     detail::with_converted(
         typename detail::SignatureOf<Sig>::List{}, name_, stream.where,
         [&](const void** values) {
-          const detail::FunctionState& function = *detail::Access::state(binding_.function);
+          const detail::FunctionState& function = state(stream.where);
           if (detail::is_plain(config)) {
             detail::launch_plain(function, {stream.value, config.grid, config.block,
                                             config.shared_bytes, values, stream.where});
@@ -87,13 +90,15 @@ class Kernel {
     detail::with_converted(
         typename detail::SignatureOf<Sig>::List{}, name_, queue.where,
         [&](const void** values) {
-          detail::launch(*detail::Access::state(binding_.function), queue.queue, config, values,
-                         extents, queue.where);
+          detail::launch(state(queue.where), queue.queue, config, values, extents, queue.where);
         },
         std::forward<Args>(arguments)...);
   }
 
   // As for `Function`.
+  [[nodiscard]] const Context& context(Where where = Where::current()) const {
+    return function().context(where);
+  }
   [[nodiscard]] KernelResources resources() const noexcept { return function().resources(); }
   [[nodiscard]] unsigned best_block_size(std::size_t shared_bytes = 0,
                                          Where where = Where::current()) const {
@@ -110,7 +115,10 @@ class Kernel {
   }
 
   /// It is `ok()`, but may have warnings, and says what could not be proved.
-  [[nodiscard]] const Report& report() const noexcept { return binding_.report; }
+  [[nodiscard]] const Report& report() const {
+    state({});
+    return binding_.report;
+  }
 
   /// The untyped kernel beneath.
   [[nodiscard]] const Function& function() const noexcept { return binding_.function; }
@@ -121,6 +129,10 @@ class Kernel {
   friend detail::Access;
   explicit Kernel(const detail::Binding& binding)
       : binding_(binding), name_(binding.function.name()) {}
+
+  const detail::FunctionState& state(Where where) const {
+    return detail::Access::state(binding_.function).require("kernel", where);
+  }
 
   detail::Binding binding_;
   std::string_view name_;

@@ -23,6 +23,9 @@ class GANTRY_API Module {
   using Where = detail::Where;
 
  public:
+  Module() noexcept = default;
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   /// Loads the entry that suits the device best. Throws `DriverError` if none does. A host binary
   /// has a fatbin for each source file, which is loaded when something in it is first bound.
   Module(const Context& context, const Image& image, Where where = Where::current());

@@ -58,6 +58,9 @@ class TritonKernel<void(Params...)> {
   using Own = detail::SignatureOf<void(Params...)>;
 
  public:
+  TritonKernel() noexcept = default;
+  explicit operator bool() const noexcept { return static_cast<bool>(function()); }
+
   TritonKernel(const Module& module, std::string_view name, TritonMetadata metadata,
                Where where = Where::current())
       : metadata_(std::move(metadata)),

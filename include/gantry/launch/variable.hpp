@@ -30,28 +30,30 @@ class Variable {
  public:
   using Element = OnHost<std::remove_cv_t<std::remove_all_extents_t<T>>>;
 
+  explicit operator bool() const noexcept { return state_.get() != nullptr; }
+
   /// In elements; 1 unless `T` is an array.
-  [[nodiscard]] std::size_t size() const noexcept { return state_->width; }
+  [[nodiscard]] std::size_t size() const noexcept { return *this ? state_->width : 0; }
   [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(Element); }
-  [[nodiscard]] CUdeviceptr native() const noexcept { return state_->address; }
+  [[nodiscard]] CUdeviceptr native() const noexcept { return *this ? state_->address : 0; }
 
   /// Throws `ArgumentError`, and writes nothing, unless the size is exactly the variable's.
   void upload(QueueRef stream, std::span<const Element> values,
               Where where = Where::current()) const
     requires is_array
   {
-    detail::upload(*state_, stream, values.data(), values.size(), where);
+    detail::upload(get(where), stream, values.data(), values.size(), where);
   }
   void upload(QueueRef stream, std::initializer_list<Element> values,
               Where where = Where::current()) const
     requires is_array
   {
-    detail::upload(*state_, stream, values.begin(), values.size(), where);
+    detail::upload(get(where), stream, values.begin(), values.size(), where);
   }
   template <class Whole>
     requires(std::rank_v<Whole> > 1 && std::is_same_v<std::remove_all_extents_t<Whole>, Element>)
   void upload(QueueRef stream, const Whole& values, Where where = Where::current()) const {
-    detail::upload(*state_, stream, &values, sizeof(Whole) / sizeof(Element), where);
+    detail::upload(get(where), stream, &values, sizeof(Whole) / sizeof(Element), where);
   }
 
   /// A struct as it is, or a number or pointer by the rules for arguments.
@@ -59,8 +61,8 @@ class Variable {
     requires(!is_array)
   void upload(QueueRef stream, Value&& value, Where where = Where::current()) const {
     const auto& converted =
-        convert<Element>(std::forward<Value>(value), {&state_->name, Site::no_index, where});
-    detail::upload(*state_, stream, __builtin_addressof(converted), 1, where);
+        convert<Element>(std::forward<Value>(value), {&get(where).name, Site::no_index, where});
+    detail::upload(get(where), stream, __builtin_addressof(converted), 1, where);
   }
 
   /// Writes the elements from `first` on.
@@ -68,7 +70,7 @@ class Variable {
                  Where where = Where::current()) const
     requires is_array
   {
-    detail::upload(slice(*state_, first, values.size(), where), stream, values.data(),
+    detail::upload(slice(get(where), first, values.size(), where), stream, values.data(),
                    values.size(), where);
   }
   void upload_at(QueueRef stream, std::size_t first, std::initializer_list<Element> values,
@@ -85,8 +87,8 @@ class Variable {
   void upload_at(QueueRef stream, Field Struct::* field, Value&& value,
                  Where where = Where::current()) const {
     const auto& converted = convert<std::remove_cv_t<Field>>(
-        std::forward<Value>(value), {&state_->name, Site::no_index, where});
-    detail::upload(place_of(field, sizeof(Field)), stream, __builtin_addressof(converted), 1,
+        std::forward<Value>(value), {&get(where).name, Site::no_index, where});
+    detail::upload(place_of(field, sizeof(Field), where), stream, __builtin_addressof(converted), 1,
                    where);
   }
 
@@ -96,7 +98,7 @@ class Variable {
   void upload_at(QueueRef stream, Item (Struct::*field)[N],
                  std::span<const OnHost<std::remove_cv_t<Item>>> values,
                  Where where = Where::current()) const {
-    Region part = place_of(field, sizeof(Item));
+    Region part = place_of(field, sizeof(Item), where);
     part.width = N;
     part.name = "the field";
     detail::upload(part, stream, values.data(), values.size(), where);
@@ -104,7 +106,7 @@ class Variable {
 
   /// From device memory of exactly its size. Does not wait.
   void copy_from(QueueRef stream, View<const Element> from, Where where = Where::current()) const {
-    elements().copy_from(stream, from, where);
+    elements(where).copy_from(stream, from, where);
   }
 
   /// Waits for the stream.
@@ -112,7 +114,7 @@ class Variable {
                                                Where where = Where::current()) const
     requires is_array
   {
-    return elements().to_vector(stream, where);
+    return elements(where).to_vector(stream, where);
   }
 
   /// Waits for the stream.
@@ -120,21 +122,26 @@ class Variable {
     requires(!is_array)
   {
     Element value{};
-    detail::download(*state_, stream, __builtin_addressof(value), 1, where);
+    detail::download(get(where), stream, __builtin_addressof(value), 1, where);
     return value;
   }
 
  protected:
+  Variable() noexcept = default;
   explicit Variable(Shared<const Region> state) : state_(state) {}
-  [[nodiscard]] View<Element> elements() const { return Access::make<View<Element>>(*state_); }
+  [[nodiscard]] View<Element> elements(Where where) const {
+    return Access::make<View<Element>>(get(where));
+  }
 
  private:
+  const Region& get(Where where) const { return state_.require("variable", where); }
+
   template <class Field, class Struct>
-  Region place_of(Field Struct::* field, std::size_t element_size) const {
+  Region place_of(Field Struct::* field, std::size_t element_size, Where where) const {
     alignas(Struct) static char storage[sizeof(Struct)];
     const auto* address =
         (const char*)__builtin_addressof(reinterpret_cast<Struct*>(&storage)->*field);
-    Region part = *state_;
+    Region part = get(where);
     part.address += static_cast<std::size_t>(address - storage);
     part.element_size = element_size;
     return part;
@@ -162,6 +169,10 @@ const Type& variable_type() {
 /// each stream a `Module` of its own, or pass the values as a parameter.
 template <class T>
 class Constant : public detail::Variable<T> {
+ public:
+  Constant() noexcept = default;
+
+ private:
   friend detail::Access;
   explicit Constant(detail::Shared<const detail::Region> state) : detail::Variable<T>(state) {}
 };
@@ -171,19 +182,25 @@ class Constant : public detail::Variable<T> {
 template <class T>
 class Global : public detail::Variable<T> {
  public:
+  Global() noexcept = default;
+
   [[nodiscard]] View<typename detail::Variable<T>::Element> view() const {
-    return this->elements();
+    return this->elements({});
   }
 
  private:
   friend detail::Access;
+  friend ToDevice<Global>;
   explicit Global(detail::Shared<const detail::Region> state) : detail::Variable<T>(state) {}
 };
 
 template <class T>
 struct ToDevice<Global<T>> {
   static std::size_t size_bytes(const Global<T>& global) { return global.size_bytes(); }
-  static auto convert(const Global<T>& global) { return global.view().ptr(); }
+  static constexpr bool takes_caller = true;
+  static auto convert(const Global<T>& global, detail::Where where = {}) {
+    return global.elements(where).ptr();
+  }
 };
 
 }  // namespace gantry
