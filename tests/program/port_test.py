@@ -20,6 +20,7 @@ def function(body, before=""):
 BY_HELPER = "cuParamSeti(g, 0, n); cuParamSetSize(g, 4); cuLaunch(g);"
 LEFT = {
     "cuts the pointer p to 32 bits": function(f"{SHAPE} cuParamSeti(f, 0, (unsigned)p); cuParamSetSize(f, 4); cuLaunch(f);"),
+    "cuParamSeti on line 4 cuts": function(f"{SHAPE} cuParamSeti(f, 0, 16 + (unsigned)p); cuParamSetSize(f, 4); cuLaunch(f);"),
     "cuParamSetv on line 4 cuts": function(f"{SHAPE} cuParamSetv(f, 0, &p, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
     "only where set-up and launch are together": function("set(f, p); cuLaunch(f);", f"void set(CUfunction f, CUdeviceptr p) {{ {SHAPE} cuParamSeti(f, 0, p); cuParamSetSize(f, 4); }}"),
     "no multiple of 8": function(f"{WHOLE} cuParamSetv(f, 4, &p, 8); cuParamSetSize(f, 12); cuLaunch(f);"),
@@ -308,6 +309,17 @@ class Port(Case):
         )
         self.assertIn("gantry::try_launch<", Path("old.cpp").read_text())
         self.execute(*os.environ["COMPILE"].split("|"), "-fsyntax-only", "old.cpp")
+
+    def test_typed_takes_a_device_pointer_that_is_held_in_a_host_pointer(self):
+        body = f"void* held = (void*)p; cuParamSetv(f, 0, &held, 8); cuParamSetSize(f, 8); {SHAPE} cuLaunch(f);"
+        self.ported("old.cpp", function(body), "--typed", "--kernels", self.kernel(8))
+        self.assertIn("gantry::try_launch<", Path("old.cpp").read_text())
+        self.execute(*os.environ["COMPILE"].split("|"), "-fsyntax-only", "old.cpp")
+
+    def test_a_variable_in_a_header_is_not_the_function_of_its_name(self):
+        self.write("start.h", "static int start(void) { int run = 0; return run; }")
+        source = function(f"{WHOLE} cuLaunch(f);", '#include "start.h"') + "int main() { start(); }"
+        self.assertIn("cuLaunchKernel", self.ported("old.c", source))
 
     def test_kernels_are_checked(self):
         self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))

@@ -48,6 +48,21 @@ Tokens pointer_cut_by(const HostFile& file, const Call& call) {
              : Tokens{};
 }
 
+/// For `(unsigned)pointer + 16`, whose sum no longer has the high half to be repaired from.
+std::string cut_term_in(const HostFile& file, const Call& call) {
+  if (!call.has_all_arguments) return "";
+  const Tokens sum = without_casts(file, call.arguments[2]);
+  if (mentions(sum, {">>", "/", "&", "%", "-"})) return "";
+  for (const Tokens term : split(sum, "+")) {
+    const Tokens whole = without_casts(file, term);
+    const Expression value = file.semantics.expression(whole).value_or(Expression{});
+    if (value.is_address && value.size == 8)
+      return text("{} cuts the pointer {} to 32 bits", file.place_of(call.name()),
+                  file.source.text(whole));
+  }
+  return "";
+}
+
 std::string misplaced_pointer_in(const HostFile& file, const Call& call) {
   if (call.verb != Verb::set_bytes || !call.has_all_arguments) return "";
   const Tokens object = object_copied_by(file, call);
@@ -211,6 +226,7 @@ std::string pointer_fault_in(const HostFile& file, const Call& call) {
   const Tokens pointer = pointer_cut_by(file, call);
   const Definition* function = file.definitions.function_around(&call.name());
   if (function == nullptr) return "";
+  if (pointer.empty() && call.verb == Verb::set_integer) return cut_term_in(file, call);
   if (pointer.empty()) return misplaced_pointer_in(file, call);
   // A call beside it may pass the high half.
   const auto place = static_cast<std::size_t>(&call - file.calls.data());

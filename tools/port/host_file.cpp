@@ -6,8 +6,17 @@
 #include "detail/format.hpp"
 
 namespace gantry::port {
+namespace {
 
 using detail::text;
+
+bool declares_variable(const Token& name) {
+  const Token& before = (&name)[-1];
+  return before.is_word() && !before.is_any({"return", "else", "do"}) &&
+         (&name)[1].is_any({"=", ";", ",", ")", "["});
+}
+
+}  // namespace
 
 HostFile::HostFile(std::string file_path, const Flags& compiler_flags,
                    const TranslationUnit& parsed, const std::vector<Range>& ignored)
@@ -44,9 +53,15 @@ void HostFile::find_legacy_callers() {
   for (const auto& [name, definition] : definitions.by_name) {
     // A project's stand-in for a function of the driver counts as that function.
     if (std::ranges::count(legacy_functions, name, &LegacyFunction::name) != 0) continue;
+    std::set<std::string_view> locals;
+    for (const Token& token : definition.whole) {
+      if (!definition.is_macro && declares_variable(token)) locals.insert(token.text);
+    }
     for (const Token& token : definition.body) {
       if (is_legacy_call(token)) waiting.push_back(name);
-      if (token.is_word() && definitions.has(token.text)) users[token.text].insert(name);
+      const bool is_local = locals.contains(token.text) && !(&token)[1].is("(");
+      if (token.is_word() && !is_local && definitions.has(token.text))
+        users[token.text].insert(name);
     }
   }
   while (!waiting.empty()) {

@@ -73,7 +73,14 @@ class SiteWriter {
       const std::string passed = can_be_passed(file_, site_, sources)
                                      ? rewriter_.copy(value.expression)
                                      : variable_for(sources, name_for(value, values.size()));
-      values.push_back(value.is_pointer ? text("*(const {}*)({})", types.back(), passed) : passed);
+      const Expression given = file_.semantics.expression(value.expression).value_or(Expression{});
+      if (value.is_pointer) {
+        values.push_back(text("*(const {}*)({})", types.back(), passed));
+      } else if (given.kind == Expression::Kind::pointer) {
+        values.push_back(text("gantry::device_ptr({})", passed));
+      } else {
+        values.push_back(passed);
+      }
     }
     const Shape shape = read_shape();
     for (const Call* launch : site_.launches) {

@@ -62,8 +62,10 @@ class Planner {
       known.insert(without_digits(error.message));
     const TranslationUnit result{file_.path, plan.edits.applied(), file_.flags.for_clang};
     for (const CompilerError& error : result.errors) {
-      if (!known.contains(without_digits(error.message)))
-        throw Obstacle{text("the result would not compile: {}", error.message)};
+      if (known.contains(without_digits(error.message))) continue;
+      const std::vector<std::string>& missing = file_.unit.missing_headers;
+      throw Obstacle{text("the result would not compile: {}{}", error.message,
+                          missing.empty() ? "" : text("; {} was not found", missing.front()))};
     }
   }
 
@@ -148,8 +150,8 @@ class Planner {
                            pointer_fault_of(site).value_or(fault))};
         is_checked = true;
         remark = text(
-            "it passes the same bytes as a buffer, since its setters are not one lasting value for "
-            "each parameter of {}",
+            "it passes the same bytes as a buffer, since its setters cannot be turned into one "
+            "argument for each parameter of {}",
             kernel.name);
       } catch (const Obstacle& obstacle) {
         remark = text("it passes the same bytes as a buffer, since {}", obstacle.reason);

@@ -275,7 +275,7 @@ void reject_aliases(std::vector<Candidate>& candidates) {
   for (bool has_grown = true; std::exchange(has_grown, false);) {
     for (auto& [site, obstacle] : candidates) {
       if (!obstacle.empty() || rejected.like(site) == 0) continue;
-      obstacle = first_obstacle + ", and this may be the same function";
+      obstacle = "it may be of the same function as a launch where " + first_obstacle;
       rejected.add(site);
       has_grown = true;
     }
