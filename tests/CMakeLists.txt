@@ -107,7 +107,7 @@ target_link_libraries(field_names PRIVATE gantry::gantry)
 add_test(NAME "Fields have their names, whatever else is in the struct" COMMAND field_names)
 
 add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp
-  api/concurrent.cpp api/green.cpp api/link.cpp api/triton.cpp)
+  api/concurrent.cpp api/green.cpp api/link.cpp api/members.cpp api/triton.cpp)
 target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)
 target_compile_options(frozen_api PRIVATE -O0)
 target_compile_definitions(frozen_api PRIVATE PTX_FILE="${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx")

@@ -17,7 +17,8 @@ std::uint16_t round_to_16_bits(double value, int fraction_bits, Site site, const
     magnitude = infinity;
   } else if (value != 0) {
     const int exponent = std::max(std::ilogb(value), 1 - bias);
-    const double significand = std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
+    const double significand =
+        std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
     // The significand's leading 1 carries into the exponent's field. A subnormal number has none.
     magnitude = ((exponent + bias - 1) << fraction_bits) + static_cast<int>(significand);
     if (magnitude >= infinity) refuse_value(site, parameter, value);

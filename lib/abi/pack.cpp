@@ -85,8 +85,9 @@ const PackedState& with_exact_offsets(const PackedState& state, Where where) {
 }  // namespace
 
 void refuse_value(Site site, const Type& parameter, long double value) {
-  const std::string shown =
-      parameter.kind == Kind::floating || parameter.kind == Kind::opaque ? text("{:g}", value) : text("{:.0f}", value);
+  const std::string shown = parameter.kind == Kind::floating || parameter.kind == Kind::opaque
+                                ? text("{:g}", value)
+                                : text("{:.0f}", value);
   const std::string what =
       site.index == Site::no_index ? "the value" : text("argument {}", site.index);
   throw ArgumentError(

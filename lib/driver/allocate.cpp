@@ -44,19 +44,24 @@ class Allocation final : public Region, public Resource {
   }
 
   Unique<const Region> resized(const Stream& stream, std::size_t count, Where where) const {
-const StreamOperation call{*context, "resizing", name, {stream, where}, where};
-if (call.capture() != nullptr) {
-throw ArgumentError(text("{}: the stream is being captured, so the graph would read memory that is freed now; resize before", call.purpose()), where);
-}
-Unique<const Region> fresh = stream_owner_.get() != nullptr ? allocate_on(stream, element_size, count, where) : allocate(owner_, block_.memory, element_size, count, where);
-const std::size_t kept = std::min(width, count);
-copy(slice(*fresh.get(), 0, kept, where), slice(*this, 0, kept, where), {stream, where}, where);
-const bool is_freed_after_copy = stream_owner_.get() == Access::state(stream).get();
-if (!is_freed_after_copy) stream.synchronize(where);
-return fresh;
-}
+    const StreamOperation call{*context, "resizing", name, {stream, where}, where};
+    if (call.capture() != nullptr) {
+      throw ArgumentError(text("{}: the stream is being captured, so the graph would read memory "
+                               "that is freed now; resize before",
+                               call.purpose()),
+                          where);
+    }
+    Unique<const Region> fresh = stream_owner_.get() != nullptr
+                                     ? allocate_on(stream, element_size, count, where)
+                                     : allocate(owner_, block_.memory, element_size, count, where);
+    const std::size_t kept = std::min(width, count);
+    copy(slice(*fresh.get(), 0, kept, where), slice(*this, 0, kept, where), {stream, where}, where);
+    const bool is_freed_after_copy = stream_owner_.get() == Access::state(stream).get();
+    if (!is_freed_after_copy) stream.synchronize(where);
+    return fresh;
+  }
 
-/// `request` stores the start of new memory, and returns where in that the buffer lies.
+  /// `request` stores the start of new memory, and returns where in that the buffer lies.
   template <class Request>
   void obtain(const Operation& call, Request request) {
     Extent extent{};
@@ -149,11 +154,11 @@ Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
   auto allocation =
       handle_to(std::make_shared<Allocation>(context, Memory::device, element_size, where));
   allocation->width = count;
-allocation->free_on(stream.native(where), Access::state(stream).share());
-if (bytes == 0) return allocation;
+  allocation->free_on(stream.native(where), Access::state(stream).share());
+  if (bytes == 0) return allocation;
 
-const std::string amount = counted(bytes, "byte");
-const StreamOperation call{*allocation->context, "allocating", amount, {stream, where}, where};
+  const std::string amount = counted(bytes, "byte");
+  const StreamOperation call{*allocation->context, "allocating", amount, {stream, where}, where};
   if (call.capture() != nullptr) {
     throw ArgumentError(text("{}: the stream is being captured, so the memory would be the "
                              "graph's; allocate before, or from the context",
@@ -172,8 +177,9 @@ const StreamOperation call{*allocation->context, "allocating", amount, {stream, 
   return allocation;
 }
 
-Unique<const Region> reallocate(const Region& old, const Stream& stream, std::size_t count, Where where) {
-return static_cast<const Allocation&>(old).resized(stream, count, where);
+Unique<const Region> reallocate(const Region& old, const Stream& stream, std::size_t count,
+                                Where where) {
+  return static_cast<const Allocation&>(old).resized(stream, count, where);
 }
 
 Unique<const Region> allocate_pitched(const Context& context, std::size_t element_size,

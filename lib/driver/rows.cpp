@@ -95,25 +95,30 @@ void copy_rows(const Region& to, const Region& from, StreamRef stream, Where whe
   enqueue_copy(call, to, from);
 }
 
-void fill_rows(const Region& to, bool owns_padding, StreamRef stream, const void* element, Where where) {
-if (to.size() == 0) return;
-Region run = part_of(to, {.width = to.width}, where);
-const bool has_no_padding = to.pitch == to.width * to.element_size && (to.slices == 1 || to.rows == to.slice_rows);
-if (has_no_padding || (owns_padding && to.pitch % to.element_size == 0)) {
-run.width = bytes_spanned(&to) / to.element_size;
-return fill(run, stream, element, where);
-}
+void fill_rows(const Region& to, bool owns_padding, StreamRef stream, const void* element,
+               Where where) {
+  if (to.size() == 0) return;
+  Region run = part_of(to, {.width = to.width}, where);
+  const bool has_no_padding =
+      to.pitch == to.width * to.element_size && (to.slices == 1 || to.rows == to.slice_rows);
+  if (has_no_padding || (owns_padding && to.pitch % to.element_size == 0)) {
+    run.width = bytes_spanned(&to) / to.element_size;
+    return fill(run, stream, element, where);
+  }
 
-// Fill one row, then double the rows that are done, and then the slices.
-fill(run, stream, element, where);
-for (std::size_t done = 1; done < to.rows; done *= 2) {
-const std::size_t count = std::min(done, to.rows - done);
-copy_rows(part_of(to, {.y = done, .width = to.width, .height = count}, where), part_of(to, {.width = to.width, .height = count}, where), stream, where);
-}
-for (std::size_t done = 1; done < to.slices; done *= 2) {
-const std::size_t count = std::min(done, to.slices - done);
-copy_rows(part_of(to, {.z = done, .width = to.width, .height = to.rows, .depth = count}, where), part_of(to, {.width = to.width, .height = to.rows, .depth = count}, where), stream, where);
-}
+  // Fill one row, then double the rows that are done, and then the slices.
+  fill(run, stream, element, where);
+  for (std::size_t done = 1; done < to.rows; done *= 2) {
+    const std::size_t count = std::min(done, to.rows - done);
+    copy_rows(part_of(to, {.y = done, .width = to.width, .height = count}, where),
+              part_of(to, {.width = to.width, .height = count}, where), stream, where);
+  }
+  for (std::size_t done = 1; done < to.slices; done *= 2) {
+    const std::size_t count = std::min(done, to.slices - done);
+    copy_rows(part_of(to, {.z = done, .width = to.width, .height = to.rows, .depth = count}, where),
+              part_of(to, {.width = to.width, .height = to.rows, .depth = count}, where), stream,
+              where);
+  }
 }
 
 }  // namespace gantry::detail

@@ -173,17 +173,23 @@ Region slice(const Region& whole, std::size_t first, std::size_t count, Where wh
   return part;
 }
 
-Region reinterpret(const Region& whole, std::size_t element_size, std::size_t alignment, Where where) {
-if (bytes_in(whole) % element_size != 0) {
-throw ArgumentError(text("{} has {}, which is no whole number of {}-byte elements", whole.name, counted(bytes_in(whole), "byte"), element_size), where);
-}
-if (whole.address % alignment != 0) {
-throw ArgumentError(text("the view starts at {:#x}, but the new element type is aligned to {} bytes", whole.address, alignment), where);
-}
-Region same = whole;
-same.element_size = element_size;
-same.width = bytes_in(whole) / element_size;
-return same;
+Region reinterpret(const Region& whole, std::size_t element_size, std::size_t alignment,
+                   Where where) {
+  if (bytes_in(whole) % element_size != 0) {
+    throw ArgumentError(text("{} has {}, which is no whole number of {}-byte elements", whole.name,
+                             counted(bytes_in(whole), "byte"), element_size),
+                        where);
+  }
+  if (whole.address % alignment != 0) {
+    throw ArgumentError(
+        text("the view starts at {:#x}, but the new element type is aligned to {} bytes",
+             whole.address, alignment),
+        where);
+  }
+  Region same = whole;
+  same.element_size = element_size;
+  same.width = bytes_in(whole) / element_size;
+  return same;
 }
 
 void upload(const Region& to, QueueRef queue, const void* from, std::size_t count, Where where) {

@@ -153,8 +153,9 @@ class GlMapping final : public ArrayShape, public Resource {
 
 }  // namespace
 
-Unique<const GlObject> register_gl(const Context& context, GlKind kind, unsigned name, const Type& element, Where where) {
-state_of(context, where);
+Unique<const GlObject> register_gl(const Context& context, GlKind kind, unsigned name,
+                                   const Type& element, Where where) {
+  state_of(context, where);
   return std::make_shared<const GlObject>(context, kind, name, element, where);
 }
 

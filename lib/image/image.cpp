@@ -245,11 +245,17 @@ Image Image::from_memory(std::span<const unsigned char> bytes, std::string_view 
   return from_memory(std::as_bytes(bytes), name, where);
 }
 
-std::string_view Image::name() const noexcept { return *this ? state_->name() : ""; }
+std::string_view Image::name() const noexcept {
+  return *this ? state_->name() : std::string_view{""};
+}
 
-std::string_view Image::bytes() const noexcept { return *this ? state_->bytes() : ""; }
+std::string_view Image::bytes() const noexcept {
+  return *this ? state_->bytes() : std::string_view{""};
+}
 
-std::string_view Image::warnings() const noexcept { return *this ? state_->warnings() : ""; }
+std::string_view Image::warnings() const noexcept {
+  return *this ? state_->warnings() : std::string_view{""};
+}
 
 std::size_t Image::entry_count() const noexcept { return *this ? state_->payloads().size() : 0; }
 

@@ -26,7 +26,8 @@ void check_rounding(unsigned short infinity, Convert convert) {
   int wrong = 0;
   for (unsigned short bits = 0; bits + 1 < infinity; ++bits) {
     const double low = static_cast<float>(std::bit_cast<Narrow>(bits));
-    const double high = static_cast<float>(std::bit_cast<Narrow>(static_cast<unsigned short>(bits + 1)));
+    const double high =
+        static_cast<float>(std::bit_cast<Narrow>(static_cast<unsigned short>(bits + 1)));
     const double tie = (low + high) / 2;
     for (const double value : {-low, tie, std::nextafter(tie, low), -std::nextafter(tie, high)}) {
       if (packed_bits<Narrow>(value) != std::bit_cast<unsigned short>(convert(value))) ++wrong;

@@ -48,3 +48,4 @@ void use_green_contexts();
 void use_linking();
 void use_concurrent_batches();
 void use_triton();
+void use_members();

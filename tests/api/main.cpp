@@ -11,6 +11,7 @@ int main() try {
   use_linking();
   use_concurrent_batches();
   use_triton();
+  use_members();
   expect(use_legacy(PTX_FILE) == 0);
 } catch (const gantry::Error& error) {
   std::puts(error.what());

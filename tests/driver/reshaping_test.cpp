@@ -31,7 +31,8 @@ void check_filled_box(const Rig& rig, const T& background, const T& value) {
   constexpr std::size_t height = 7;
   PitchedBuffer<T> buffer{rig.context, width, height, 6};
   buffer.fill(rig.stream, background);
-  buffer.view({.x = 2, .y = 1, .z = 1, .width = 5, .height = 5, .depth = 3}).fill(rig.stream, value);
+  buffer.view({.x = 2, .y = 1, .z = 1, .width = 5, .height = 5, .depth = 3})
+      .fill(rig.stream, value);
   buffer.view({.x = 1, .width = 0}).fill(rig.stream, value);
 
   std::vector<T> expected(width * height * 6, background);

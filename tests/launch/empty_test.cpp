@@ -13,10 +13,10 @@ using support::one_thread;
 using support::Rig;
 
 // The call must say which kind of handle is empty, and give this line.
-#define CHECK_EMPTY(kind, ...)                                          \
-  do {                                                                  \
+#define CHECK_EMPTY(kind, ...)                                                        \
+  do {                                                                                \
     CHECK(MESSAGE(ArgumentError, __VA_ARGS__).starts_with("this " kind " is empty")); \
-    CHECK(THROWN(ArgumentError, __VA_ARGS__).where().line() == __LINE__); \
+    CHECK(THROWN(ArgumentError, __VA_ARGS__).where().line() == __LINE__);             \
   } while (false)
 
 TEST_CASE_METHOD(Rig, "Handles are assigned later, and live in containers") {

@@ -59,6 +59,17 @@ class Headers(Case):
         strict = ("-Werror", "all-warnings", "-diag-suppress=3189")
         self.execute(NVCC, "-std=c++20", *paths, *strict, '-DPTX_FILE=""', "-c", source)
 
+    def test_a_wrong_argument_is_named_with_both_types(self):
+        source = self.write(
+            "wrong.cpp",
+            """#include <gantry/gantry.hpp>
+            void f(gantry::Kernel<void(int, float*, int)> k, gantry::Buffer<short>& b) { k(0, {}, 1, b, 2); }""",
+        )
+        for compiler in (COMPILER, tool("CLANG")):
+            errors = self.execute(compiler, *FLAGS, "-fsyntax-only", source, status=1).err
+            self.assertEqual(errors.count("error: "), 1)
+            self.assertRegex(errors, r"ArgumentIndex<1>.*float ?\*.*Buffer<short")
+
     def test_fields_have_names_under_other_compilers(self):
         source = ROOT / "tests/abi/field_names.cpp"
         paths = [path for path in PATHS if "/cuda" not in path]

@@ -26,7 +26,8 @@ struct Site {
 [[noreturn]] GANTRY_API void refuse_value(Site site, const Type& parameter, long double value);
 
 /// Rounds to the nearest float of 16 bits. Refuses a finite value that overflows.
-GANTRY_API std::uint16_t round_to_16_bits(double value, int fraction_bits, Site site, const Type& parameter);
+GANTRY_API std::uint16_t round_to_16_bits(double value, int fraction_bits, Site site,
+                                          const Type& parameter);
 
 template <class A>
 concept HasDeviceForm = requires(A&& argument) {
@@ -120,7 +121,8 @@ constexpr Mismatch pointer_mismatch() {
   } else if constexpr (std::is_pointer_v<A> || std::is_array_v<A>) {
     return Mismatch::host_pointer;
   } else if constexpr (Pointer<A>) {
-    return PointeeConverts<std::remove_const_t<Pointee<A>>, T> ? Mismatch::dropped_const : Mismatch::other_pointee;
+    return PointeeConverts<std::remove_const_t<Pointee<A>>, T> ? Mismatch::dropped_const
+                                                               : Mismatch::other_pointee;
   } else {
     return std::is_arithmetic_v<A> ? Mismatch::number_for_pointer : Mismatch::not_a_pointer;
   }
@@ -148,7 +150,8 @@ constexpr Mismatch mismatch() {
   }
 }
 
-/// The value that parameter P gets from `argument`, or an object with the same bytes. It is a reference where that is a P already.
+/// The value that parameter P gets from `argument`, or an object with the same bytes. It is a
+/// reference where that is a P already.
 template <class P, class A>
 inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
   using Given = std::remove_cvref_t<A>;
@@ -191,11 +194,12 @@ decltype(auto) with_converted(TypeList<Params...> /*params*/, const std::string_
   if constexpr (sizeof...(Args) == sizeof...(Params)) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) -> decltype(auto) {
       if constexpr (((mismatch<Params, Args>() == Mismatch::none) && ...)) {
-return take_addresses(convert<Params>(std::forward<Args>(arguments), {&kernel, I, where})...);
-} else {
-(check_argument<ArgumentIndex<I>, Params, Args, mismatch<Params, Args>()>(), ...);
-return take_addresses();
-}
+        return take_addresses(
+            convert<Params>(std::forward<Args>(arguments), {&kernel, I, where})...);
+      } else {
+        (check_argument<ArgumentIndex<I>, Params, Args, mismatch<Params, Args>()>(), ...);
+        return take_addresses();
+      }
     }(std::index_sequence_for<Params...>{});
   } else {
     return take_addresses();

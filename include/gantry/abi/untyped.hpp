@@ -38,7 +38,8 @@ concept MeansPointer = Pointer<A> || std::is_null_pointer_v<A>;
 
 template <std::size_t Size, class A>
 constexpr Mismatch address_mismatch() {
-  return Size == sizeof(void*) ? pointer_mismatch<const void, A>() : Mismatch::pointer_for_other_size;
+  return Size == sizeof(void*) ? pointer_mismatch<const void, A>()
+                               : Mismatch::pointer_for_other_size;
 }
 
 template <std::size_t Size>
@@ -50,13 +51,13 @@ struct Wildcard<AnyInteger<Size>> {
                              .name = type_name<AnyInteger<Size>>()};
 
   template <class A>
-static constexpr Mismatch mismatch() {
-if (MeansPointer<A>) return address_mismatch<Size, A>();
-return Integral<A> || std::is_enum_v<A> ? Mismatch::none : Mismatch::not_an_integer;
-}
+  static constexpr Mismatch mismatch() {
+    if (MeansPointer<A>) return address_mismatch<Size, A>();
+    return Integral<A> || std::is_enum_v<A> ? Mismatch::none : Mismatch::not_an_integer;
+  }
 
-template <class A>
-static AnyInteger<Size> from(const A& argument, Site site) {
+  template <class A>
+  static AnyInteger<Size> from(const A& argument, Site site) {
     using P = AnyInteger<Size>;
     if constexpr (MeansPointer<A>) {
       return with_bytes_of<P>(DevicePtr<const void>{argument});
@@ -79,14 +80,14 @@ struct Wildcard<Untyped<Size>> {
   static constexpr Type type{.is_wildcard = true, .size = Size, .name = type_name<Untyped<Size>>()};
 
   template <class A>
-static constexpr Mismatch mismatch() {
-if (MeansPointer<A>) return address_mismatch<Size, A>();
-if (sizeof(A) != Size) return Mismatch::other_size;
-return is_bytewise<A>() ? Mismatch::none : Mismatch::not_bytewise;
-}
+  static constexpr Mismatch mismatch() {
+    if (MeansPointer<A>) return address_mismatch<Size, A>();
+    if (sizeof(A) != Size) return Mismatch::other_size;
+    return is_bytewise<A>() ? Mismatch::none : Mismatch::not_bytewise;
+  }
 
-template <class A>
-static Untyped<Size> from(const A& argument, Site /*site*/) {
+  template <class A>
+  static Untyped<Size> from(const A& argument, Site /*site*/) {
     if constexpr (MeansPointer<A>) {
       return with_bytes_of<Untyped<Size>>(DevicePtr<const void>{argument});
     } else {

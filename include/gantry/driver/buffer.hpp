@@ -30,25 +30,30 @@ class Buffer {
       : state_(detail::allocate_on(stream, detail::element_size<T>(), count.value, where)) {}
 
   /// A buffer of the stream's context, not from the pool, with an `upload` of the values queued.
-[[nodiscard]] static Buffer from_host(const Stream& stream, std::span<const T> values, Where where = Where::current()) {
-Buffer buffer{stream.context(where), values.size(), where};
-buffer.upload({stream, where}, values, where);
-return buffer;
-}
-[[nodiscard]] static Buffer from_host(const Stream& stream, std::initializer_list<T> values, Where where = Where::current()) {
-return from_host(stream, std::span<const T>{values.begin(), values.size()}, where);
-}
+  [[nodiscard]] static Buffer from_host(const Stream& stream, std::span<const T> values,
+                                        Where where = Where::current()) {
+    Buffer buffer{stream.context(where), values.size(), where};
+    buffer.upload({stream, where}, values, where);
+    return buffer;
+  }
+  [[nodiscard]] static Buffer from_host(const Stream& stream, std::initializer_list<T> values,
+                                        Where where = Where::current()) {
+    return from_host(stream, std::span<const T>{values.begin(), values.size()}, where);
+  }
 
-/// Moves to new memory of the same kind, and keeps as many elements as fit; any others are uninitialised. Pointers and views into the old memory dangle. It waits as destroying the buffer would, and for the stream unless the buffer is from that stream's pool. With no allocation yet, it makes one in the stream's context. If it throws, nothing has changed.
-void resize(const Stream& stream, detail::Count count, Where where = Where::current()) {
-if (!*this) {
-*this = Buffer{stream.context(where), count, where};
-} else if (count.value != size()) {
-state_ = detail::reallocate(*state_.get(), stream, count.value, where);
-}
-}
+  /// Moves to new memory of the same kind, and keeps as many elements as fit; any others are
+  /// uninitialised. Pointers and views into the old memory dangle. It waits as destroying the
+  /// buffer would, and for the stream unless the buffer is from that stream's pool. With no
+  /// allocation yet, it makes one in the stream's context. If it throws, nothing has changed.
+  void resize(const Stream& stream, detail::Count count, Where where = Where::current()) {
+    if (!*this) {
+      *this = Buffer{stream.context(where), count, where};
+    } else if (count.value != size()) {
+      state_ = detail::reallocate(*state_.get(), stream, count.value, where);
+    }
+  }
 
-/// 0 if it holds no allocation.
+  /// 0 if it holds no allocation.
   [[nodiscard]] std::size_t size() const noexcept {
     return state_.get() != nullptr ? state_.get()->width : 0;
   }
@@ -72,11 +77,15 @@ state_ = detail::reallocate(*state_.get(), stream, count.value, where);
   }
 
   template <class U>
-[[nodiscard]] auto as(Where where = Where::current()) { return view(where).template as<U>(where); }
-template <class U>
-[[nodiscard]] auto as(Where where = Where::current()) const { return view(where).template as<U>(where); }
+  [[nodiscard]] auto as(Where where = Where::current()) {
+    return view(where).template as<U>(where);
+  }
+  template <class U>
+  [[nodiscard]] auto as(Where where = Where::current()) const {
+    return view(where).template as<U>(where);
+  }
 
-/// A buffer is its own view, unless it is a temporary.
+  /// A buffer is its own view, unless it is a temporary.
   template <class U, Memory N>
     requires std::is_convertible_v<View<T, M>, View<U, N>>
   operator View<U, N>() & {

@@ -25,7 +25,8 @@ GANTRY_API Region checked_rows(const Region& region, Where where);
 GANTRY_API Region part_of(const Region& whole, const Box& box, Where where);
 GANTRY_API void copy_rows(const Region& to, const Region& from, StreamRef stream, Where where);
 /// With `owns_padding`, the bytes between the rows may be written too.
-GANTRY_API void fill_rows(const Region& to, bool owns_padding, StreamRef stream, const void* element, Where where);
+GANTRY_API void fill_rows(const Region& to, bool owns_padding, StreamRef stream,
+                          const void* element, Where where);
 }  // namespace detail
 
 /// Rows and slices that the device can reach. Like a `View`, it owns nothing. On the host's side of
@@ -89,10 +90,14 @@ class PitchedView {
     requires(!std::is_const_v<T>)
   {
     detail::copy_rows(state_, detail::Access::state(from), stream, where);
-}
+  }
 
-/// Does not wait.
-void fill(StreamRef stream, const Value& value, Where where = Where::current()) const requires(!std::is_const_v<T>) { detail::fill_rows(state_, false, stream, &value, where); }
+  /// Does not wait.
+  void fill(StreamRef stream, const Value& value, Where where = Where::current()) const
+    requires(!std::is_const_v<T>)
+  {
+    detail::fill_rows(state_, false, stream, &value, where);
+  }
 
  private:
   friend detail::Access;
@@ -178,12 +183,14 @@ class PitchedBuffer {
     return values;
   }
 
- /// Does not wait.
-void fill(StreamRef stream, const T& value, Where where = Where::current()) { detail::fill_rows(get(where), true, stream, &value, where); }
+  /// Does not wait.
+  void fill(StreamRef stream, const T& value, Where where = Where::current()) {
+    detail::fill_rows(get(where), true, stream, &value, where);
+  }
 
-private:
-friend detail::Access;
-const detail::Region& get(Where where) const { return state_.require("buffer", where); }
+ private:
+  friend detail::Access;
+  const detail::Region& get(Where where) const { return state_.require("buffer", where); }
 
   detail::Unique<const detail::Region> state_;
 };

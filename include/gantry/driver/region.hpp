@@ -52,8 +52,10 @@ GANTRY_API Unique<const Region> allocate(const Context& context, Memory memory,
                                          std::size_t element_size, std::size_t count, Where where);
 GANTRY_API Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
                                             std::size_t count, Where where);
-/// New memory of the same kind as `old`, which `allocate` or `allocate_on` gave, with as many of its elements as fit. `old` may be destroyed on return.
-GANTRY_API Unique<const Region> reallocate(const Region& old, const Stream& stream, std::size_t count, Where where);
+/// New memory of the same kind as `old`, which `allocate` or `allocate_on` gave, with as many of
+/// its elements as fit. `old` may be destroyed on return.
+GANTRY_API Unique<const Region> reallocate(const Region& old, const Stream& stream,
+                                           std::size_t count, Where where);
 GANTRY_API Unique<const Region> allocate_pitched(const Context& context, std::size_t element_size,
                                                  std::size_t width, std::size_t height,
                                                  std::size_t depth, Where where);
@@ -62,7 +64,8 @@ GANTRY_API Unique<const Region> allocate_pitched(const Context& context, std::si
 GANTRY_API Region slice(const Region& whole, std::size_t first, std::size_t count, Where where);
 
 /// The bytes of a single row as elements of another size and alignment.
-GANTRY_API Region reinterpret(const Region& whole, std::size_t element_size, std::size_t alignment, Where where);
+GANTRY_API Region reinterpret(const Region& whole, std::size_t element_size, std::size_t alignment,
+                              Where where);
 
 GANTRY_API void upload(const Region& to, QueueRef queue, const void* from, std::size_t count,
                        Where where);

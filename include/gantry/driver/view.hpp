@@ -61,15 +61,17 @@ class View {
     return View{detail::slice(state_, first, count, where)};
   }
 
-  /// The same bytes as `U`s, which are const if these are. Throws `ArgumentError` unless the size and the alignment suit `U`.
-template <class U>
-[[nodiscard]] View<std::conditional_t<writable, U, const U>, M> as(Where where = Where::current()) const {
-using Result = View<std::conditional_t<writable, U, const U>, M>;
-const std::size_t size = detail::element_size<std::remove_const_t<U>>();
-return detail::Access::make<Result>(detail::reinterpret(state_, size, alignof(U), where));
-}
+  /// The same bytes as `U`s, which are const if these are. Throws `ArgumentError` unless the size
+  /// and the alignment suit `U`.
+  template <class U>
+  [[nodiscard]] View<std::conditional_t<writable, U, const U>, M> as(
+      Where where = Where::current()) const {
+    using Result = View<std::conditional_t<writable, U, const U>, M>;
+    const std::size_t size = detail::element_size<std::remove_const_t<U>>();
+    return detail::Access::make<Result>(detail::reinterpret(state_, size, alignof(U), where));
+  }
 
-/// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
   void upload(QueueRef stream, std::span<const Value> from, Where where = Where::current()) const
     requires writable
   {

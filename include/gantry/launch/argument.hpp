@@ -48,7 +48,7 @@ class GANTRY_API Argument {
       return hold<HasExtent>(extent, DevicePtr<void>{});
     } else if constexpr (std::is_pointer_v<std::decay_t<T>>) {
       detail::check_argument<detail::NoIndex, void*, T, detail::Mismatch::host_pointer>();
-return {};
+      return {};
     } else if constexpr (HasExtent && detail::Pointer<Given>) {
       const std::uint64_t words[] = {value.address(), extent};
       return {&detail::parameter_type<Given>(),
