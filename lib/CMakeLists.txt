@@ -75,7 +75,7 @@ endforeach()
 
 foreach(target gantry_objects ${own_objects} gantry_dry_run)
   target_compile_features(${target} PRIVATE cxx_std_20)
-  target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_BINARY_DIR}/generated)
   target_include_directories(${target} SYSTEM PRIVATE ${GANTRY_PFR_INCLUDE} ${GANTRY_CUDA_INCLUDE}
     ${GANTRY_NVRTC_INCLUDE} ${GANTRY_FMT_INCLUDE} ${GANTRY_ZSTD_INCLUDE} ${GANTRY_LZ4_INCLUDE}
     ${GANTRY_XXHASH_INCLUDE})
@@ -95,6 +95,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_property(SOURCE image/ptx.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/text.cpp
     PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()
+
+# Code that is compiled at run time can include this header, so the library carries its text.
+set(device_ptr_header ${PROJECT_SOURCE_DIR}/include/gantry/abi/device_ptr.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${device_ptr_header})
+file(READ ${device_ptr_header} device_ptr_text)
+configure_file(jit/device_ptr_header.hpp.in generated/jit/device_ptr_header.hpp @ONLY)
 
 # The last places in which the two libraries that are loaded at run time are looked for.
 cmake_path(GET GANTRY_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)

@@ -14,7 +14,8 @@ gantry_nvcc(names.cubin kernels/names.cu -cubin -arch=sm_90)
 gantry_nvcc(names.fatbin kernels/names.cu -fatbin ${with_ptx} -gencode=arch=compute_90,code=sm_90)
 gantry_nvcc(forms.fatbin kernels/forms.cu -fatbin ${with_ptx} -gencode=arch=compute_90,code=compute_90)
 gantry_nvcc(fold.fatbin kernels/fold.cu -fatbin ${with_ptx} ${all_generations})
-add_custom_target(test_kernels DEPENDS fold.fatbin forms.fatbin kernels.ptx kernels.fatbin names.ptx names.cubin names.fatbin)
+gantry_nvcc(shared_struct.ptx kernels/shared_struct.cu -ptx -arch=compute_75 -I${PROJECT_SOURCE_DIR}/include)
+add_custom_target(test_kernels DEPENDS shared_struct.ptx fold.fatbin forms.fatbin kernels.ptx kernels.fatbin names.ptx names.cubin names.fatbin)
 
 # Catch2 tests. Each runs in a process of its own, so it may fault, reset or fork.
 
@@ -28,6 +29,7 @@ target_link_libraries(test_support PUBLIC gantry::gantry Catch2::Catch2 ${CMAKE_
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
   BUILT_FOLDER="${CMAKE_CURRENT_BINARY_DIR}" FORMS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/image/forms"
+  KERNELS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/kernels"
   PTX_FOLDER="${PROJECT_SOURCE_DIR}/ptx" DRY_RUN_LIBRARY="$<TARGET_FILE:gantry_dry_run>"
   NVCC="${GANTRY_NVCC}" PTXAS="${cuda_bin}/ptxas" FATBINARY="${cuda_bin}/fatbinary"
   OLD_PTXAS="${GANTRY_OLD_PTXAS}" CUOBJDUMP="${GANTRY_CUOBJDUMP}" STUB_LIBRARY="${GANTRY_STUB}"
@@ -56,7 +58,7 @@ add_executable(driver_tests support/rig.cpp
   launch/empty_test.cpp launch/variable_test.cpp
   batch/batch_test.cpp batch/concurrent_test.cpp batch/equivalence_test.cpp
   batch/keep_alive_test.cpp
-  gl/gl_test.cpp jit/launch_test.cpp jit/link_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp
+  gl/gl_test.cpp jit/launch_test.cpp jit/link_test.cpp jit/shared_struct_test.cpp dry_run/dry_run_test.cpp dry_run/rules_test.cpp
   abuse/failure_test.cpp abuse/plug_in_test.cpp abuse/random_test.cpp abuse/stress_test.cpp)
 gantry_add_kernels(driver_tests FILES triton/copy_tile.ptx triton/row_sums.ptx triton/scale_add.ptx)
 target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)

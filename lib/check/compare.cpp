@@ -210,7 +210,10 @@ class Comparison {
     // Numba declares a half as the integer that holds it, and nvcc as a struct.
     const bool is_named_float =
         !spelled_.empty() && spelled_[i].pointers.empty() && narrow_float(spelled_[i].base);
-    if (declared(i) != nullptr && !is_named_float)
+    // PTX declares a `DevicePtr` as a struct.
+    const bool is_named_pointer =
+        !spelled_.empty() && !spelled_[i].pointers.empty() && host.kind == Kind::pointer;
+    if (declared(i) != nullptr && !is_named_float && !is_named_pointer)
       consider(object_to_declaration(host, layouts_[i], *declared(i)));
     // A name that vouches for a scalar outweighs whatever the body does with it.
     const bool vouched = !spelled_.empty() && spelled_[i].is_known && !is_compound(host);

@@ -296,6 +296,13 @@ SpelledType parse_type(std::string_view spelling, std::string_view owner) {
     rest.remove_prefix(6);
     if (!type.pointers.empty()) type.pointers.back() = true;
   }
+  if (without_template_arguments(rest) == device_ptr_template &&
+      template_arguments(rest).size() == 1) {
+    SpelledType pointer = parse_type(std::string(template_arguments(rest).at(0)) + "*", owner);
+    pointer.pointers.insert(pointer.pointers.begin(), type.pointers.begin(), type.pointers.end());
+    pointer.spelling = type.spelling;
+    return pointer;
+  }
   type.base = rest;
   classify(type);
   const std::string_view outer = without_template_arguments(rest);

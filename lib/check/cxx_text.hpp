@@ -39,6 +39,9 @@ std::string_view unqualified(std::string_view name);
 std::string flat_name(std::string_view name);
 constexpr std::size_t longest_flat_name = 120;
 
+/// In device code, an instance of this stands for a pointer, as it does on the host.
+inline constexpr std::string_view device_ptr_template = "gantry::DevicePtr";
+
 /// What its spelling tells of a type.
 struct SpelledType {
   std::string spelling;  ///< canonical

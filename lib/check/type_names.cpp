@@ -205,18 +205,25 @@ class SpellingComparison {
   }
 
  private:
+  /// `type` with `T*` in place of its `base`, which is a `DevicePtr<T>`.
+  static std::string as_pointer(std::string_view type, std::string_view base) {
+    const std::size_t start = base.find('<') + 1;
+    return text("{}*{}", base.substr(start, base.size() - start - 1),
+                type.substr(type.find(base) + base.size()));
+  }
+
   Agreement declarators(std::string_view host, std::string_view device, bool is_exact) {
     const Declarator ours = read_declarator(host);
     const Declarator theirs = read_declarator(device);
     if (may_be_alias(without_template_arguments(theirs.base), owner_)) return unproved;
     if (!theirs.is_regular && owner_.ends_with('>')) return unproved;
     if (!ours.is_regular || !theirs.is_regular) return doubtful;
+    if (without_template_arguments(theirs.base) == device_ptr_template &&
+        theirs.base.ends_with('>'))
+      return types(host, as_pointer(device, theirs.base), is_exact);
     if (without_template_arguments(ours.base) == "DevicePtr" &&
-        without_template_arguments(theirs.base) != "DevicePtr" && ours.base.ends_with('>')) {
-      const std::string_view pointee = ours.base.substr(10, ours.base.size() - 11);
-      const std::string_view rest = host.substr(host.find(ours.base) + ours.base.size());
-      return types(text("{}*{}", pointee, rest), device, is_exact);
-    }
+        without_template_arguments(theirs.base) != "DevicePtr" && ours.base.ends_with('>'))
+      return types(as_pointer(host, ours.base), device, is_exact);
 
     const bool is_untyped = (ours.base == "void" && ours.shape == "*") ||
                             (theirs.base == "void" && theirs.shape == "*");

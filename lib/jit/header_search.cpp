@@ -28,8 +28,9 @@ HeaderSearch::HeaderSearch(const Request& request, std::vector<std::string> tool
   folders_.insert(folders_.end(), toolkit_.begin(), toolkit_.end());
   const Invocation& call = request.invocation;
   add_text(folder_of(call.source.name), call.source.text, true, false);
-  for (const Source& header : call.headers)
-    add_text(folder_of(header.name), header.text, true, true);
+  for (const Source& header : call.headers) {
+    if (header.name != device_ptr_name) add_text(folder_of(header.name), header.text, true, true);
+  }
   std::string options;
   for (const std::string& name : request.pre_includes) options += text("#include \"{}\"\n", name);
   for (const std::string& define : request.defines) options += text("#define {}\n", define);

@@ -88,6 +88,9 @@ template <class @T, int @Depth> struct @Type<@T*, @Depth> {
   }
 };
 template <class @T, int @Depth> struct @Type<@T&, @Depth> : @Type<@T*, @Depth> {};
+#ifdef GANTRY_DEVICE_PTR
+template <class @T, int @Depth> struct @Type<::gantry::DevicePtr<@T>, @Depth> : @Type<@T*, @Depth> {};
+#endif
 template <class @T, @Size @N, int @Depth> struct @Type<@T[@N], @Depth> {
   __device__ static constexpr void @write(@Out& @o) {
     @o.@text("array "); @o.@number(@N); @Of<@T, @Depth>::@write(@o);

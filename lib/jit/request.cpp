@@ -5,6 +5,7 @@
 #include "detail/format.hpp"
 #include "driver/api.hpp"
 #include "image/text.hpp"
+#include "jit/device_ptr_header.hpp"
 #include "jit/toolkit.hpp"
 #include "os/files.hpp"
 #include "os/os.hpp"
@@ -157,6 +158,8 @@ Request make_request(const Source& source, const CompileOptions& options, Output
   refuse_misuse(request, source, where);
   request.is_relocatable = take_relocatable(call.flags) || options.relocatable || options.lto;
   for (const Source& header : options.headers) call.headers.push_back(cleaned(header, where));
+  if (std::ranges::count(call.headers, device_ptr_name, &Source::name) == 0)
+    call.headers.emplace_back(device_ptr_text, device_ptr_name);
   for (const std::string& name : options.instantiations) {
     if (std::ranges::count(call.expressions, name) == 0) call.expressions.push_back(name);
   }

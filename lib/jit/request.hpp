@@ -17,6 +17,9 @@ struct TargetDevice {
 /// The current context's GPU, or GPU 0. `purpose` is for the error if there is none.
 TargetDevice current_target(std::string_view purpose, Where where);
 
+/// Every request has this header of Gantry's in memory.
+inline constexpr std::string_view device_ptr_name = "gantry/abi/device_ptr.hpp";
+
 /// A compile for one architecture, checked and in one form.
 struct Request {
   /// Its flags are those of the user that name no folder, and its expressions the user's.

@@ -1,7 +1,7 @@
 import unittest
 from pathlib import Path
 
-from harness import NAMES_STRUCTS, Case
+from harness import NAMES_STRUCTS, NVCC, ROOT, Case
 
 SHAPES = """
 #include <cstdint>
@@ -28,6 +28,14 @@ DEVICE_ONLY = SHAPES.replace("void use()", "// ")
 
 
 class Dwarf(Case):
+    def test_a_device_ptr_is_a_pointer(self):
+        source = ROOT / "tests/kernels/shared_struct.cu"
+        self.execute(NVCC, "-G", "-cubin", f"-I{ROOT}/include", source, "-o", "debug.cubin")
+        for file in ("debug.cubin", source):
+            header = self.gantry("bind", file).out
+            self.assertRegex(header, r"DevicePtr<const float> in;\s+gantry::DevicePtr<float> out;")
+            self.assertIn("Kernel<void(Samples samples, int* done)>", header)
+
     def require_shapes(self, *arguments):
         (image,) = self.images(*arguments)
         (kernel,) = (kernel for kernel in image["kernels"] if kernel["name"] == "run")

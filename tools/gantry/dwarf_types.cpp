@@ -28,6 +28,17 @@ struct Stripped {
   std::string_view alias = {};  ///< the outermost typedef
 };
 
+/// A `gantry::DevicePtr<T>` counts as the `T*` in its union. Any other type is returned as it is.
+DwarfEntry without_device_ptr(const DwarfEntry& type) {
+  if (type.name().find("DevicePtr") == std::string_view::npos) return type;
+  for (const DwarfEntry& member : type.children()) {
+    for (const DwarfEntry& alternative : member.type().children()) {
+      if (alternative.name() == "gantry_pointer_") return alternative.type();
+    }
+  }
+  return type;
+}
+
 Stripped stripped(const DwarfEntry& written) {
   constexpr int wrappers[] = {DW_TAG_const_type, DW_TAG_volatile_type, DW_TAG_restrict_type,
                               DW_TAG_typedef};
@@ -37,6 +48,7 @@ Stripped stripped(const DwarfEntry& written) {
     if (result.alias.empty()) result.alias = result.type.name();
     result.type = result.type.type();
   }
+  result.type = without_device_ptr(result.type);
   return result;
 }
 

@@ -1,120 +1,144 @@
 #pragma once
 
-#include <cstddef>
+// Device code includes this header too. So it is C++11, and under NVRTC it includes nothing.
+
+#if !defined(__CUDACC_RTC__)
 #include <cstdint>
 #include <type_traits>
+#endif
+#if !defined(__CUDACC_RTC__) && defined(__cpp_concepts) && __cpp_concepts >= 201907L
+#if __has_include(<gantry/abi/pointee.hpp>)  // code that Gantry compiles is given only this file
+#include <gantry/abi/pointee.hpp>
+#define GANTRY_HAS_POINTEE_RULES
+#endif
+#endif
+
+// Gantry looks for this when it asks the compiler for a kernel's types.
+#define GANTRY_DEVICE_PTR
+
+#if defined(__CUDACC__)
+#define GANTRY_HOST_DEVICE __host__ __device__
+#else
+#define GANTRY_HOST_DEVICE
+#endif
+
+#if __cplusplus >= 201703L || defined(_MSC_VER)
+#define GANTRY_NODISCARD [[nodiscard]]
+#else
+#define GANTRY_NODISCARD
+#endif
 
 namespace gantry {
 
-template <class T>
-class DevicePtr;
-
 namespace detail {
 
-/// The type as a kernel spells it: `DevicePtr<T>` is `T*`, at any depth.
-template <class T>
-struct KernelSpelling {
-  using Type = T;
-};
-template <class T>
-struct KernelSpelling<const T> {
-  using Type = const typename KernelSpelling<T>::Type;
-};
-template <class T>
-struct KernelSpelling<T*> {
-  using Type = typename KernelSpelling<T>::Type*;
-};
-template <class T>
-struct KernelSpelling<T* __restrict> : KernelSpelling<T*> {};
-template <class T>
-struct KernelSpelling<DevicePtr<T>> : KernelSpelling<T*> {};
+#if defined(__CUDACC_RTC__)
+using Address = unsigned long long;
+using AddressOffset = long long;
+#else
+using Address = std::uint64_t;
+using AddressOffset = std::int64_t;
+#endif
 
-template <class T>
-using AsInKernel = typename KernelSpelling<T>::Type;
+/// It has a `Type` if a `DevicePtr<From>` converts to a `DevicePtr<To>`. Without C++20, the
+/// conversions are those that add const or go to void.
+template <class From, class To, class = void>
+struct PointerConversion {};
 
-/// The type with `long`, at any depth, replaced by the other integer of its size. Which of the two
-/// is `std::int64_t` differs between platforms, and the device cannot tell them apart.
-template <class T>
-struct WithoutLong {
-  using Type = T;
+#if defined(GANTRY_HAS_POINTEE_RULES)
+template <class From, class To>
+  requires PointeeConverts<From, To>
+struct PointerConversion<From, To> {
+  using Type = void;
+};
+#else
+template <class From>
+struct PointerConversion<From, const From> {
+  using Type = void;
+};
+template <class From>
+struct PointerConversion<From, void,
+                         decltype(void(static_cast<void*>(static_cast<From*>(nullptr))))> {
+  using Type = void;
+};
+template <class From>
+struct PointerConversion<From, const void> {
+  using Type = void;
 };
 template <>
-struct WithoutLong<long> {
-  using Type = std::conditional_t<sizeof(long) == sizeof(int), int, long long>;
+struct PointerConversion<void, const void> {
+  using Type = void;
 };
-template <>
-struct WithoutLong<unsigned long> {
-  using Type = std::make_unsigned_t<WithoutLong<long>::Type>;
-};
-template <class T>
-struct WithoutLong<T*> {
-  using Type = typename WithoutLong<T>::Type*;
-};
-template <class T>
-  requires(!std::is_array_v<T>)
-struct WithoutLong<const T> {
-  using Type = const typename WithoutLong<T>::Type;
-};
-template <class T>
-  requires(!std::is_array_v<T> && !std::is_const_v<T>)
-struct WithoutLong<volatile T> {
-  using Type = volatile typename WithoutLong<T>::Type;
-};
-template <class T, std::size_t N>
-struct WithoutLong<T[N]> {
-  using Type = typename WithoutLong<T>::Type[N];
-};
-
-/// Two element types that give the same type here are one to the device.
-template <class T>
-using OnDevice = typename WithoutLong<AsInKernel<T>>::Type;
-
-template <class From, class To>
-concept SamePointee =
-    std::is_same_v<std::remove_cv_t<OnDevice<From>>, std::remove_cv_t<OnDevice<To>>>;
-
-/// C++'s own pointer conversions, less derived-to-base, which would change an array's stride.
-template <class From, class To>
-concept PointeeConverts = std::is_convertible_v<OnDevice<From>*, OnDevice<To>*> &&
-                          (!std::is_class_v<OnDevice<To>> || SamePointee<From, To>);
+#endif
 
 }  // namespace detail
 
-/// A typed device address. It owns nothing and the host cannot dereference it. It holds 64 bits on
-/// every host, so a 32-bit program can pack for a 64-bit device.
+/// A typed device address. It owns nothing. Device code can index and dereference it, and the host
+/// cannot. It holds 64 bits on every host, so a 32-bit program can pack for a 64-bit device.
 template <class T>
 class DevicePtr {
  public:
-  constexpr DevicePtr() noexcept = default;
-  constexpr DevicePtr(std::nullptr_t) noexcept {}
-  constexpr explicit DevicePtr(std::uint64_t address) noexcept : address_(address) {}
+  DevicePtr() noexcept = default;
+  GANTRY_HOST_DEVICE constexpr DevicePtr(decltype(nullptr) /*null*/) noexcept
+      : DevicePtr(detail::Address{0}) {}
+  GANTRY_HOST_DEVICE constexpr explicit DevicePtr(detail::Address address) noexcept
+      : address_(address) {}
 
-  template <detail::PointeeConverts<T> U>
-  constexpr DevicePtr(DevicePtr<U> other) noexcept : address_(other.address()) {}
+  template <class U, class = typename detail::PointerConversion<U, T>::Type>
+  GANTRY_HOST_DEVICE constexpr DevicePtr(DevicePtr<U> other) noexcept : address_(other.address()) {}
 
   /// The address as the driver API takes it.
-  [[nodiscard]] constexpr std::uint64_t address() const noexcept { return address_; }
-
-  /// The address as the runtime API and its libraries take it.
-  [[nodiscard]] T* native() const noexcept {
-    return reinterpret_cast<T*>(static_cast<std::uintptr_t>(address_));
+  GANTRY_NODISCARD GANTRY_HOST_DEVICE constexpr detail::Address address() const noexcept {
+    return address_;
   }
 
-  constexpr explicit operator bool() const noexcept { return address_ != 0; }
-
-  constexpr DevicePtr operator+(std::int64_t elements) const noexcept {
-    return DevicePtr{address_ + (static_cast<std::uint64_t>(elements) * sizeof(T))};
-  }
-  constexpr DevicePtr operator-(std::int64_t elements) const noexcept {
-    return DevicePtr{address_ - (static_cast<std::uint64_t>(elements) * sizeof(T))};
+  /// The address as device code, the runtime API and its libraries take it.
+  GANTRY_NODISCARD GANTRY_HOST_DEVICE T* native() const noexcept {
+    return reinterpret_cast<T*>(address_);
   }
 
-  friend constexpr bool operator==(DevicePtr, DevicePtr) noexcept = default;
+#if defined(__CUDACC__)
+  // These two are templates so that there can be a `DevicePtr<void>`.
+  template <class U = T>
+  __device__ U& operator*() const noexcept {
+    return *native();
+  }
+  template <class U = T>
+  __device__ U& operator[](detail::AddressOffset index) const noexcept {
+    return native()[index];
+  }
+  __device__ T* operator->() const noexcept { return native(); }
+#endif
+
+  GANTRY_HOST_DEVICE constexpr explicit operator bool() const noexcept { return address_ != 0; }
+
+  GANTRY_HOST_DEVICE constexpr DevicePtr operator+(detail::AddressOffset elements) const noexcept {
+    return DevicePtr{address_ + (static_cast<detail::Address>(elements) * sizeof(T))};
+  }
+  GANTRY_HOST_DEVICE constexpr DevicePtr operator-(detail::AddressOffset elements) const noexcept {
+    return DevicePtr{address_ - (static_cast<detail::Address>(elements) * sizeof(T))};
+  }
+
+  GANTRY_HOST_DEVICE friend constexpr bool operator==(DevicePtr a, DevicePtr b) noexcept {
+    return a.address_ == b.address_;
+  }
+  GANTRY_HOST_DEVICE friend constexpr bool operator!=(DevicePtr a, DevicePtr b) noexcept {
+    return a.address_ != b.address_;
+  }
 
  private:
-  alignas(8) std::uint64_t address_ = 0;
+  union {
+#if defined(__CUDACC_RTC__)
+    // With a default value, NVRTC would refuse it in a `__constant__` or `__shared__` struct.
+    alignas(8) detail::Address address_;
+#else
+    alignas(8) detail::Address address_ = 0;
+#endif
+    T* gantry_pointer_;  ///< never used, but it tells the element type to debug information
+  };
 };
 
+#if defined(GANTRY_HAS_POINTEE_RULES)
 /// Vouches that an address from elsewhere (`cudaMalloc`, PyTorch) is device-accessible `T`s.
 template <class T>
 DevicePtr<T> device_ptr(T* pointer) noexcept {
@@ -133,4 +157,10 @@ constexpr DevicePtr<T> device_ptr(std::uint64_t address) noexcept {
   return DevicePtr<T>{address};
 }
 
+#endif
+
 }  // namespace gantry
+
+#undef GANTRY_HAS_POINTEE_RULES
+#undef GANTRY_HOST_DEVICE
+#undef GANTRY_NODISCARD
