@@ -110,6 +110,10 @@ set_property(SOURCE driver/api.cpp PROPERTY COMPILE_DEFINITIONS
 
 # Has a library export only what a map lists, and bind its own calls to itself, as a DLL always does.
 function(gantry_export_only target map)
+  if(MSVC)  # whose linker takes no such map
+    set_target_properties(${target} PROPERTIES WINDOWS_EXPORT_ALL_SYMBOLS ON)
+    return()
+  endif()
   cmake_path(ABSOLUTE_PATH map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${map})
   if(NOT WIN32)
@@ -123,7 +127,7 @@ endfunction()
 target_sources(gantry_dry_run PRIVATE $<TARGET_OBJECTS:gantry_objects>)
 target_link_libraries(gantry_dry_run INTERFACE gantry)
 gantry_export_only(gantry_dry_run dry_run/exports.map)
-target_link_options(gantry_dry_run PRIVATE LINKER:--no-undefined)
+target_link_options(gantry_dry_run PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:LINKER:--no-undefined>)
 target_compile_definitions(gantry_dry_run PRIVATE CUDA_ENABLE_DEPRECATED)
 set_target_properties(gantry_dry_run PROPERTIES EXPORT_NAME dry_run)
 

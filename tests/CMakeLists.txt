@@ -199,6 +199,6 @@ add_example_test(with_cublas --runtime-first)
 set(name "An installed Gantry builds a program, through CMake and through pkg-config")
 add_script_test(${name} package/package_test.py Installed)
 set_tests_properties(${name} PROPERTIES
-  ENVIRONMENT "GANTRY_BUILD=${PROJECT_BINARY_DIR};NVRTC=${GANTRY_NVRTC_LIBRARY};CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}")
+  ENVIRONMENT "GANTRY_BUILD=${PROJECT_BINARY_DIR};NVCC=${GANTRY_NVCC};NVRTC=${GANTRY_NVRTC_LIBRARY};CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}")
 
 add_test(NAME "A launch allocates nothing, and nor does a batch" COMMAND launch_cost 1000)

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <gantry/abi/reflect.hpp>
+
 #include "detail/format.hpp"
 
 namespace gantry::detail {
@@ -43,6 +45,16 @@ std::string_view without_enclosing_function(std::string_view name) {
   return name.substr(start);
 }
 
+/// MSVC writes `struct Box<enum Mode>`. Other compilers have these words only for unnamed types.
+std::string without_class_keys(std::string_view name) {
+  std::string plain(name);
+  if (is_unnamed(name) || plain.find('{') != npos) return plain;
+  for (const std::string_view key : {"struct ", "class ", "union ", "enum "}) {
+    if (plain.find(key) != npos) plain = replace_words(plain, key, "");
+  }
+  return plain;
+}
+
 std::string tidy_name(std::string_view name) {
   static constexpr std::pair<std::string_view, std::string_view> rewrites[] = {
       {"long long unsigned int", "unsigned long long"},
@@ -58,8 +70,14 @@ std::string tidy_name(std::string_view name) {
       {"short int", "short"},
       {"{anonymous}::", ""},
       {"(anonymous namespace)::", ""},
+      // These are MSVC's.
+      {"`anonymous namespace'::", ""},
+      {"`anonymous-namespace'::", ""},
+      {"__int64", "long long"},
+      {"__cdecl ", ""},
+      {"__cdecl", ""},
       {"gantry::", ""}};
-  std::string tidy(name);
+  std::string tidy = without_class_keys(name);
   for (const auto& [from, to] : rewrites) {
     if (tidy.find(from) != npos) tidy = replace_words(tidy, from, to);
   }

@@ -52,8 +52,9 @@ std::int64_t process_id();
 /// The folder of the executable or shared library that holds this code.
 std::string own_folder();
 
-/// The C++ spelling of an Itanium-mangled name; nothing if it is not one. A short name can expand
-/// without bound, so use `source_name` for one from a file.
+/// The C++ spelling of an Itanium-mangled name; nothing if it is not one, or if the C++ runtime has
+/// no demangler, as MSVC's has not. A short name can expand without bound, so use `source_name` for
+/// one from a file.
 std::optional<std::string> demangle(std::string_view name);
 
 /// A symbol of the program or of a library that it links; null if there is none.

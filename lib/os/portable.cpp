@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <system_error>
 
+#if __has_include(<cxxabi.h>)
 #include <cxxabi.h>
+#endif
 
 #include "os/files.hpp"
 #include "os/os.hpp"
@@ -66,13 +68,17 @@ std::vector<std::string> folders_in(const char* variable) {
 
 std::string read_input() { return read_all(binary_input()); }
 
-std::optional<std::string> demangle(std::string_view name) {
+std::optional<std::string> demangle([[maybe_unused]] std::string_view name) {
+#if __has_include(<cxxabi.h>)
   // The runtime also takes bare types: it would turn a kernel named "f" into "float".
   if (!name.starts_with("_Z")) return std::nullopt;
   const std::unique_ptr<char, void (*)(void*)> text{
       abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr), std::free};
   if (!text) return std::nullopt;
   return text.get();
+#else
+  return std::nullopt;
+#endif
 }
 
 std::vector<std::string> listed_in(const char* variable, char divider) {

@@ -2,8 +2,10 @@
 
 #include <gantry/check/verify.hpp>
 
+#include "abi/spelling.hpp"
 #include "abi/type_store.hpp"
 #include "check/compare.hpp"
+#include "check/cxx_text.hpp"
 #include "support/support.hpp"
 
 // Device types as debug information and metadata describe them, with gaps.
@@ -80,4 +82,22 @@ TEST_CASE("Where the host's fields have no names, the report says that their ord
         report.text().ends_with("not provable from the source, since fields could not be matched "
                                 "by name: the field order of 0"));
   }
+}
+
+TEST_CASE("A type is the same in MSVC's spelling as in the demangler's") {
+  // The left sides are written by the rules of MSVC's __FUNCSIG__, and were not printed by it.
+  const std::pair<std::string_view, std::string_view> spellings[] = {
+      {"struct Volume", "Volume"},
+      {"enum ns::Mode", "ns::Mode"},
+      {"union Bits", "Bits"},
+      {"unsigned __int64", "unsigned long long"},
+      {"class ns::Tile<struct ns::Cell<__int64>,4>", "ns::Tile<ns::Cell<long long>, 4>"},
+      {"struct Box<const struct Volume *>", "Box<Volume const*>"},
+      {"struct `anonymous-namespace'::Hidden", "Hidden"},
+      {"struct `anonymous namespace'::Hidden", "Hidden"},
+      {"struct Box<float(__cdecl *)(int)>", "Box<float (*)(int)>"},
+      {"struct my_struct", "my_struct"}};
+  for (const auto& [by_msvc, demangled] : spellings)
+    CHECK(canonical(spelling(Type{.name = by_msvc})) == canonical(demangled));
+  CHECK(spelling(Type{.name = "struct Box<enum gantry::Abi>"}) == "Box<Abi>");
 }

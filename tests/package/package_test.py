@@ -16,6 +16,12 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 NVRTC = os.path.realpath(os.environ.get("NVRTC", ""))
+NVCC = os.environ.get("NVCC", "nvcc")
+BOTH_SIDES = """#include <cuda/std/array>
+#include <gantry/gantry.hpp>
+__global__ void store(gantry::DevicePtr<int> out) { *out = 1; }
+int main() { return gantry::pack<void(int, int*)>(gantry::host_abi, 1, nullptr).size() != 16; }
+"""
 
 
 class Project(unittest.TestCase):
@@ -78,6 +84,13 @@ class Project(unittest.TestCase):
             f"-Wl,-rpath,{description.parent.parent}",
         )
         self.execute(self.folder / "a.out", cwd="user")
+
+        if "-fsanitize" not in os.environ.get("CXXFLAGS", ""):
+            Path("both.cu").write_text(BOTH_SIDES)
+            self.execute(NVCC, "-std=c++20", "both.cu", *shlex.split(flags), "-o", "both")
+            self.environment["LD_LIBRARY_PATH"] = str(description.parent.parent)
+            self.execute(self.folder / "both")
+            del self.environment["LD_LIBRARY_PATH"]
 
     def install_and_move(self, build):
         self.execute("cmake", "--install", build, "--prefix", self.folder / "first")

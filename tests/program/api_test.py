@@ -5,6 +5,7 @@ import os
 import re
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from harness import NVCC, ROOT, STORED, Case, tool
 
@@ -58,6 +59,46 @@ class Headers(Case):
         # 3189 is for a line that starts with a variable named module.
         strict = ("-Werror", "all-warnings", "-diag-suppress=3189")
         self.execute(NVCC, "-std=c++20", *paths, *strict, '-DPTX_FILE=""', "-c", source)
+
+    def test_each_says_in_one_sentence_that_it_needs_cxx20(self):
+        for header in HEADERS:
+            if header.name in ("legacy.h", "device_ptr.hpp"):
+                continue
+            source = f'#include "{header}"\ngantry::Missing missing;'.encode()
+            old = (COMPILER, *FLAGS, "-std=c++17", "-fsyntax-only", "-xc++", "-")
+            errors = re.findall("error: (.*)", self.execute(*old, stdin=source, status=1).err)
+            self.assertEqual(len(errors), 1, header)
+            self.assertIn("Gantry needs C++20", errors[0])
+
+    def test_beside_the_macros_of_windows_h(self):
+        # The standard library's own headers are proof against these, but libstdc++'s undefine them.
+        included = {
+            name for h in HEADERS for name in re.findall(r"#include (<\w+>)", h.read_text())
+        }
+        prologue = "".join(f"#include {name}\n" for name in sorted(included))
+        prologue += "#define min(a, b) a\n#define max(a, b) a\n#define small char\n"
+        prologue += "#define near\n#define far\n#define interface struct\n#define ERROR 0\n"
+        self.execute(
+            COMPILER, *FLAGS, "-fsyntax-only", self.write("all.cpp", prologue + EVERYTHING)
+        )
+
+    def test_under_clang_in_msvc_mode(self):
+        # This has MSVC's ABI and language rules, and MinGW's standard library for want of MSVC's.
+        folders = sorted(Path("/usr/lib/gcc/x86_64-w64-mingw32").glob("*posix/include/c++"))
+        if not folders:
+            self.skipTest("there is no MinGW")
+        library = [f"-isystem{folders[-1]}", f"-isystem{folders[-1]}/x86_64-w64-mingw32"]
+        library += ["-idirafter/usr/share/mingw-w64/include", "-D__declspec(x)=__attribute__((x))"]
+        library += [
+            "-U_MSC_VER",
+            "-D__STRICT_ANSI__",
+            "-fgnuc-version=12",
+            "-D__MINGW32__",
+            "-D__MINGW64__",
+        ]
+        mode = ("--target=x86_64-pc-windows-msvc", "-fms-compatibility", "-fms-extensions")
+        source = self.write("all.cpp", EVERYTHING + PROGRAM)
+        self.execute(tool("CLANG"), *FLAGS, *mode, *library, '-DPTX_FILE=""', "-c", source)
 
     def test_a_wrong_argument_is_named_with_both_types(self):
         source = self.write(

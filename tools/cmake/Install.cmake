@@ -60,7 +60,7 @@ else()
     string(APPEND pc_libs " ${library}")
   endforeach()
   if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-    string(APPEND pc_libs " -ldl -Wl,--exclude-libs=libzstd.a:liblz4.a")
+    string(APPEND pc_libs " -ldl -Xlinker --exclude-libs=libzstd.a:liblz4.a")  # nvcc takes no -Wl
   endif()
 endif()
 

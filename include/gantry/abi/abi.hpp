@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <gantry/detail/cxx20.hpp>
+
 namespace gantry {
 
 /// The data model that device code was compiled for.

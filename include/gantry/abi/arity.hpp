@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <gantry/detail/cxx20.hpp>
+
 // Structured bindings cannot be variadic in C++20, so there is one for each number of fields.
 // Boost.PFR has its own, but they fail hard on bit-fields and take their count from a method that
 // C arrays defeat.

@@ -65,6 +65,7 @@ std::size_t extent_of([[maybe_unused]] const A& argument) {
 template <class A>
 concept Integer = Integral<A> || (std::is_enum_v<A> && std::is_convertible_v<A, int>);
 
+// In this file, `min` and `max` stand in parentheses because windows.h has macros of those names.
 template <class To, class From>
 constexpr bool fits(From value) {
   using Target = std::numeric_limits<To>;
@@ -72,9 +73,9 @@ constexpr bool fits(From value) {
   if constexpr (Source::is_signed && !Target::is_signed) {
     if (value < 0) return false;
   } else if constexpr (Source::is_signed && Target::digits < Source::digits) {
-    if (value < static_cast<From>(Target::min())) return false;
+    if (value < static_cast<From>((Target::min)())) return false;
   }
-  if constexpr (Target::digits < Source::digits) return value <= static_cast<From>(Target::max());
+  if constexpr (Target::digits < Source::digits) return value <= static_cast<From>((Target::max)());
   return true;
 }
 
@@ -95,14 +96,14 @@ P convert_floating(A argument, Site site) {
   const auto value = static_cast<P>(argument);
   if constexpr (std::is_floating_point_v<A> && sizeof(A) > sizeof(P)) {
     // What rounds to the largest finite value is no overflow, so the result is what is judged.
-    constexpr P largest = std::numeric_limits<P>::max();
-    constexpr A finite = std::numeric_limits<A>::max();
+    constexpr P largest = (std::numeric_limits<P>::max)();
+    constexpr A finite = (std::numeric_limits<A>::max)();
     if ((value > largest || value < -largest) && argument <= finite && argument >= -finite) {
       refuse_value(site, outline_of<P>, static_cast<long double>(argument));
     }
   } else if constexpr (std::numeric_limits<A>::digits >= std::numeric_limits<P>::max_exponent) {
     // Of the integers, only an unsigned __int128 can overflow, and only a float.
-    if (value > std::numeric_limits<P>::max())
+    if (value > (std::numeric_limits<P>::max)())
       refuse_value(site, outline_of<P>, static_cast<long double>(argument));
   }
   return value;

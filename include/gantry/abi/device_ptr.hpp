@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <type_traits>
 #endif
-#if !defined(__CUDACC_RTC__) && defined(__cpp_concepts) && __cpp_concepts >= 201907L
+#if !defined(__CUDACC_RTC__) && \
+    (__cplusplus >= 202002L || (defined(_MSVC_LANG) && _MSVC_LANG >= 202002L))
 #if __has_include(<gantry/abi/pointee.hpp>)  // code that Gantry compiles is given only this file
 #include <gantry/abi/pointee.hpp>
 #define GANTRY_HAS_POINTEE_RULES

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <gantry/detail/cxx20.hpp>
+
 // What the compiler says of an argument that its parameter does not accept.
 namespace gantry::detail {
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <gantry/detail/cxx20.hpp>
+
 // Which pointers convert to which, on the host.
 namespace gantry {
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gantry/detail/cxx20.hpp>
+
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 struct __half;
 struct __half2;

@@ -5,6 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include <gantry/detail/cxx20.hpp>
+
 namespace gantry::detail {
 
 enum class Kind : std::uint8_t {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gantry/detail/cxx20.hpp>
+
 // GANTRY_SHARED comes from the CMake target or gantry.pc. A static Gantry exports no compiled
 // function, so that two plug-ins may each carry their own.
 #if defined(GANTRY_SHARED) && defined(_WIN32) && defined(GANTRY_BUILDING)

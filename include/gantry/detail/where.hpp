@@ -3,6 +3,8 @@
 #include <source_location>
 #include <type_traits>
 
+#include <gantry/detail/cxx20.hpp>
+
 namespace gantry::detail {
 
 using Where = std::source_location;
