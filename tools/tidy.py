@@ -38,7 +38,7 @@ def built_files(build: Path) -> Iterator[tuple[str, Path, list[str]]]:
 
 def other_files(flags: list[str]) -> Iterator[tuple[str, Path, list[str]]]:
     """The same for those that only other builds compile."""
-    for name in ("consumer", "unlinked"):
+    for name in ("consumer", "unlinked", "conan/launch"):
         yield name, ROOT / f"tests/package/{name}.cpp", flags
     if shutil.which(f"{MINGW}-g++-posix") is None:
         print("MinGW is not installed, so the code for Windows is not checked")

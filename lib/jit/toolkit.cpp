@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::string_view nvrtc_majors[] = {"13", "12"};
 
-void add_folders_under(const char* variable, std::vector<std::string>& folders) {
-  const std::string root = os::environment(variable);
+void add_folders_under(const std::string& root, std::vector<std::string>& folders) {
   if (root.empty()) return;
   const auto add = [&](const std::vector<std::string>& more) {
     folders.insert(folders.end(), more.begin(), more.end());
@@ -115,7 +114,10 @@ std::string folder_of(const std::string& path) {
 std::vector<std::string> cuda_library_folders() {
   std::vector<std::string> folders = os::added_library_folders();
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"})
-    add_folders_under(variable, folders);
+    add_folders_under(os::environment(variable), folders);
+  // A program that pip installed may be run without its environment being activated.
+  const std::string prefix = folder_of(os::own_folder());
+  if (os::stamp(prefix + "/pyvenv.cfg")) add_folders_under(prefix, folders);
   if (sizeof GANTRY_CUDA_LIBDIR > 1) folders.emplace_back(GANTRY_CUDA_LIBDIR);
   const std::vector<std::string> system = os::system_library_folders();
   folders.insert(folders.end(), system.begin(), system.end());

@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -110,6 +111,11 @@ class Installed(Project):
     def test_a_moved_prefix_and_an_archive(self):
         prefix = self.install_and_move(os.environ["GANTRY_BUILD"])
         self.use_package(prefix)
+        for name in ("Boost.PFR", "fmt", "xxHash", "zstd", "LZ4", "CLI11", "nlohmann_json"):
+            notices = [
+                file.read_text() for file in (prefix / "share/licenses/gantry" / name).iterdir()
+            ]
+            self.assertIn("copyright", "".join(notices).lower(), name)
 
         # An edit to a header of the kernel's breaks the host's build, at the call.
         Path("user/headers/element.h").write_text("using Element = double;")
@@ -185,6 +191,36 @@ class FromSource(Project):
                 self.assertEqual(bool(list(prefix.glob("**/libgantry.so"))), shared == "ON")
                 self.use_package(prefix)
                 shutil.rmtree(prefix)
+
+    def test_a_wheel(self):
+        self.execute(sys.executable, "-m", "venv", "env")
+        self.execute("env/bin/pip", "wheel", "./source", "--wheel-dir", "wheels")
+        shutil.rmtree("source")
+        (wheel,) = Path("wheels").iterdir()
+        self.execute("env/bin/pip", "install", f"{wheel}[nvrtc]")
+        self.environment = {"GANTRY_CACHE_SIZE": "0", "GANTRY_DRIVER": "/no/driver"}
+        Path("k.cu").write_text("#include <cuda_fp16.h>\n__global__ void k(__half* x, float by) {}")
+        Path("right.sig").write_text("void k(__half*, float);")
+        Path("wrong.sig").write_text("void k(float*, float);")
+        check = ("env/bin/gantry", "check", "k.cu", "--arch", "sm_90", "--signatures")
+        self.execute(*check, "right.sig")
+        self.assertIn("parameter 0", self.execute(*check, "wrong.sig", fails=True))
+        self.assertIn("site-packages/nvidia", self.execute("env/bin/gantry", "doctor", fails=True))
+        self.assertTrue(list(Path("env/share/licenses/gantry/fmt").iterdir()))
+
+    def test_conan(self):
+        self.execute(sys.executable, "-m", "venv", "env")
+        self.execute("env/bin/pip", "install", "conan>=2.5,<3")
+        self.environment["CONAN_HOME"] = str(self.folder / "conan")
+        self.execute("env/bin/conan", "profile", "detect")
+        # The dependencies are the machine's, so that no remote is needed.
+        Path("profile").write_text(
+            "include(default)\n[settings]\ncompiler.cppstd=20\n[platform_requires]\nboost/1.91.0\n"
+            "fmt/11.2.0\nxxhash/0.8.3\nzstd/1.5.7\nlz4/1.9.4\ncli11/2.5.0\nnlohmann_json/3.12.0\n"
+        )
+        create = ("env/bin/conan", "create", "source", "--no-remote", "--profile", "profile")
+        for options in ((), ("-o", "&:shared=True", "-o", "&:program=False")):
+            self.assertIn("RUN: ./launch", self.execute(*create, *options))
 
     def test_inside_another_project(self):
         source = self.folder / "source"

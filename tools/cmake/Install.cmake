@@ -6,10 +6,11 @@ set(bundled_libraries ${CMAKE_INSTALL_LIBDIR}/gantry)
 
 install(TARGETS gantry gantry_dry_run gantry_gl gantry_legacy EXPORT gantry)
 if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
-  install(TARGETS gantry_program EXPORT gantry)
+  # The component is what a wheel holds.
+  install(TARGETS gantry_program EXPORT gantry COMPONENT program)
   foreach(helper gantry_run gantry_port)
     if(TARGET ${helper})
-      install(TARGETS ${helper} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+      install(TARGETS ${helper} DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT program)
     endif()
   endforeach()
 endif()
@@ -21,6 +22,7 @@ install(EXPORT gantry NAMESPACE gantry:: FILE gantry-targets.cmake DESTINATION $
 # the checkout.
 cmake_path(IS_PREFIX GANTRY_FETCHED "${GANTRY_CLANG_LIBRARY}" NORMALIZE fetched)
 if(fetched AND TARGET gantry_port)
+  set(bundles_clang ON)
   set(fetched_clang "${GANTRY_FETCHED}/clang/lib")
   install(DIRECTORY "${GANTRY_CLANG_RESOURCES}/include" DESTINATION ${bundled_libraries}/clang/resources)
   foreach(stem clang LLVM xml2 iconv icuuc icudata lzma z zstd)
@@ -29,6 +31,8 @@ if(fetched AND TARGET gantry_port)
   endforeach()
   set_property(TARGET gantry_port PROPERTY INSTALL_RPATH "$ORIGIN/gantry/clang/lib")
 endif()
+
+include(Notices)
 
 set(pc_cflags "")
 set(pc_libs "")
