@@ -7,7 +7,7 @@ endif()
 
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
-  error.cpp detail/format.cpp detail/handle.cpp detail/path.cpp os/portable.cpp ${platform}
+  error.cpp detail/format.cpp detail/handle.cpp detail/nvtx.cpp detail/path.cpp os/portable.cpp ${platform}
   abi/layout.cpp abi/narrow_float.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/coff.cpp image/cubin.cpp image/elf.cpp image/extent.cpp
   image/fatbin.cpp image/host_binary.cpp
@@ -23,6 +23,7 @@ add_library(gantry_objects OBJECT
   driver/operation.cpp driver/pool.cpp driver/pool_uses.cpp driver/recorder.cpp driver/resource.cpp
   driver/rows.cpp driver/staging.cpp driver/stream.cpp driver/stream_claims.cpp
   driver/synchronize.cpp driver/texture.cpp driver/transfer.cpp driver/upload_kernels.cpp
+  driver/callbacks.cpp driver/capture.cpp driver/foreign_tensor.cpp driver/tensor_map.cpp
   driver/warning.cpp
   launch/adopt.cpp launch/checked.cpp launch/function.cpp launch/launch.cpp launch/loader.cpp
   launch/module.cpp launch/shape.cpp launch/triton.cpp launch/try_launch.cpp
@@ -89,6 +90,9 @@ if(BUILD_SHARED_LIBS)
   set_target_properties(gantry PROPERTIES VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
+
+# NVTX includes windows.h, whose macros must not reach the other files of a unity build.
+set_property(SOURCE detail/nvtx.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The reader's inner loops need the vectoriser and the inlining that -O2 holds back.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

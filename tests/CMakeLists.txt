@@ -24,6 +24,7 @@ cmake_path(GET GANTRY_NVCC PARENT_PATH cuda_bin)
 add_library(test_support OBJECT support/main.cpp support/support.cpp)
 add_dependencies(test_support test_kernels)
 target_include_directories(test_support PUBLIC .)
+target_include_directories(test_support SYSTEM PUBLIC ${GANTRY_DLPACK_INCLUDE})
 target_link_libraries(test_support PUBLIC gantry::gantry Catch2::Catch2 ${CMAKE_DL_LIBS})
 # What is under test is optimised. The tests themselves compile twice as fast without.
 target_compile_options(test_support PUBLIC -O0)
@@ -50,6 +51,7 @@ target_link_libraries(internal_tests PRIVATE test_support gantry_internals)
 catch_discover_tests(internal_tests)
 
 add_executable(driver_tests support/rig.cpp
+  driver/application_test.cpp driver/dlpack_test.cpp driver/profiler_test.cpp driver/tensor_map_test.cpp
   driver/borrowing_test.cpp driver/capture_test.cpp driver/context_test.cpp driver/green_test.cpp
   driver/lifetime_test.cpp driver/memory_test.cpp driver/old_driver_test.cpp driver/rows_test.cpp
   driver/reshaping_test.cpp driver/runtime_test.cpp driver/texture_test.cpp driver/waiting_test.cpp
@@ -64,6 +66,14 @@ gantry_add_kernels(driver_tests FILES triton/copy_tile.ptx triton/row_sums.ptx t
 target_include_directories(driver_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/lib)
 target_compile_definitions(driver_tests PRIVATE WITH_CUBLAS=$<TARGET_EXISTS:with_cublas>
   LOCALE_NVRTC="${GANTRY_LOCALE_NVRTC}")
+set(profiler "")
+if(EXISTS ${GANTRY_CUDA_INCLUDE}/nvtx3)
+  add_library(profiler MODULE driver/profiler.cpp)
+  target_include_directories(profiler SYSTEM PRIVATE ${GANTRY_CUDA_INCLUDE})
+  add_dependencies(driver_tests profiler)
+  set(profiler $<TARGET_FILE:profiler>)
+endif()
+target_compile_definitions(driver_tests PRIVATE PROFILER="${profiler}")
 foreach(factor 2 3)
   add_library(plug_in_${factor} MODULE abuse/plug_in.cpp)
   target_link_libraries(plug_in_${factor} PRIVATE gantry::gantry)
@@ -86,7 +96,8 @@ add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batc
 # What must compile, and what must not
 
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/include
-  -I${GANTRY_PFR_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE}/cccl)
+  -I${GANTRY_PFR_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE} -isystem${GANTRY_CUDA_INCLUDE}/cccl
+  -I${GANTRY_DLPACK_INCLUDE})
 
 add_library(right_launches OBJECT compile/refused.cpp)
 target_link_libraries(right_launches PRIVATE gantry::gantry)
@@ -109,8 +120,9 @@ target_link_libraries(field_names PRIVATE gantry::gantry)
 add_test(NAME "Fields have their names, whatever else is in the struct" COMMAND field_names)
 
 add_executable(frozen_api api/host.cpp api/launches.cpp api/legacy.c api/main.cpp api/memory.cpp
-  api/concurrent.cpp api/green.cpp api/link.cpp api/members.cpp api/triton.cpp)
+  api/concurrent.cpp api/green.cpp api/link.cpp api/application.cpp api/members.cpp api/triton.cpp)
 target_link_libraries(frozen_api PRIVATE gantry::gl gantry::dry_run gantry::legacy)
+target_include_directories(frozen_api SYSTEM PRIVATE ${GANTRY_DLPACK_INCLUDE})
 target_compile_options(frozen_api PRIVATE -O0)
 target_compile_definitions(frozen_api PRIVATE PTX_FILE="${PROJECT_SOURCE_DIR}/ptx/row_filter.ptx")
 add_test(NAME "A program with every public name of each release still works" COMMAND frozen_api)
@@ -195,6 +207,12 @@ foreach(example channels embedded heat own_operator specialise splat texture_cop
 endforeach()
 add_example_test(splat --no-edge-test)
 add_example_test(with_cublas --runtime-first)
+if(TARGET gantry_axpy)
+  add_script_test("GPU: Example pytorch" examples/pytorch.py $<TARGET_FILE:gantry_program>
+    $<TARGET_FILE_DIR:gantry_axpy> ${PROJECT_SOURCE_DIR}/examples/pytorch/main.py)
+  set_tests_properties("GPU: Example pytorch" PROPERTIES LABELS gpu)
+  add_dependencies(gpu_programs gantry_axpy)
+endif()
 
 set(name "An installed Gantry builds a program, through CMake and through pkg-config")
 add_script_test(${name} package/package_test.py Installed)

@@ -19,6 +19,7 @@ ALLOWED = {
     },
     "gpu": {
         "it takes two GPUs": "most machines have one; the dry-run driver has two",
+        "there is no PyTorch": "only one example needs it",
         "no OpenGL": "a compute server often has no EGL",
         "there is no libclang": "the rewriter is optional, and CI tests it",
     },

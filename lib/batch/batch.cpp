@@ -6,6 +6,7 @@
 #include "batch/batch_state.hpp"
 #include "batch/graphviz.hpp"
 #include "batch/promise.hpp"
+#include "detail/nvtx.hpp"
 #include "launch/shape.hpp"
 
 namespace gantry {
@@ -278,6 +279,7 @@ bool BatchState::replay(Where where) {
 void BatchState::submit(Where where) {
   declared_.clear();
   if (empty()) return;
+  const NvtxRange range{name};
   StreamClaims::release(claim_);
   try {
     if (!replay(where)) make_all_directly();
@@ -304,7 +306,9 @@ Batch::Batch(const Context& context, StreamRef stream, Where where)
     : state_(detail::make_batch(context, stream, {nullptr}, where)) {}
 
 void Batch::configure(BatchOptions options) noexcept {
-  detail::batch_in(state_, {}).is_concurrent = options.concurrent;
+  detail::BatchState& batch = detail::batch_in(state_, {});
+  batch.is_concurrent = options.concurrent;
+  batch.name = std::move(options.name);
 }
 
 Batch& Batch::declare(std::uint64_t address, std::size_t size, bool is_write, Where where) {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+
+#include <gantry/launch/batch.hpp>
 
 #include "batch/graph_cache.hpp"
 #include "batch/keep_alive.hpp"
@@ -38,6 +41,7 @@ class BatchState final : BatchOwners, public Recorder {
   [[nodiscard]] bool empty() const { return recording_.steps.empty(); }
 
   bool is_concurrent = false;
+  std::string name = BatchOptions{}.name;  ///< for a profiler
 
  private:
   // These two need the recording to be locked.

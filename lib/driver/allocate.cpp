@@ -26,6 +26,11 @@ class Allocation final : public Region, public Resource {
         if (!is_pooled) context->services.pool_uses.note_order_of_all();
         if (context->services.guards.quarantine(api, address)) return;
       }
+      if (is_registered_) {
+        capture_safe_synchronize(api);
+        api.cuMemHostUnregister.insist(DevicePtr<void>{block_.start}.native());
+        return;
+      }
       if (is_pooled && free_in_stream_order(api)) return;
       if (is_pooled) capture_safe_synchronize(api);  // freeing a pool's memory does not wait
       release_block(api, block_);
@@ -59,6 +64,21 @@ class Allocation final : public Region, public Resource {
     const bool is_freed_after_copy = stream_owner_.get() == Access::state(stream).get();
     if (!is_freed_after_copy) stream.synchronize(where);
     return fresh;
+  }
+
+  void register_memory(const Operation& call, void* memory, std::size_t bytes) {
+    call(call.api.cuMemHostRegister, memory, bytes,
+         CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    is_registered_ = true;
+    address = block_.start = device_ptr(memory).address();
+    add_range(address, bytes);
+    CUdeviceptr on_device = 0;
+    call(call.api.cuMemHostGetDevicePointer, &on_device, memory, 0);
+    if (on_device != address) {
+      call.fail(CUDA_ERROR_NOT_SUPPORTED, call.api.cuMemHostGetDevicePointer.name,
+                "this device reaches registered memory at another address than the host's; "
+                "allocate a PinnedBuffer instead");
+    }
   }
 
   /// `request` stores the start of new memory, and returns where in that the buffer lies.
@@ -95,6 +115,7 @@ class Allocation final : public Region, public Resource {
 
   Context owner_;
   Block block_;
+  bool is_registered_ = false;  ///< the memory is the caller's
   CUstream stream_ = nullptr;
   Reference stream_owner_{nullptr};
   /// A batch on another stream uses it. Its own stream does not order that, and may be gone.
@@ -174,6 +195,19 @@ Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
     if (is_checking()) call.wait();  // its guards are written on another stream
     return Allocation::Extent{guard_bytes(), bytes};
   });
+  return allocation;
+}
+
+Unique<const Region> register_host(const Context& context, void* memory, std::size_t element_size,
+                                   std::size_t count, Where where) {
+  const std::size_t bytes = checked_product(count, element_size, where);
+  auto allocation =
+      handle_to(std::make_shared<Allocation>(context, Memory::pinned, element_size, where));
+  allocation->width = count;
+  if (bytes == 0) return allocation;
+
+  const std::string amount = counted(bytes, "byte");
+  allocation->register_memory({state_of(context), "registering", amount, where}, memory, bytes);
   return allocation;
 }
 

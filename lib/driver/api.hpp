@@ -66,6 +66,7 @@
   X(cuGreenCtxGetDevResource, 12040)                   \
   X(cuInit, 2000)                                      \
   X(cuKernelGetFunction, 12000)                        \
+  X(cuLaunchHostFunc, 10000)                           \
   X(cuLaunchKernel, 4000)                              \
   X(cuLaunchKernelEx, 11060)                           \
   X(cuMemAlloc, 3020)                                  \
@@ -77,6 +78,9 @@
   X(cuMemFreeHost, 2000)                               \
   X(cuMemGetInfo, 3020)                                \
   X(cuMemHostAlloc, 2020)                              \
+  X(cuMemHostGetDevicePointer, 3020)                   \
+  X(cuMemHostRegister, 6050)                           \
+  X(cuMemHostUnregister, 4000)                         \
   X(cuMemPoolCreate, 11020)                            \
   X(cuMemPoolDestroy, 11020)                           \
   X(cuMemPoolSetAccess, 11020)                         \
@@ -95,8 +99,10 @@
   X(cuOccupancyMaxPotentialBlockSize, 6050)            \
   X(cuOccupancyMaxPotentialClusterSize, 11070)         \
   X(cuPointerGetAttributes, 7000)                      \
+  X(cuStreamBeginCapture, 10010)                       \
   X(cuStreamCreateWithPriority, 5050)                  \
   X(cuStreamDestroy, 4000)                             \
+  X(cuStreamEndCapture, 10000)                         \
   X(cuStreamGetCaptureInfo, 11030)                     \
   X(cuStreamGetCtx, 9020)                              \
   X(cuStreamGetId, 12000)                              \
@@ -106,6 +112,7 @@
   X(cuStreamWaitEvent, 3020)                           \
   X(cuSurfObjectCreate, 5000)                          \
   X(cuSurfObjectDestroy, 5000)                         \
+  X(cuTensorMapEncodeTiled, 12000)                     \
   X(cuTexObjectCreate, 5000)                           \
   X(cuTexObjectDestroy, 5000)                          \
   X(cuThreadExchangeStreamCaptureMode, 10010)          \

@@ -72,3 +72,11 @@ void Pool::release(const Api& api) noexcept {
 }
 
 }  // namespace gantry::detail
+
+void gantry::Context::set_pool_release_threshold(std::size_t bytes, Where where) const {
+  const detail::Operation call{
+      detail::state_of(*this, where), "setting the pool's release threshold", {}, where};
+  cuuint64_t threshold = bytes;
+  call(call.api.cuMemPoolSetAttribute, call.context.services.pool.native(call),
+       CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
+}

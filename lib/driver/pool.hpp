@@ -13,7 +13,7 @@ class Operation;
 /// gives all its memory back at every wait, and is others' to tune.
 class Pool {
  public:
-  /// How much unused memory it holds on to.
+  /// How much unused memory it holds on to, unless the program says otherwise.
   static constexpr std::size_t kept_bytes = std::size_t{256} << 20U;
 
   CUmemoryPool native(const Operation& call);

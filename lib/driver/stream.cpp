@@ -1,6 +1,7 @@
 #include <gantry/driver/event.hpp>
 
 #include "detail/format.hpp"
+#include "driver/callbacks.hpp"
 #include "driver/event_state.hpp"
 
 namespace gantry {
@@ -61,6 +62,7 @@ void Stream::synchronize(Where where) const {
   call.refuse_capture();
   call.note_order();
   call.wait();
+  detail::destroy_finished_callbacks();
 }
 
 bool Stream::done(Where where) const {

@@ -2,6 +2,7 @@
 // context, on any thread and in any mode. Nor will an event on each stream: the driver crashes if
 // one is recorded while another thread begins or ends a capture of that stream.
 
+#include "driver/callbacks.hpp"
 #include "driver/operation.hpp"
 
 namespace gantry {
@@ -26,6 +27,7 @@ void Context::synchronize(Where where) const {
   if (detail::is_checking()) state_->services.pool_uses.note_order_of_all();
   const auto [result, function] = detail::capture_safe_synchronize(call.api);
   if (result != CUDA_SUCCESS) call.fail(result, function);
+  detail::destroy_finished_callbacks();
 }
 
 }  // namespace gantry

@@ -107,19 +107,13 @@ void enqueue_copy(const StreamOperation& call, const Region& to, const Region& f
     enqueue_direct_copy(call, to, from);
 }
 
-const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
-                          std::size_t size) {
-  call.make_current();
-  void* copy = std::malloc(size);
-  if (copy == nullptr) throw std::bad_alloc{};
-  std::memcpy(copy, bytes, size);
-  // The C library's own function frees it: the graph may outlive a plug-in that holds this code.
+void attach_to_graph(const Operation& call, CUgraph graph, void* data, CUhostFn destroy) {
   CUuserObject object = nullptr;
   const Api& api = call.api;
   CUresult result =
-      api.cuUserObjectCreate(&object, copy, &std::free, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+      api.cuUserObjectCreate(&object, data, destroy, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
   if (result != CUDA_SUCCESS) {
-    std::free(copy);
+    destroy(data);
     call.fail(result, api.cuUserObjectCreate.name);
   }
   result = api.cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
@@ -127,6 +121,16 @@ const void* give_to_graph(const Operation& call, CUgraph graph, const void* byte
     api.cuUserObjectRelease.insist(object, 1);
     call.fail(result, api.cuGraphRetainUserObject.name);
   }
+}
+
+const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
+                          std::size_t size) {
+  call.make_current();
+  void* copy = std::malloc(size);
+  if (copy == nullptr) throw std::bad_alloc{};
+  std::memcpy(copy, bytes, size);
+  // The C library's own function frees it: the graph may outlive a plug-in that holds this code.
+  attach_to_graph(call, graph, copy, &std::free);
   return copy;
 }
 

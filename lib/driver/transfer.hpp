@@ -21,6 +21,9 @@ CUDA_MEMCPY3D box_copy(const Region& to, const Region& from);
 /// Queues a copy between two regions of one shape.
 void enqueue_copy(const StreamOperation& call, const Region& to, const Region& from);
 
+/// `destroy` gets the data once the graph and its executables have gone, or if this throws.
+void attach_to_graph(const Operation& call, CUgraph graph, void* data, CUhostFn destroy);
+
 /// A captured copy reads its source again at every replay, so the graph must own one.
 const void* give_to_graph(const Operation& call, CUgraph graph, const void* bytes,
                           std::size_t size);

@@ -37,14 +37,13 @@ const EntryPoint entry_points[] = {
     GANTRY_ENTRY(cuLibraryGetKernel, 12000)
     GANTRY_ENTRY(cuLibraryLoadData, 12000)
     GANTRY_ENTRY(cuLibraryUnload, 12000)
+    GANTRY_ENTRY(cuMemPoolGetAttribute, 11020)
     GANTRY_ENTRY(cuMemcpyDtoH, 3020)
     GANTRY_ENTRY(cuMemcpyDtoHAsync, 3020)
     GANTRY_ENTRY(cuMemcpyHtoD, 3020)
     GANTRY_ENTRY(cuModuleLoadData, 2000)
     GANTRY_ENTRY(cuPointerGetAttribute, 4000)
-    GANTRY_ENTRY(cuStreamBeginCapture, 10010)
     GANTRY_ENTRY(cuStreamCreate, 2000)
-    GANTRY_ENTRY(cuStreamEndCapture, 10000)
     GANTRY_ENTRY(cuStreamIsCapturing, 10000)
     // And what legacy programs do.
     GANTRY_ENTRY(cuCtxDetach, 2000)
@@ -97,6 +96,7 @@ const char* error_name(CUresult error) {
     GANTRY_ERROR(STREAM_CAPTURE_MERGE) GANTRY_ERROR(STREAM_CAPTURE_UNJOINED)
     GANTRY_ERROR(STREAM_CAPTURE_UNMATCHED) GANTRY_ERROR(STREAM_CAPTURE_WRONG_THREAD)
     GANTRY_ERROR(NOT_PERMITTED) GANTRY_ERROR(UNSUPPORTED_PTX_VERSION)
+    GANTRY_ERROR(HOST_MEMORY_ALREADY_REGISTERED) GANTRY_ERROR(HOST_MEMORY_NOT_REGISTERED)
     default: return nullptr;
       // clang-format on
   }

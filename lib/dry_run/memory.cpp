@@ -84,6 +84,12 @@ void get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr addre
     *static_cast<unsigned long long*>(value) = id;
     return;
   }
+  if (attribute == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) {
+    const auto found = allocation_at(address);
+    *static_cast<const void**>(value) =
+        found != world().allocations.end() ? found->second.pool.get() : nullptr;
+    return;
+  }
   unsigned& word = *static_cast<unsigned*>(value);
   if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
     word = is_pinned(address) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
@@ -136,6 +142,36 @@ CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size
 
 CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned /*flags*/) {
   return enter(__func__, [&] { *pointer = pointer_to(allocate(size, true)); });
+}
+
+CUresult cuMemHostRegister(void* pointer, size_t size, unsigned /*flags*/) {
+  return enter(__func__, [&] {
+    Context& context = usable_context();
+    act_unsafely();
+    const CUdeviceptr start = address_of(pointer);
+    require(start != 0 && size != 0);
+    auto& all = world().allocations;
+    require(allocation_at(start) == all.end() &&
+                all.lower_bound(start) == all.lower_bound(start + size),
+            CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+    all.emplace(start, Allocation{&context.root(), size, true, nullptr, ++world().last_buffer_id});
+  });
+}
+
+CUresult cuMemHostUnregister(void* pointer) {
+  return enter(__func__, [&] {
+    const auto found = world().allocations.find(address_of(pointer));
+    require(found != world().allocations.end() && !found->second.storage,
+            CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+    world().allocations.erase(found);
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* pointer, unsigned /*flags*/) {
+  return enter(__func__, [&] {
+    require(is_pinned(address_of(pointer)));
+    *address = address_of(pointer);
+  });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {

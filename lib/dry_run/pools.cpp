@@ -15,9 +15,19 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool) {
   return enter(__func__, [&] { world().pools.remove(pool); });
 }
 
-CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute /*attribute*/,
-                               void* /*value*/) {
-  return enter(__func__, [&] { static_cast<void>(world().pools.at(pool)); });
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+  return enter(__func__, [&] {
+    Pool& found = *world().pools.at(pool);
+    if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+      found.release_threshold = *static_cast<cuuint64_t*>(value);
+  });
+}
+
+CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+  return enter(__func__, [&] {
+    require(attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, CUDA_ERROR_NOT_SUPPORTED);
+    *static_cast<cuuint64_t*>(value) = world().pools.at(pool)->release_threshold;
+  });
 }
 
 CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc* accesses, size_t count) {

@@ -104,6 +104,10 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags
   });
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return enter(__func__, [&] { submit(stream, [=] { function(data); }); });
+}
+
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return enter(__func__, [&] {
     *event = world().events.add({&usable_context().root(), (flags & CU_EVENT_DISABLE_TIMING) == 0});

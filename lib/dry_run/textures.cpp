@@ -71,3 +71,18 @@ CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format format
         static_cast<size_t>(most_bytes / std::max<size_t>(channels * channel_bytes(format), 4));
   });
 }
+
+/// The map holds only the address, and no rule is checked.
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType /*type*/, cuuint32_t /*rank*/,
+                                void* address, const cuuint64_t* /*sizes*/,
+                                const cuuint64_t* /*strides*/, const cuuint32_t* /*box*/,
+                                const cuuint32_t* /*element_strides*/,
+                                CUtensorMapInterleave /*interleave*/,
+                                CUtensorMapSwizzle /*swizzle*/,
+                                CUtensorMapL2promotion /*promotion*/,
+                                CUtensorMapFloatOOBfill /*fill*/) {
+  return enter(__func__, [&] {
+    *map = {};
+    map->opaque[0] = reinterpret_cast<std::uintptr_t>(address);
+  });
+}

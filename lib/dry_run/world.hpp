@@ -121,6 +121,7 @@ struct Event {
 struct Pool {
   int device;
   std::set<int> peers = {};
+  cuuint64_t release_threshold = 0;
 };
 
 struct Allocation {

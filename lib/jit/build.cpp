@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detail/format.hpp"
+#include "detail/nvtx.hpp"
 #include "image/image_state.hpp"
 #include "jit/cached.hpp"
 #include "jit/compilers.hpp"
@@ -89,6 +90,7 @@ Compiled compile_for(const Source& source, const CompileOptions& options, Target
     throw ArgumentError(
         text("compiling {}: state either `arch` or `outputs`, not both", source.name), where);
   }
+  const NvtxRange range{"compile " + source.name};
   const std::vector<Output> outputs =
       options.outputs.empty() ? std::vector{Output{options.arch, options.format}} : options.outputs;
   std::vector<Artifact> parts;

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "detail/format.hpp"
+#include "detail/nvtx.hpp"
 #include "driver/api.hpp"
 #include "jit/build.hpp"
 #include "jit/cached.hpp"
@@ -95,6 +96,7 @@ Image link_for(const std::vector<Image>& images, const LinkOptions& options, Tar
   for (const std::string& flag : flags) append_field(fields, flag);
 
   const std::string name = join(names, " + ");
+  const NvtxRange range{"link " + name};
   const Job job{.portable_keys = {digest_of(fields)},
                 .anchors = {},
                 .driver = driver,

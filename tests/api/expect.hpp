@@ -49,3 +49,4 @@ void use_linking();
 void use_concurrent_batches();
 void use_triton();
 void use_members();
+void use_application_features();

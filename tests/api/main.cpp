@@ -12,6 +12,7 @@ int main() try {
   use_concurrent_batches();
   use_triton();
   use_members();
+  use_application_features();
   expect(use_legacy(PTX_FILE) == 0);
 } catch (const gantry::Error& error) {
   std::puts(error.what());

@@ -3,6 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <cudaTypedefs.h>
 
+#include <gantry/driver/tensor_map.hpp>
 #include <gantry/dry_run/dry_run.hpp>
 
 #include "support/rig.hpp"
@@ -181,22 +182,12 @@ TEST_CASE("A tensor map is an argument like any other", "[gpu]") {
   Buffer<int> tile{rig.context, 32};
   source.upload(rig.stream, matrix);
   const auto fetch = rig.module.kernel<void(int, CUtensorMap, int, int*)>("fetch_tile");
-  const auto encode =
-      driver_function<PFN_cuTensorMapEncodeTiled_v12000>("cuTensorMapEncodeTiled", 12000);
-  const ContextScope scope{rig.context};
 
   rig.every_way(
       [&](auto& queue, unsigned round) {
-        const cuuint64_t size[] = {width, 16};
-        const cuuint64_t pitch[] = {width * sizeof(int)};
-        const cuuint32_t box[] = {8, 4};
-        const cuuint32_t steps[] = {1, 1};
-        CUtensorMap map;
-        REQUIRE(encode(&map, CU_TENSOR_MAP_DATA_TYPE_INT32, 2,
-                       (source.ptr() + (std::int64_t{width} * round)).native(), size, pitch, box,
-                       steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-                       CU_TENSOR_MAP_L2_PROMOTION_NONE,
-                       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS);
+        const CUtensorMap map =
+            tensor_map(source.view(std::size_t{width} * round, std::size_t{width} * 16),
+                       {.sizes = {width, 16}, .box = {8, 4}});
         fetch(queue, support::one_thread, 16, map, 2, tile);
       },
       [&](unsigned round) {

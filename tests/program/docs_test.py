@@ -47,6 +47,10 @@ class Manual(Case):
             COMPILER, *FLAGS, "-fsyntax-only", "-Werror", "-I.", self.write("all.cpp", source)
         )
 
+    def test_cuda(self):
+        (source,) = snippets("cuda")
+        self.gantry("compile", self.write("k.cu", source), "--arch", "sm_90", "-o", "k.cubin")
+
     def test_c(self):
         source = """#include <cuda.h>
             #define CHECK(call) (void)(call)

@@ -8,6 +8,7 @@
 
 #include <cudaTypedefs.h>
 
+#include <gantry/dlpack.hpp>
 #include <gantry/driver/texture.hpp>
 #include <gantry/gantry.hpp>
 #include <gantry/gl/gl.hpp>
@@ -59,6 +60,7 @@ extern std::size_t triton_shared;
 extern at::Tensor x;
 extern Volume volume;
 extern CUtensorMap map;
+extern DLTensor dl_tensor;
 struct Tile {
   gantry::Buffer<float> in, out;
 };

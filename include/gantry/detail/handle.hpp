@@ -84,6 +84,12 @@ class Unique {
   /// Keeps the state alive, for a child of its handle.
   [[nodiscard]] const Reference& share() const noexcept { return state_; }
 
+  [[nodiscard]] Unique another_owner() const noexcept {
+    Unique other;
+    other.state_ = state_;
+    return other;
+  }
+
   State& require(const char* what, Where where) const {
     if (get() == nullptr) refuse_empty(what, where);
     return *get();

@@ -41,6 +41,18 @@ class Buffer {
     return from_host(stream, std::span<const T>{values.begin(), values.size()}, where);
   }
 
+  /// Page-locks memory of your own, which must outlive the buffer. Destroying it waits for the
+  /// context's queued work, and then unlocks the memory.
+  [[nodiscard]] static Buffer register_host(const Context& context, std::span<T> memory,
+                                            Where where = Where::current())
+    requires(M == Memory::pinned)
+  {
+    Buffer buffer;
+    buffer.state_ = detail::register_host(context, memory.data(), detail::element_size<T>(),
+                                          memory.size(), where);
+    return buffer;
+  }
+
   /// Moves to new memory of the same kind, and keeps as many elements as fit; any others are
   /// uninitialised. Pointers and views into the old memory dangle. It waits as destroying the
   /// buffer would, and for the stream unless the buffer is from that stream's pool. With no

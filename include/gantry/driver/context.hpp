@@ -50,6 +50,11 @@ class GANTRY_API Context {
   /// error.
   void enable_peer_access(const Context& peer, Where where = Where::current()) const;
 
+  /// How much unused memory the pool of `Buffer{stream, count}` holds on to; 256 MiB at first. The
+  /// rest goes back to the device at the next wait. A green context shares its primary context's
+  /// pool.
+  void set_pool_release_threshold(std::size_t bytes, Where where = Where::current()) const;
+
   friend bool operator==(const Context& a, const Context& b) noexcept {
     return a.state_.get() == b.state_.get();
   }

@@ -52,7 +52,10 @@ GANTRY_API Unique<const Region> allocate(const Context& context, Memory memory,
                                          std::size_t element_size, std::size_t count, Where where);
 GANTRY_API Unique<const Region> allocate_on(const Stream& stream, std::size_t element_size,
                                             std::size_t count, Where where);
-/// New memory of the same kind as `old`, which `allocate` or `allocate_on` gave, with as many of
+GANTRY_API Unique<const Region> register_host(const Context& context, void* memory,
+                                              std::size_t element_size, std::size_t count,
+                                              Where where);
+/// New memory of the same kind as `old`, which is a `Buffer`'s, with as many of
 /// its elements as fit. `old` may be destroyed on return.
 GANTRY_API Unique<const Region> reallocate(const Region& old, const Stream& stream,
                                            std::size_t count, Where where);

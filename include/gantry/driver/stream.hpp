@@ -26,6 +26,9 @@ struct StreamState : InContext<CUstream> {
 class Operation;
 class Recorder;
 
+GANTRY_API void add_callback(const Stream& stream, const Reference& object, void (*invoke)(void*),
+                             Where where);
+
 }  // namespace detail
 
 /// Any stream, not owned. Null is the legacy default stream of the context that it is used with.
@@ -104,6 +107,19 @@ class GANTRY_API Stream {
 
   /// Holds later work back until the event, of any context, has happened. The host does not wait.
   void wait(const Event& event, Where where = Where::current()) const;
+
+  /// Has a thread of the driver's call `callback()` once the work so far is done, unless that
+  /// faults. Later work waits for it. It must not throw, nor call Gantry or CUDA.
+  ///
+  /// It may own Gantry's objects, since it is not destroyed on that thread, but by the next
+  /// `synchronize` or `add_callback` after it has run. Under capture it runs at each launch of the
+  /// graph, and lasts as long as that.
+  template <class Callback>
+  void add_callback(Callback callback, Where where = Where::current()) const {
+    const auto invoke = [](void* object) { (*static_cast<Callback*>(object))(); };
+    const detail::Reference object(std::make_shared<Callback>(std::move(callback)));
+    detail::add_callback(*this, object, invoke, where);
+  }
 
  private:
   friend StreamRef;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include <gantry/abi/convert.hpp>
 #include <gantry/driver/stream.hpp>
@@ -12,6 +13,8 @@ struct BatchOptions {
   /// kernels reach memory only through their arguments and their module's variables, within the
   /// ranges of the buffers and views that they are given, and never write through a const pointer.
   bool concurrent = false;
+  /// What a profiler such as Nsight Systems calls each `submit`.
+  std::string name = "batch";
 };
 
 /// Takes launches, uploads, copies and fills in place of a stream, and queues them together. When
@@ -35,13 +38,13 @@ class GANTRY_API Batch {
   template <class = void>
   Batch(const Stream& stream, BatchOptions options, Where where = Where::current())
       : Batch(stream, where) {
-    configure(options);
+    configure(std::move(options));
   }
   template <class = void>
   Batch(const Context& context, StreamRef stream, BatchOptions options,
         Where where = Where::current())
       : Batch(context, stream, where) {
-    configure(options);
+    configure(std::move(options));
   }
 
   // For a concurrent batch: the next launch also uses this buffer or view. A bare pointer into it,
