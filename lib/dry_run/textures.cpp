@@ -72,17 +72,19 @@ CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format format
   });
 }
 
-/// The map holds only the address, and no rule is checked.
-CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType /*type*/, cuuint32_t /*rank*/,
-                                void* address, const cuuint64_t* /*sizes*/,
-                                const cuuint64_t* /*strides*/, const cuuint32_t* /*box*/,
-                                const cuuint32_t* /*element_strides*/,
+/// The map holds the address, the sizes and the strides. No rule is checked.
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType /*type*/, cuuint32_t rank,
+                                void* address, const cuuint64_t* sizes, const cuuint64_t* strides,
+                                const cuuint32_t* /*box*/, const cuuint32_t* /*element_strides*/,
                                 CUtensorMapInterleave /*interleave*/,
                                 CUtensorMapSwizzle /*swizzle*/,
                                 CUtensorMapL2promotion /*promotion*/,
                                 CUtensorMapFloatOOBfill /*fill*/) {
   return enter(__func__, [&] {
+    require(rank >= 1 && rank <= 5);
     *map = {};
+    std::copy_n(sizes, rank, &map->opaque[1]);
+    std::copy_n(strides, rank - 1, &map->opaque[6]);
     map->opaque[0] = reinterpret_cast<std::uintptr_t>(address);
   });
 }
