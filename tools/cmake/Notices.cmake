@@ -33,7 +33,7 @@ if(GANTRY_PROGRAM OR GANTRY_DEVELOP)
 endif()
 
 if(bundles_clang)
-  foreach(package libclang13 libllvm19 libxml2-16 libiconv icu libzlib)
+  foreach(package libclang13 libllvm19 libxml2-16 libiconv icu liblzma libzlib)
     gantry_notice(${package} ${GANTRY_CLANG_INCLUDE} ${package})
   endforeach()
 endif()
