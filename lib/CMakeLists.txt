@@ -7,41 +7,45 @@ endif()
 
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
-  error.cpp detail/format.cpp detail/handle.cpp detail/nvtx.cpp detail/path.cpp os/portable.cpp ${platform}
+  error.cpp
+  detail/format.cpp detail/handle.cpp detail/nvtx.cpp detail/path.cpp
+  os/portable.cpp ${platform}
   abi/layout.cpp abi/narrow_float.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
-  image/arch.cpp image/coff.cpp image/cubin.cpp image/elf.cpp image/extent.cpp
-  image/fatbin.cpp image/host_binary.cpp
-  image/image.cpp image/kernel_code.cpp image/linkage.cpp image/ptx.cpp
-  image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/source_notes.cpp
-  image/text.cpp
-  check/compare.cpp check/cxx_text.cpp check/image_index.cpp check/lookup.cpp
-  check/mangling_parse.cpp check/mangling_print.cpp check/name_rules.cpp check/names.cpp
-  check/numba.cpp check/number_types.cpp check/ptx_rules.cpp check/report.cpp
-  check/source_rules.cpp check/symbol_index.cpp check/type_names.cpp check/verify.cpp
-  driver/allocate.cpp driver/api.cpp driver/array.cpp driver/context.cpp driver/device.cpp
-  driver/event.cpp driver/failure.cpp driver/green.cpp driver/guards.cpp driver/launch_log.cpp
-  driver/operation.cpp driver/pool.cpp driver/pool_uses.cpp driver/recorder.cpp driver/resource.cpp
-  driver/rows.cpp driver/staging.cpp driver/stream.cpp driver/stream_claims.cpp
-  driver/synchronize.cpp driver/texture.cpp driver/transfer.cpp driver/upload_kernels.cpp
-  driver/callbacks.cpp driver/capture.cpp driver/foreign_tensor.cpp driver/tensor_map.cpp
-  driver/warning.cpp
+  image/arch.cpp image/coff.cpp image/cubin.cpp image/elf.cpp image/extent.cpp image/fatbin.cpp
+  image/host_binary.cpp image/image.cpp image/kernel_code.cpp image/linkage.cpp image/ptx.cpp
+  image/ptx_body.cpp image/ptx_declaration.cpp image/ptx_lexer.cpp image/source_notes.cpp image/text.cpp
+  check/compare.cpp check/cxx_text.cpp check/image_index.cpp check/lookup.cpp check/name_rules.cpp
+  check/number_types.cpp check/ptx_rules.cpp check/report.cpp check/source_rules.cpp check/type_names.cpp
+  check/verify.cpp
+  check/symbols/mangling_parse.cpp check/symbols/mangling_print.cpp check/symbols/names.cpp
+  check/symbols/numba.cpp check/symbols/symbol_index.cpp
+  driver/api.cpp driver/callbacks.cpp driver/capture.cpp driver/context.cpp driver/device.cpp driver/event.cpp
+  driver/failure.cpp driver/green.cpp driver/launch_log.cpp driver/operation.cpp driver/recorder.cpp
+  driver/resource.cpp driver/stream.cpp driver/stream_claims.cpp driver/synchronize.cpp driver/warning.cpp
+  driver/memory/allocate.cpp driver/memory/array.cpp driver/memory/foreign_tensor.cpp driver/memory/guards.cpp
+  driver/memory/pool.cpp driver/memory/pool_uses.cpp driver/memory/rows.cpp driver/memory/staging.cpp
+  driver/memory/tensor_map.cpp driver/memory/texture.cpp driver/memory/transfer.cpp
+  driver/memory/upload_kernels.cpp
   launch/adopt.cpp launch/checked.cpp launch/function.cpp launch/launch.cpp launch/loader.cpp
   launch/module.cpp launch/shape.cpp launch/triton.cpp launch/try_launch.cpp
-  batch/access.cpp batch/batch.cpp batch/graph.cpp batch/graph_cache.cpp batch/graphviz.cpp
-  batch/keep_alive.cpp batch/promise.cpp batch/schedule.cpp
-  jit/advice.cpp jit/build.cpp jit/cache.cpp jit/cache_entry.cpp jit/cached.cpp jit/compile.cpp
-  jit/dependencies.cpp jit/digest.cpp jit/evidence.cpp jit/exported.cpp jit/guess.cpp
-  jit/header_search.cpp jit/hosted.cpp jit/invocation.cpp jit/nvcc.cpp jit/nvcc_build.cpp jit/nvrtc.cpp
-  jit/nvrtc_build.cpp jit/precompiled.cpp jit/probe.cpp jit/request.cpp jit/scan.cpp
-  jit/number_headers.cpp jit/standard_headers.cpp jit/toolkit.cpp jit/unmarked.cpp
+  batch/access.cpp batch/access_check.cpp batch/batch.cpp batch/graph.cpp batch/graph_cache.cpp
+  batch/graphviz.cpp batch/keep_alive.cpp batch/schedule.cpp
+  jit/advice.cpp jit/build.cpp jit/compile.cpp jit/request.cpp jit/unmarked.cpp
+  jit/cache/cache.cpp jit/cache/cache_entry.cpp jit/cache/cached.cpp jit/cache/dependencies.cpp
+  jit/cache/digest.cpp jit/cache/exported.cpp
+  jit/compilers/invocation.cpp jit/compilers/nvcc.cpp jit/compilers/nvcc_build.cpp jit/compilers/nvrtc.cpp
+  jit/compilers/nvrtc_build.cpp jit/compilers/precompiled.cpp jit/compilers/toolkit.cpp
+  jit/evidence/candidate_names.cpp jit/evidence/evidence.cpp jit/evidence/probe.cpp
+  jit/headers/header_search.cpp jit/headers/hosted.cpp jit/headers/number_headers.cpp jit/headers/scan.cpp
+  jit/headers/standard_headers.cpp
   link/check.cpp link/link.cpp link/nvjitlink.cpp link/unit.cpp
   gl/gl.cpp gl/storage.cpp)
 
 add_library(gantry_dry_run SHARED
-  dry_run/captures.cpp dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp
-  dry_run/entry_points.cpp dry_run/functions.cpp dry_run/graphs.cpp dry_run/legacy.cpp
-  dry_run/memory.cpp dry_run/modules.cpp dry_run/nodes.cpp dry_run/partitions.cpp dry_run/pools.cpp
-  dry_run/queues.cpp dry_run/streams.cpp dry_run/textures.cpp dry_run/values.cpp dry_run/world.cpp)
+  dry_run/captures.cpp dry_run/contexts.cpp dry_run/control.cpp dry_run/devices.cpp dry_run/driver_state.cpp
+  dry_run/entry_points.cpp dry_run/functions.cpp dry_run/graphs.cpp dry_run/legacy.cpp dry_run/memory.cpp
+  dry_run/modules.cpp dry_run/nodes.cpp dry_run/partitions.cpp dry_run/pools.cpp dry_run/queues.cpp
+  dry_run/streams.cpp dry_run/textures.cpp dry_run/values.cpp)
 
 # On Windows no map can hide what an object exports, so the DLL cannot share its objects with the
 # libraries that carry a hidden copy.
@@ -108,7 +112,7 @@ configure_file(jit/device_ptr_header.hpp.in generated/jit/device_ptr_header.hpp 
 
 # The last places in which the two libraries that are loaded at run time are looked for.
 cmake_path(GET GANTRY_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
-set_property(SOURCE jit/toolkit.cpp PROPERTY COMPILE_DEFINITIONS GANTRY_CUDA_LIBDIR="${nvrtc_folder}")
+set_property(SOURCE jit/compilers/toolkit.cpp PROPERTY COMPILE_DEFINITIONS GANTRY_CUDA_LIBDIR="${nvrtc_folder}")
 set_property(SOURCE driver/api.cpp PROPERTY COMPILE_DEFINITIONS
   GANTRY_INSTALL_LIBDIR="$<IF:$<BOOL:${WIN32}>,${CMAKE_INSTALL_FULL_BINDIR},${CMAKE_INSTALL_FULL_LIBDIR}>")
 
@@ -151,10 +155,10 @@ function(gantry_seal target map)
 endfunction()
 
 # Shared, so that a program in C links no C++, and all its parts have one state for each function.
-add_library(gantry_ledger OBJECT legacy/ledger.cpp legacy/registry.cpp)
-set_target_properties(gantry_ledger PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(gantry_ledger PRIVATE gantry_internals)
-add_library(gantry_legacy SHARED legacy/legacy.cpp $<TARGET_OBJECTS:gantry_ledger>)
+add_library(gantry_legacy_state OBJECT legacy/launch_state.cpp legacy/registry.cpp)
+set_target_properties(gantry_legacy_state PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(gantry_legacy_state PRIVATE gantry_internals)
+add_library(gantry_legacy SHARED legacy/legacy.cpp $<TARGET_OBJECTS:gantry_legacy_state>)
 add_library(gantry::legacy ALIAS gantry_legacy)
 set_target_properties(gantry_legacy PROPERTIES EXPORT_NAME legacy)
 target_include_directories(gantry_legacy INTERFACE
@@ -163,6 +167,6 @@ target_include_directories(gantry_legacy SYSTEM INTERFACE $<BUILD_INTERFACE:${GA
 gantry_seal(gantry_legacy legacy/legacy.map)
 
 if(NOT WIN32)
-  add_library(gantry_run MODULE legacy/preload.cpp $<TARGET_OBJECTS:gantry_ledger>)
+  add_library(gantry_run MODULE legacy/preload.cpp $<TARGET_OBJECTS:gantry_legacy_state>)
   gantry_seal(gantry_run legacy/preload.map)
 endif()

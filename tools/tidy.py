@@ -33,7 +33,8 @@ def built_files(build: Path) -> Iterator[tuple[str, Path, list[str]]]:
         for file in files:
             if file.suffix == ".cpp" and build not in file.parents:
                 is_test = (ROOT / "tests") in file.parents
-                yield (target if is_test else f"{target}-{file.parent.name}"), file, flags
+                folder = file.parent.relative_to(ROOT).parts[:2][-1]
+                yield (target if is_test else f"{target}-{folder}"), file, flags
 
 
 def other_files(flags: list[str]) -> Iterator[tuple[str, Path, list[str]]]:
@@ -48,7 +49,7 @@ def other_files(flags: list[str]) -> Iterator[tuple[str, Path, list[str]]]:
     )
     library = [f"-isystem{path}" for path in re.findall(r"^ (/\S*/c\+\+\S*)$", search.stderr, re.M)]
     flags = [*flags, f"--target={MINGW}", *library]
-    for file in (*ROOT.glob("lib/os/windows*.cpp"), ROOT / "tools/gantry/linux_only.cpp"):
+    for file in (*ROOT.glob("lib/os/windows*.cpp"), ROOT / "tools/gantry/commands/linux_only.cpp"):
         yield "windows", file, flags
     for file in ROOT.glob("tests/windows/*.cpp"):
         yield "windows_tests", file, flags

@@ -15,8 +15,8 @@ Layout member_layout(const Type& type, Abi abi);
 bool is_native(Abi abi) { return abi == host_abi && pointer_size(abi) == 8; }
 
 Layout underivable(const Type& type, Abi abi, std::string_view reason) {
-  return {.obstacle = text("the layout of {} under {} cannot be derived: {}", spelling(type),
-                           spelling(abi), reason)};
+  return {.obstacle = str_format("the layout of {} under {} cannot be derived: {}", spelling(type),
+                                 spelling(abi), reason)};
 }
 
 /// What a struct's declaration says beyond its field types. None of it can be read directly: these
@@ -28,7 +28,7 @@ struct Attributes {
 };
 
 /// The weakest and the strongest attributes that explain the host's layout.
-std::optional<std::pair<Attributes, Attributes>> explain(const Type& record) {
+std::optional<std::pair<Attributes, Attributes>> infer_attributes(const Type& record) {
   std::size_t natural = 1;
   for (const Field& field : fields(record)) natural = std::max(natural, field.type->align);
   const bool raised = record.align > natural;
@@ -64,7 +64,7 @@ std::optional<std::pair<Attributes, Attributes>> explain(const Type& record) {
   return std::pair{weakest, strongest};
 }
 
-Layout arrange(std::vector<Layout> parts, const Attributes& attributes) {
+Layout lay_out_members(std::vector<Layout> parts, const Attributes& attributes) {
   Layout layout{.align = attributes.align, .parts = std::move(parts)};
   for (std::size_t i = 0; i < layout.parts.size(); ++i) {
     Layout& part = layout.parts[i];
@@ -97,10 +97,10 @@ Layout record_layout(const Type& record, Abi abi) {
   }
   if (is_native(abi)) return {.size = record.size, .align = record.align, .parts = parts};
 
-  const auto attributes = explain(record);
+  const auto attributes = infer_attributes(record);
   if (!attributes) return underivable(record, abi, "no packing or alignas explains its offsets");
-  Layout layout = arrange(parts, attributes->first);
-  const Layout other = arrange(parts, attributes->second);
+  Layout layout = lay_out_members(parts, attributes->first);
+  const Layout other = lay_out_members(parts, attributes->second);
   if (layout.align != other.align ||
       !std::ranges::equal(layout.parts, other.parts, {}, &Layout::offset, &Layout::offset)) {
     return underivable(record, abi,
@@ -151,7 +151,7 @@ std::optional<Leaf> leaf_at(const Type& type, const Layout& layout, std::size_t 
     const Layout& element = layout.parts.front();
     if (element.size == 1 && size > 1) return Leaf{&type, ""};
     leaf = leaf_at(*type.element, element, offset % element.size, size);
-    if (leaf) leaf->path.insert(0, text("[{}]", offset / element.size));
+    if (leaf) leaf->path.insert(0, str_format("[{}]", offset / element.size));
   } else if (type.kind == Kind::record) {
     for (std::size_t i = 0; i < type.field_count && !leaf; ++i) {
       const Layout& part = layout.parts[i];

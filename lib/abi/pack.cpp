@@ -30,8 +30,9 @@ std::optional<Overflow> encode_scalar(const Type& type, std::size_t size, const 
   const std::uint64_t widened =
       is_signed ? static_cast<std::uint64_t>(std::int64_t{static_cast<std::int32_t>(low)}) : low;
   if (size < type.size && widened != bits) {
-    if (type.kind == Kind::pointer) return Overflow{"", text("the address {:#x}", bits)};
-    return Overflow{"", is_signed ? text("{}", static_cast<std::int64_t>(bits)) : text("{}", bits)};
+    if (type.kind == Kind::pointer) return Overflow{"", str_format("the address {:#x}", bits)};
+    return Overflow{
+        "", is_signed ? str_format("{}", static_cast<std::int64_t>(bits)) : str_format("{}", bits)};
   }
   std::memcpy(to, &widened, size);
   return std::nullopt;
@@ -55,7 +56,7 @@ std::optional<Overflow> encode(const Type& type, const Layout& layout, const std
     const Layout& part = layout.parts.front();
     for (std::size_t i = 0; i < type.size / element.size; ++i) {
       if (auto overflow = encode(element, part, from + (i * element.size), to + (i * part.size))) {
-        overflow->path.insert(0, text("[{}]", i));
+        overflow->path.insert(0, str_format("[{}]", i));
         return overflow;
       }
     }
@@ -76,9 +77,10 @@ Type as_converted(Type parameter) {
 const PackedState& with_exact_offsets(const PackedState& state, Where where) {
   if (state.placement.exact) return state;
   throw ArgumentError(
-      text("pack: a parameter is aligned to more than {} bytes, so the offsets depend on the GPU "
-           "architecture; pack against an Image with a known one, or launch through a Function",
-           portable_alignment),
+      str_format(
+          "pack: a parameter is aligned to more than {} bytes, so the offsets depend on the GPU "
+          "architecture; pack against an Image with a known one, or launch through a Function",
+          portable_alignment),
       where);
 }
 
@@ -86,13 +88,13 @@ const PackedState& with_exact_offsets(const PackedState& state, Where where) {
 
 void refuse_value(Site site, const Type& parameter, long double value) {
   const std::string shown = parameter.kind == Kind::floating || parameter.kind == Kind::opaque
-                                ? text("{:g}", value)
-                                : text("{:.0f}", value);
+                                ? str_format("{:g}", value)
+                                : str_format("{:.0f}", value);
   const std::string what =
-      site.index == Site::no_index ? "the value" : text("argument {}", site.index);
-  throw ArgumentError(
-      text("{}: {} is {}, which does not fit in {}", *site.owner, what, shown, spelling(parameter)),
-      site.where);
+      site.index == Site::no_index ? "the value" : str_format("argument {}", site.index);
+  throw ArgumentError(str_format("{}: {} is {}, which does not fit in {}", *site.owner, what, shown,
+                                 spelling(parameter)),
+                      site.where);
 }
 
 PackedArguments pack_at(const Placement* placement, Abi abi, Signature signature,
@@ -102,13 +104,13 @@ PackedArguments pack_at(const Placement* placement, Abi abi, Signature signature
   for (const Type* type : signature) {
     const Layout& layout = layouts.emplace_back(layout_of(*type, abi));
     if (!layout.obstacle.empty()) {
-      throw ArgumentError(text("{}: argument {}: {}", kernel, extents.size(), layout.obstacle),
-                          where);
+      throw ArgumentError(
+          str_format("{}: argument {}: {}", kernel, extents.size(), layout.obstacle), where);
     }
     if (layout.align == 0 && placement == nullptr) {
       throw ArgumentError(
-          text("{}: argument {} is {}, whose alignment is unknown; pack against an Image", kernel,
-               extents.size(), spelling(*type)),
+          str_format("{}: argument {} is {}, whose alignment is unknown; pack against an Image",
+                     kernel, extents.size(), spelling(*type)),
           where);
     }
     extents.push_back({layout.size, layout.align});
@@ -118,7 +120,7 @@ PackedArguments pack_at(const Placement* placement, Abi abi, Signature signature
       abi, signature, placement != nullptr ? *placement : place_parameters(extents, 0), {}};
   if (state.placement.size > parameter_limit) {
     throw ArgumentError(
-        text("{}: {}", kernel, too_many_bytes(state.placement.size, parameter_limit)), where);
+        str_format("{}: {}", kernel, too_many_bytes(state.placement.size, parameter_limit)), where);
   }
   state.bytes.resize(state.placement.size);
   for (std::size_t i = 0; i < signature.size(); ++i) {
@@ -126,11 +128,13 @@ PackedArguments pack_at(const Placement* placement, Abi abi, Signature signature
         encode(as_converted(*signature[i]), layouts[i], static_cast<const std::byte*>(values[i]),
                state.bytes.data() + state.placement.offsets[i]);
     if (!overflow) continue;
-    const std::string field =
-        overflow->path.empty() ? "" : text(" ({}{})", spelling(*signature[i]), overflow->path);
-    throw ArgumentError(text("{}: argument {}{} is {}, which does not fit in the 32 bits of {}",
-                             kernel, i, field, overflow->value, spelling(abi)),
-                        where);
+    const std::string field = overflow->path.empty()
+                                  ? ""
+                                  : str_format(" ({}{})", spelling(*signature[i]), overflow->path);
+    throw ArgumentError(
+        str_format("{}: argument {}{} is {}, which does not fit in the 32 bits of {}", kernel, i,
+                   field, overflow->value, spelling(abi)),
+        where);
   }
   return Access::make<PackedArguments>(std::make_shared<const PackedState>(std::move(state)));
 }
@@ -151,8 +155,8 @@ std::size_t PackedArguments::size(detail::Where where) const {
 
 std::size_t PackedArguments::offset(std::size_t parameter, detail::Where where) const {
   if (parameter >= count()) {
-    throw ArgumentError(detail::text("pack: there is no parameter {} among {}", parameter, count()),
-                        where);
+    throw ArgumentError(
+        detail::str_format("pack: there is no parameter {} among {}", parameter, count()), where);
   }
   return detail::with_exact_offsets(*state_, where).placement.offsets[parameter];
 }

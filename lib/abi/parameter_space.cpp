@@ -30,8 +30,9 @@ Placement place_from(std::span<const Extent> parameters, std::size_t base) {
 }  // namespace
 
 std::string too_many_bytes(std::size_t total, std::size_t limit) {
-  return text("the parameters take {} bytes, and the limit is {}{}; put the large ones in a buffer",
-              total, limit, limit < parameter_limit ? " before PTX 8.1" : "");
+  return str_format(
+      "the parameters take {} bytes, and the limit is {}{}; put the large ones in a buffer", total,
+      limit, limit < parameter_limit ? " before PTX 8.1" : "");
 }
 
 Placement place_parameters(std::span<const Extent> parameters, int sm) {

@@ -114,7 +114,7 @@ Halves halves_of(const Type& type) {
   }
   auto [left, right] = halves_of(*type.element);
   if (type.kind == Kind::array)
-    return {left, text("[{}]{}", type.size / type.element->size, right)};
+    return {left, str_format("[{}]{}", type.size / type.element->size, right)};
   if (points_to_const(type)) left = left.ends_with('*') ? left + " const" : "const " + left;
   if (right.empty() || right.starts_with(')')) return {left + "*", right};
   return {left + (left.ends_with("(*") ? "(*" : " (*"), ")" + right};
@@ -135,7 +135,7 @@ std::string spelling(const Type& type) {
 
 std::string field_label(const Type& record, std::size_t index) {
   const std::string_view name = record.fields[index].name;
-  return name.empty() ? text("#{}", index) : std::string(name);
+  return name.empty() ? str_format("#{}", index) : std::string(name);
 }
 
 std::string_view spelling(Abi abi) {

@@ -147,17 +147,19 @@ std::string access_text(const MemoryAccess& access) {
   const char* verb = access.is_write ? "writes" : "reads";
   const char* anything = access.is_write ? "may write anything" : "may read anything";
   switch (access.cause) {
-    case Cause::argument: return text("{} argument {}", verb, access.argument);
+    case Cause::argument: return str_format("{} argument {}", verb, access.argument);
     case Cause::variable:
       return access.is_write ? "may write its module's variables" : "reads its module's constants";
-    case Cause::declared: return text("{} what was declared", verb);
+    case Cause::declared: return str_format("{} what was declared", verb);
     case Cause::transfer: return access.is_write ? "writes its destination" : "reads its source";
     case Cause::bare_pointer:
-      return text("{} through a bare pointer in argument {}", anything, access.argument);
+      return str_format("{} through a bare pointer in argument {}", anything, access.argument);
     case Cause::texture:
-      return text("{} through the texture or surface in argument {}", anything, access.argument);
-    case Cause::blob: return text("{} through the opaque argument {}", anything, access.argument);
-    default: return text("{}, since it is adopted", anything);
+      return str_format("{} through the texture or surface in argument {}", anything,
+                        access.argument);
+    case Cause::blob:
+      return str_format("{} through the opaque argument {}", anything, access.argument);
+    default: return str_format("{}, since it is adopted", anything);
   }
 }
 

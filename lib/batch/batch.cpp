@@ -3,9 +3,9 @@
 #include <gantry/driver/region.hpp>
 #include <gantry/launch/batch.hpp>
 
+#include "batch/access_check.hpp"
 #include "batch/batch_state.hpp"
 #include "batch/graphviz.hpp"
-#include "batch/promise.hpp"
 #include "detail/nvtx.hpp"
 #include "launch/shape.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 /// Beyond this, a graph's memory and its time to build outweigh what it saves.
 constexpr std::size_t most_nodes = 8192;
 
-std::uint64_t mixed(std::uint64_t digest, const Step::Form& form) {
+std::uint64_t hash_combine(std::uint64_t digest, const Step::Form& form) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
   const std::uint64_t rest =
       static_cast<std::uint64_t>(form.kind) + (form.cooperative ? 8 : 0) +
@@ -73,7 +73,7 @@ void BatchState::record(const Step::Form& form, const Step::Values& values, Wher
   Step& step = add_step(where);
   step.form = form;
   step.values = values;
-  recording_.digest = mixed(recording_.digest, form);
+  recording_.digest = hash_combine(recording_.digest, form);
 }
 
 void BatchState::record_launch(const FunctionState& function, Signature signature,
@@ -110,18 +110,18 @@ void BatchState::record_launch(const FunctionState& function, Signature signatur
   if (function.may_use_references) recording_.suits_graph = false;
   step.arguments = start;
   recording_.argument_bytes = end;
-  recording_.digest = mixed(recording_.digest, step.form);
+  recording_.digest = hash_combine(recording_.digest, step.form);
 }
 
-void BatchState::settle_and_record(const FunctionState& function, Signature signature,
-                                   const LaunchConfig& config, const void** arguments,
-                                   Where where) {
+void BatchState::resolve_and_record(const FunctionState& function, Signature signature,
+                                    const LaunchConfig& config, const void** arguments,
+                                    Where where) {
   require_context(function.context, function.name, where);
   const bool needs_no_more = config.cluster == Dim3{0U, 0U, 0U} && !config.cooperative &&
                              (!config.programmatic || function.may_overlap());
-  if (needs_no_more && is_usual(function, config.grid, config.block, config.shared_bytes))
+  if (needs_no_more && is_common_shape(function, config.grid, config.block, config.shared_bytes))
     return record_launch(function, signature, config, arguments, where);
-  if (LaunchConfig settled = config; settle_shape(function, target_, settled, where))
+  if (LaunchConfig settled = config; resolve_shape(function, target_, settled, where))
     record_launch(function, signature, settled, arguments, where);
 }
 
@@ -146,14 +146,14 @@ void BatchState::with_accesses(Find find, Record record) {
 void BatchState::launch(const FunctionState& function, Signature signature,
                         const LaunchConfig& config, const void** arguments,
                         const std::size_t* extents, Where where) {
-  if (!is_concurrent) return settle_and_record(function, signature, config, arguments, where);
+  if (!is_concurrent) return resolve_and_record(function, signature, config, arguments, where);
   with_accesses(
       [&](std::uint32_t step) {
         add_accesses(function, {signature, arguments, extents, declared_}, step,
                      recording_.accesses, where);
         declared_.clear();
       },
-      [&] { settle_and_record(function, signature, config, arguments, where); });
+      [&] { resolve_and_record(function, signature, config, arguments, where); });
 }
 
 void BatchState::declare(std::uint64_t address, std::size_t size, bool is_write) {

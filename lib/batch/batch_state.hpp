@@ -50,8 +50,8 @@ class BatchState final : BatchOwners, public Recorder {
 
   void record_launch(const FunctionState& function, Signature signature, const LaunchConfig& config,
                      const void** arguments, Where where);
-  void settle_and_record(const FunctionState& function, Signature signature,
-                         const LaunchConfig& config, const void** arguments, Where where);
+  void resolve_and_record(const FunctionState& function, Signature signature,
+                          const LaunchConfig& config, const void** arguments, Where where);
   /// `record` adds a step, or else the accesses that `find` has added are taken back.
   template <class Find, class Record>
   void with_accesses(Find find, Record record);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "driver/pointer.hpp"
+#include "driver/memory/pointer.hpp"
 #include "launch/shape.hpp"
 
 namespace gantry::detail {
@@ -125,8 +125,8 @@ CUDA_MEMSET_NODE_PARAMS fill_node(const Step& step) {
 Graph::~Graph() {
   // The driver frees one that is running when it has finished.
   release_in(context_, [&](const Api& api) {
-    if (executable_ != nullptr) api.cuGraphExecDestroy.insist(executable_);
-    if (graph_ != nullptr) api.cuGraphDestroy.insist(graph_);
+    if (executable_ != nullptr) api.cuGraphExecDestroy.retry_cleanup(executable_);
+    if (graph_ != nullptr) api.cuGraphDestroy.retry_cleanup(graph_);
   });
 }
 

@@ -4,8 +4,8 @@
 
 namespace gantry::detail {
 
-bool GraphCache::has_come_often(std::uint64_t digest) {
-  auto* seen = std::ranges::find(sightings_, digest, &Sighting::digest);
+bool GraphCache::is_frequent(std::uint64_t digest) {
+  auto* seen = std::ranges::find(sightings_, digest, &ShapeCount::digest);
   if (seen == sightings_.end()) {
     seen = &sightings_[next_sighting_++ % sightings_.size()];
     *seen = {digest};
@@ -29,7 +29,7 @@ Graph* GraphCache::find(const ContextState& context, const Recording& recording)
     return &found->graph;
   }
   if (found != graphs_.end()) drop(found);
-  if (!has_come_often(recording.digest)) return nullptr;
+  if (!is_frequent(recording.digest)) return nullptr;
   if (graphs_.size() == most_graphs) drop(std::prev(graphs_.end()));
   return &graphs_.emplace_front(context).graph;
 }

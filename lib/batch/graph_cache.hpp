@@ -30,16 +30,16 @@ class GraphCache {
     std::uint64_t uses = 0;
   };
 
-  struct Sighting {
+  struct ShapeCount {
     std::uint64_t digest = 0;
     unsigned count = 0;
   };
 
-  bool has_come_often(std::uint64_t digest);
+  bool is_frequent(std::uint64_t digest);
   void drop(std::list<Entry>::iterator entry);
 
   std::list<Entry> graphs_;  ///< the last used first
-  std::array<Sighting, 2 * most_graphs> sightings_{};
+  std::array<ShapeCount, 2 * most_graphs> sightings_{};
   std::size_t next_sighting_ = 0;
   unsigned patience_ = least_patience;
 };

@@ -30,10 +30,11 @@ std::string reason_for(const Edge& edge, const Recording& recording) {
   for (const MemoryAccess& later : recording.accesses_of(edge.to)) {
     for (const MemoryAccess& earlier : recording.accesses_of(edge.from)) {
       if (later.conflicts_with(earlier))
-        return text("{} {}; {} {}", edge.from, access_text(earlier), edge.to, access_text(later));
+        return str_format("{} {}; {} {}", edge.from, access_text(earlier), edge.to,
+                          access_text(later));
     }
   }
-  return text("keeps the graph at most {} wide", Scheduler::lanes);
+  return str_format("keeps the graph at most {} wide", Scheduler::lanes);
 }
 
 }  // namespace
@@ -42,9 +43,10 @@ std::string graphviz_of(const Recording& recording, bool is_concurrent) {
   std::string lines = "digraph batch {\n";
   const std::vector<Step>& steps = recording.steps;
   for (std::size_t i = 0; i < steps.size(); ++i)
-    lines += text("  {0} [label=\"{0}: {1}\"];\n", i, escaped_for_graphviz(label_of(steps[i])));
+    lines +=
+        str_format("  {0} [label=\"{0}: {1}\"];\n", i, escaped_for_graphviz(label_of(steps[i])));
   const auto add_edge = [&](std::size_t from, std::size_t to, std::string_view reason) {
-    lines += text("  {} -> {} [label=\"{}\"];\n", from, to, reason);
+    lines += str_format("  {} -> {} [label=\"{}\"];\n", from, to, reason);
   };
   if (is_concurrent) {
     Scheduler scheduler;

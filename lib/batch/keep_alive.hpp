@@ -19,11 +19,11 @@ namespace gantry::detail {
 class KeepAlive final : ResourceKeeper {
  public:
   KeepAlive(const Recorder& batch, Recording& recording) : batch_(batch), recording_(recording) {
-    enrol(*this);
+    add_keeper(*this);
   }
   KeepAlive(const KeepAlive&) = delete;
   KeepAlive& operator=(const KeepAlive&) = delete;
-  ~KeepAlive() { withdraw(*this); }
+  ~KeepAlive() { remove_keeper(*this); }
 
   /// The recording may be added to only while this is held.
   [[nodiscard]] std::unique_lock<std::mutex> lock_for_recording() {

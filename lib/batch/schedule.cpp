@@ -125,12 +125,12 @@ const Scheduler::Schedule& Scheduler::schedule(std::span<const MemoryAccess> acc
   std::uint64_t digest = 0;
   for (const MemoryAccess& access : accesses)
     digest = std::rotl(digest, 7) + access.begin + (3 * access.end);
-  for (const Remembered& known : remembered_) {
+  for (const CachedSchedule& known : remembered_) {
     if (known.digest == digest && known.steps == steps &&
         std::ranges::equal(known.accesses, accesses))
       return known.schedule;
   }
-  Remembered& fresh = remembered_[next_to_forget_++ % remembered_.size()];
+  CachedSchedule& fresh = remembered_[next_to_forget_++ % remembered_.size()];
   fresh.steps = 0;  // until it is whole
   compute(accesses, steps, fresh.schedule);
   fresh.accesses.assign(accesses.begin(), accesses.end());

@@ -56,7 +56,7 @@ class Scheduler {
   };
 
   /// Loops come back to the same buffers, so the last few schedules are kept.
-  struct Remembered {
+  struct CachedSchedule {
     std::vector<MemoryAccess> accesses;
     std::size_t steps = 0;
     std::uint64_t digest = 0;
@@ -66,7 +66,7 @@ class Scheduler {
   void compute(std::span<const MemoryAccess> accesses, std::size_t steps, Schedule& schedule);
   std::size_t place(std::uint32_t step, Clock needed, Schedule& schedule);
 
-  std::array<Remembered, 8> remembered_;
+  std::array<CachedSchedule, 8> remembered_;
   std::size_t next_to_forget_ = 0;
   std::vector<std::uint64_t> addresses_;
   LatestUse reads_;

@@ -4,10 +4,10 @@
 
 #include "abi/declaration.hpp"
 #include "abi/spelling.hpp"
-#include "check/names.hpp"
 #include "check/number_types.hpp"
 #include "check/report.hpp"
 #include "check/rules.hpp"
+#include "check/symbols/names.hpp"
 #include "detail/format.hpp"
 
 namespace gantry::detail {
@@ -23,9 +23,9 @@ std::vector<std::size_t> parameters_with_bytes(const KernelInfo& kernel) {
 
 std::string declaration_text(const ParameterInfo& declared) {
   if (declared.elements != 0) {
-    return text(".align {} {}[{}]", declared.align, declared.type, declared.elements);
+    return str_format(".align {} {}[{}]", declared.align, declared.type, declared.elements);
   }
-  return text("{}{}", declared.type, declared.kind == DeclaredKind::pointer ? " .ptr" : "");
+  return str_format("{}{}", declared.type, declared.kind == DeclaredKind::pointer ? " .ptr" : "");
 }
 
 const Type& final_pointee(const Type& type) {
@@ -64,7 +64,7 @@ class Comparison {
                           : report_.findings.empty() ? "matches"
                                                      : "may not match";
     report_.headline =
-        text("{}: the host signature {} {}", source_.name, verdict, evidence_.origin);
+        str_format("{}: the host signature {} {}", source_.name, verdict, evidence_.origin);
     return make_report(std::move(report_));
   }
 
@@ -98,7 +98,8 @@ class Comparison {
   [[nodiscard]] std::string host_cell(std::size_t i) const {
     if (i >= host_.size()) return "";
     const bool sized = layouts_[i].obstacle.empty() && (is_compound(*host_[i]) || sizes_differ(i));
-    return spelling(*host_[i]) + (sized ? text(" ({})", counted(layouts_[i].size, "byte")) : "");
+    return spelling(*host_[i]) +
+           (sized ? str_format(" ({})", counted(layouts_[i].size, "byte")) : "");
   }
 
   [[nodiscard]] std::string kernel_cell(std::size_t i) const {
@@ -107,7 +108,8 @@ class Comparison {
     std::vector<std::string> parts;
     if (const Type* device = described(i)) {
       const bool sized = is_compound(*device) || sizes_differ(i);
-      return spelling(*device) + (sized ? text(" ({})", counted(kernel_size(i), "byte")) : "");
+      return spelling(*device) +
+             (sized ? str_format(" ({})", counted(kernel_size(i), "byte")) : "");
     }
     if (!spelled_.empty()) parts.push_back(spelled_[i].spelling);
     if (ptx != nullptr) parts.push_back(declaration_text(*ptx));
@@ -124,12 +126,12 @@ class Comparison {
   void compare_wholes() {
     const int bits = static_cast<int>(pointer_size(abi_) * 8);
     if (evidence_.address_size.value_or(bits) != bits) {
-      refuse(text("the code is {}-bit, and the {} ABI is {}-bit",
-                  evidence_.address_size.value_or(0), spelling(abi_), bits));
+      refuse(str_format("the code is {}-bit, and the {} ABI is {}-bit",
+                        evidence_.address_size.value_or(0), spelling(abi_), bits));
     }
     if (host_.size() != slots_.size()) {
-      refuse(text("the host declares {}, and the kernel takes {}",
-                  counted(host_.size(), "parameter"), slots_.size()));
+      refuse(str_format("the host declares {}, and the kernel takes {}",
+                        counted(host_.size(), "parameter"), slots_.size()));
       hint_at_scratch_pointers();
     }
     std::vector<Extent> extents;
@@ -162,50 +164,51 @@ class Comparison {
     const bool host_width = is_integer(host) && host.width == Width::fixed && abi_ != host_abi &&
                             spelling(host).ends_with("long") &&
                             (host_abi == Abi::llp64 || !spelling(host).ends_with("long long"));
-    return text("is {} on the host and {} on the device{}", counted(layouts_[i].size, "byte"),
-                kernel_size(i),
-                host_width ? "; gantry::DeviceSize and gantry::DeviceLong follow the ABI" : "");
+    return str_format(
+        "is {} on the host and {} on the device{}", counted(layouts_[i].size, "byte"),
+        kernel_size(i),
+        host_width ? "; gantry::DeviceSize and gantry::DeviceLong follow the ABI" : "");
   }
 
-  std::optional<Objection> object_to_source(std::size_t i, const Type& device) {
+  std::optional<TypeMismatch> check_against_source(std::size_t i, const Type& device) {
     const Type& host = *host_[i];
-    const auto [objection, proved, arguments_proved] = compare_with_source(host, device, abi_);
-    if (objection && objection->severity == Severity::error) return objection;
+    const auto [mismatch, proved, arguments_proved] = compare_with_source(host, device, abi_);
+    if (mismatch && mismatch->severity == Severity::error) return mismatch;
     if (!proved && !spelled_.empty()) {
       // The mangled name may have what the description lacks, as NVRTC 12.0 names no class.
-      auto by_name = compare_with_name(host, spelled_[i], source_.name, abi_).objection;
+      auto by_name = compare_with_name(host, spelled_[i], source_.name, abi_).mismatch;
       if (by_name && by_name->severity == Severity::error) return by_name;
     }
-    if (!arguments_proved) arguments_.push_back(text("{}", i));
+    if (!arguments_proved) arguments_.push_back(str_format("{}", i));
     if (is_integer(final_pointee(host)) && is_integer(final_pointee(device)) &&
         final_pointee(device).is_wildcard)
-      signs_.push_back(text("{}", i));
+      signs_.push_back(str_format("{}", i));
     if (!proved) {
       const bool is_pointee = is_unknown(final_pointee(device));
-      (host.is_wildcard ? kinds_ : is_pointee ? pointees_ : fields_).push_back(text("{}", i));
+      (host.is_wildcard ? kinds_ : is_pointee ? pointees_ : fields_).push_back(str_format("{}", i));
     }
     // DWARF has no alignments, but PTX does.
     const std::size_t align =
         device.align == 0 && declared(i) != nullptr ? declared(i)->align : device.align;
-    return objection ? objection : object_to_alignment(host, layouts_[i], align);
+    return mismatch ? mismatch : check_alignment(host, layouts_[i], align);
   }
 
-  /// The gravest objection; among equals, the one that says most.
-  [[nodiscard]] std::optional<Objection> object_to(std::size_t i) {
+  /// The most severe mismatch; among equals, the one that says most.
+  [[nodiscard]] std::optional<TypeMismatch> find_mismatch(std::size_t i) {
     const Type& host = *host_[i];
     if (!layouts_[i].obstacle.empty()) {
-      return Objection{Severity::error, "cannot be passed: " + layouts_[i].obstacle};
+      return TypeMismatch{Severity::error, "cannot be passed: " + layouts_[i].obstacle};
     }
-    if (sizes_differ(i)) return Objection{Severity::error, size_reason(i)};
-    if (const Type* device = described(i)) return object_to_source(i, *device);
-    std::optional<Objection> gravest;
-    const auto consider = [&](std::optional<Objection> next) {
+    if (sizes_differ(i)) return TypeMismatch{Severity::error, size_reason(i)};
+    if (const Type* device = described(i)) return check_against_source(i, *device);
+    std::optional<TypeMismatch> gravest;
+    const auto consider = [&](std::optional<TypeMismatch> next) {
       if (next && (!gravest || next->severity > gravest->severity)) gravest = std::move(next);
     };
     if (!spelled_.empty()) {
-      const auto [objection, proved] = compare_with_name(host, spelled_[i], source_.name, abi_);
-      if (!proved) arguments_.push_back(text("{}", i));
-      consider(objection);
+      const auto [mismatch, proved] = compare_with_name(host, spelled_[i], source_.name, abi_);
+      if (!proved) arguments_.push_back(str_format("{}", i));
+      consider(mismatch);
     }
     // Numba declares a half as the integer that holds it, and nvcc as a struct.
     const bool is_named_float =
@@ -214,12 +217,12 @@ class Comparison {
     const bool is_named_pointer =
         !spelled_.empty() && !spelled_[i].pointers.empty() && host.kind == Kind::pointer;
     if (declared(i) != nullptr && !is_named_float && !is_named_pointer)
-      consider(object_to_declaration(host, layouts_[i], *declared(i)));
+      consider(check_declaration(host, layouts_[i], *declared(i)));
     // A name that vouches for a scalar outweighs whatever the body does with it.
     const bool vouched = !spelled_.empty() && spelled_[i].is_known && !is_compound(host);
     for (const ParameterUse& use : uses_) {
       if (gravest || vouched) break;
-      if (use.parameter == slots_[i]) consider(object_to_use(host, layouts_[i], use, abi_));
+      if (use.parameter == slots_[i]) consider(check_use(host, layouts_[i], use, abi_));
     }
     return gravest;
   }
@@ -227,30 +230,30 @@ class Comparison {
   /// "parameter 2", or "parameter 2 (count)".
   [[nodiscard]] std::string label(std::size_t i) const {
     const std::string_view name = evidence_.names.empty() ? "" : evidence_.names[slots_[i]];
-    return name.empty() ? text("parameter {}", i) : text("parameter {} ({})", i, name);
+    return name.empty() ? str_format("parameter {}", i) : str_format("parameter {} ({})", i, name);
   }
 
   void compare_parameter(std::size_t i) {
-    const auto objection = object_to(i);
-    if (objection) {
+    const auto mismatch = find_mismatch(i);
+    if (mismatch) {
       report_.findings.push_back(
-          {objection->severity, i, text("{} {}", label(i), objection->reason)});
-      if (objection->severity == Severity::error) return;
+          {mismatch->severity, i, str_format("{} {}", label(i), mismatch->reason)});
+      if (mismatch->severity == Severity::error) return;
     }
     if (described(i) != nullptr) return;
     const Type& host = *host_[i];
     const bool named = !spelled_.empty() && (spelled_[i].is_known || spelled_[i].is_wrapped);
     const bool typed = declared(i) != nullptr && declared(i)->kind != DeclaredKind::unknown;
     const Type& pointee = final_pointee(host);
-    if (named && !objection && is_library_class(canonical(spelling(pointee)))) return;
+    if (named && !mismatch && is_library_class(canonical(spelling(pointee)))) return;
     if ((is_compound(host) && !host.is_wildcard) || (named && pointee.field_count > 1)) {
-      fields_.push_back(text("{}", i));
+      fields_.push_back(str_format("{}", i));
     } else if (host.is_wildcard || (!named && !typed)) {
-      kinds_.push_back(text("{}", i));
+      kinds_.push_back(str_format("{}", i));
     } else if (host.kind == Kind::pointer) {
-      if (!named && host.element->kind != Kind::nothing) pointees_.push_back(text("{}", i));
+      if (!named && host.element->kind != Kind::nothing) pointees_.push_back(str_format("{}", i));
     } else if (!named && is_integer(host)) {
-      signs_.push_back(text("{}", i));
+      signs_.push_back(str_format("{}", i));
     }
   }
 
@@ -258,7 +261,8 @@ class Comparison {
     std::vector<std::string> gaps;
     const auto add = [&](std::string_view what, const std::vector<std::string>& indices) {
       if (indices.empty()) return;
-      gaps.push_back(text("the {}{} of {}", what, indices.size() > 1 ? "s" : "", listed(indices)));
+      gaps.push_back(
+          str_format("the {}{} of {}", what, indices.size() > 1 ? "s" : "", listed(indices)));
     };
     add("type", kinds_);
     add("pointee type", pointees_);
@@ -268,15 +272,15 @@ class Comparison {
     if (source_.is_unreadable && evidence_.source == nullptr)
       report_.notes.emplace_back("the mangled name could not be read, so it proves nothing");
     if (gaps.empty()) return;
-    report_.notes.push_back(text("not provable from {}: {}", sources(), join(gaps, ", ")));
+    report_.notes.push_back(str_format("not provable from {}: {}", sources(), join(gaps, ", ")));
   }
 
   [[nodiscard]] std::string sources() const {
     if (evidence_.source != nullptr)
       return fields_.empty() ? "the source"
                              : "the source, since fields could not be matched by name";
-    return text("{}{}", evidence_.ptx != nullptr ? "PTX" : "sizes",
-                spelled_.empty() ? "" : " and the mangled name");
+    return str_format("{}{}", evidence_.ptx != nullptr ? "PTX" : "sizes",
+                      spelled_.empty() ? "" : " and the mangled name");
   }
 
   Signature host_;

@@ -2,7 +2,7 @@
 
 namespace gantry::detail {
 
-Symbols::Symbols(const ImageState& image, Entries entries, Sort sort, Where where)
+Symbols::Symbols(const ImageState& image, Entries entries, SymbolKind sort, Where where)
     : sort_(sort),
       // Gantry writes one fatbin, whose entries all know the same instantiations.
       source_(entries.empty() || image.payloads().back().fatbin != 0
@@ -12,7 +12,7 @@ Symbols::Symbols(const ImageState& image, Entries entries, Sort sort, Where wher
   for (const std::size_t entry : entries) {
     const ImageState::Names& names = image.names(entry, where);
     std::size_t index = 0;
-    for (const std::string& name : sort == Sort::kernels ? names.kernels : names.variables) {
+    for (const std::string& name : sort == SymbolKind::kernels ? names.kernels : names.variables) {
       all.emplace_back(name);
       places_.push_back({entry, index++});
     }
@@ -28,15 +28,15 @@ std::vector<Symbols::Place> Symbols::find(std::string_view name) const {
 }
 
 std::vector<std::string> Symbols::suggest(std::string_view name) const {
-  return index_->suggest(name, sort_ == Sort::kernels ? "kernel" : "variable");
+  return index_->suggest(name, sort_ == SymbolKind::kernels ? "kernel" : "variable");
 }
 
 ImageIndex& ImageIndex::of(const ImageState& image) {
   return image.index([] { return std::make_shared<ImageIndex>(); });
 }
 
-const Symbols& ImageIndex::symbols(const ImageState& image, Entries entries, Symbols::Sort sort,
-                                   Where where) {
+const Symbols& ImageIndex::symbols(const ImageState& image, Entries entries,
+                                   Symbols::SymbolKind sort, Where where) {
   ImageIndex& index = of(image);
   const std::scoped_lock lock{index.mutex_};
   return index.symbols_

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "check/symbol_index.hpp"
+#include "check/symbols/symbol_index.hpp"
 #include "image/image_state.hpp"
 
 namespace gantry::detail {
@@ -20,14 +20,14 @@ using Entries = std::span<const std::size_t>;
 /// The kernels or the variables of some entries, as one list.
 class Symbols {
  public:
-  enum class Sort : std::uint8_t { kernels, variables };
+  enum class SymbolKind : std::uint8_t { kernels, variables };
 
   struct Place {
     std::size_t entry;
     std::size_t index;
   };
 
-  Symbols(const ImageState& image, Entries entries, Sort sort, Where where);
+  Symbols(const ImageState& image, Entries entries, SymbolKind sort, Where where);
 
   [[nodiscard]] std::vector<Place> find(std::string_view name) const;
 
@@ -35,7 +35,7 @@ class Symbols {
   [[nodiscard]] std::vector<std::string> suggest(std::string_view name) const;
 
  private:
-  Sort sort_;
+  SymbolKind sort_;
   const SourceNotes* source_;
   std::vector<Place> places_;
   std::unique_ptr<const SymbolIndex> index_;
@@ -44,7 +44,7 @@ class Symbols {
 /// An image's names, indexed at first use and kept as long as the image. Threads may share it.
 class ImageIndex {
  public:
-  static const Symbols& symbols(const ImageState& image, Entries entries, Symbols::Sort sort,
+  static const Symbols& symbols(const ImageState& image, Entries entries, Symbols::SymbolKind sort,
                                 Where where);
 
   /// An entry's kernel with exactly this symbol; null if it has none.
@@ -55,7 +55,7 @@ class ImageIndex {
   static ImageIndex& of(const ImageState& image);
 
   std::mutex mutex_;
-  std::map<std::pair<Symbols::Sort, std::vector<std::size_t>>, Symbols> symbols_;
+  std::map<std::pair<Symbols::SymbolKind, std::vector<std::size_t>>, Symbols> symbols_;
   std::map<std::size_t, std::unordered_map<std::string_view, const KernelInfo*>> kernels_;
 };
 

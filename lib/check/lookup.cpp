@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "abi/spelling.hpp"
-#include "check/names.hpp"
 #include "check/report.hpp"
 #include "check/rules.hpp"
+#include "check/symbols/names.hpp"
 #include "detail/format.hpp"
 #include "image/readers.hpp"
 
@@ -51,11 +51,11 @@ std::size_t exact_spellings(Signature host, const Evidence& candidate) {
 }
 
 /// A class name that differs is only a warning, but no ground for choosing one kernel of several.
-bool doubted_by_name(Signature host, Abi abi, const Evidence& candidate) {
+bool has_name_warning(Signature host, Abi abi, const Evidence& candidate) {
   const SourceName source = source_name(candidate.kernel->name);
   const auto& spelled = source.parameters;
   for (std::size_t i = 0; spelled && i < std::min(host.size(), spelled->size()); ++i) {
-    if (compare_with_name(*host[i], (*spelled)[i], source.name, abi).objection) return true;
+    if (compare_with_name(*host[i], (*spelled)[i], source.name, abi).mismatch) return true;
   }
   return false;
 }
@@ -74,7 +74,7 @@ std::vector<std::string> list_declarations(std::string heading,
   std::ranges::sort(lines);
   if (lines.size() > most) {
     lines.resize(most);
-    lines.push_back(text("  and {} more", candidates.size() - most));
+    lines.push_back(str_format("  and {} more", candidates.size() - most));
   }
   lines.insert(lines.begin(), std::move(heading));
   return lines;
@@ -82,14 +82,14 @@ std::vector<std::string> list_declarations(std::string heading,
 
 /// A name does not tell the parameters of an `extern "C"` kernel, so a signature that fits both it
 /// and an overload of it may mean either.
-Report with_rival(const Report& report, const Evidence& rival) {
+Report with_ambiguity_warning(const Report& report, const Evidence& rival) {
   ReportState state = *Access::state(report);
   const SourceName other = source_name(rival.kernel->name);
   state.findings.push_back(
       {.severity = Severity::warning,
-       .message =
-           text("the signature also fits {}{}; to choose, write the parameters after the name",
-                other.parameters ? "" : "the extern \"C\" ", other.declaration())});
+       .message = str_format(
+           "the signature also fits {}{}; to choose, write the parameters after the name",
+           other.parameters ? "" : "the extern \"C\" ", other.declaration())});
   return make_report(std::move(state));
 }
 
@@ -108,32 +108,32 @@ const Type& element_of(const Type& type) {
 }
 
 /// Why `host` cannot stand for the variable; empty if it can.
-std::string object_to_variable(const VariableInfo& variable, const Type& host,
-                               const SourceNotes* source) {
+std::string check_variable(const VariableInfo& variable, const Type& host,
+                           const SourceNotes* source) {
   const bool any_length = host.kind == Kind::array && host.size == 0;
   if (any_length && variable.size % host.element->size != 0) {
-    return text("is {} on the device, which is no whole number of {}",
-                counted(variable.size, "byte"), spelling(*host.element));
+    return str_format("is {} on the device, which is no whole number of {}",
+                      counted(variable.size, "byte"), spelling(*host.element));
   }
   if (!any_length && variable.size != host.size) {
-    return text("is {} on the host ({}) and {} on the device", counted(host.size, "byte"),
-                spelling(host), variable.size);
+    return str_format("is {} on the host ({}) and {} on the device", counted(host.size, "byte"),
+                      spelling(host), variable.size);
   }
   const Type* element = &element_of(host);
   if (const Type* declared = source != nullptr ? source->type_of(variable) : nullptr) {
     // To the host, an array of any rank is a flat run of its elements.
     const Type run{.kind = Kind::array, .size = variable.size, .element = element};
     const bool alike = element->size == element_of(*declared).size;
-    const auto objection =
+    const auto mismatch =
         (alike ? compare_with_source(*element, element_of(*declared), host_abi)
                : compare_with_source(host.kind == Kind::array ? run : host, *declared, host_abi))
-            .objection;
-    return objection && objection->severity == Severity::error ? objection->reason : "";
+            .mismatch;
+    return mismatch && mismatch->severity == Severity::error ? mismatch->reason : "";
   }
   // Compilers declare most arrays as bytes, and those with addresses in them as integers.
   const bool is_bytes = variable.type == ".u8" || variable.type == ".s8";
-  const auto objection = object_to_kind(*element, variable.kind, variable.type);
-  return objection && !is_bytes ? objection->reason : "";
+  const auto mismatch = check_kind(*element, variable.kind, variable.type);
+  return mismatch && !is_bytes ? mismatch->reason : "";
 }
 
 std::string place_of(const ImageState& image, Entries entries) {
@@ -146,7 +146,7 @@ std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std:
                                   Where where) {
   std::vector<Evidence> found;
   for (const auto [entry, index] :
-       ImageIndex::symbols(image, entries, Symbols::Sort::kernels, where).find(name)) {
+       ImageIndex::symbols(image, entries, Symbols::SymbolKind::kernels, where).find(name)) {
     const ImageEntry& contents = image.entry(entry, where);
     const KernelInfo& kernel = contents.kernels[index];
     const SourceNotes* notes = image.source(entry, where);
@@ -168,14 +168,14 @@ std::vector<Evidence> find_builds(const ImageState& image, Entries entries, std:
 std::vector<Evidence> distinct_kernels(const ImageState& image, std::vector<Evidence> builds) {
   const auto payload = [&](const Evidence& build) { return image.payloads()[build.entry]; };
   std::ranges::sort(builds, std::greater{}, [&](const Evidence& build) {
-    return std::tuple{merit(payload(build)), ~build.entry, build.kernel};
+    return std::tuple{rank_of(payload(build)), ~build.entry, build.kernel};
   });
   std::map<std::string_view, Payload> best;
   std::erase_if(builds, [&](const Evidence& build) {
     const auto [first, is_new] = best.try_emplace(build.kernel->name, payload(build));
     if (is_new) return false;
     // Many files may instantiate one template. Any other kernel that two files have is two kernels.
-    return merit(first->second) != merit(payload(build)) ||
+    return rank_of(first->second) != rank_of(payload(build)) ||
            first->second.fatbin == payload(build).fatbin ||
            source_name(build.kernel->name).name.ends_with('>');
   });
@@ -184,12 +184,13 @@ std::vector<Evidence> distinct_kernels(const ImageState& image, std::vector<Evid
 
 Report kernel_not_found(const ImageState& image, Entries entries, std::string_view name,
                         Where where) {
-  return refusal(text("{}: no such kernel in {}", name, place_of(image, entries)),
-                 ImageIndex::symbols(image, entries, Symbols::Sort::kernels, where).suggest(name));
+  return refusal(
+      str_format("{}: no such kernel in {}", name, place_of(image, entries)),
+      ImageIndex::symbols(image, entries, Symbols::SymbolKind::kernels, where).suggest(name));
 }
 
 Report kernel_ambiguous(const std::vector<Evidence>& candidates, std::string_view name) {
-  return refusal(text("{}: the name fits {} kernels", name, candidates.size()),
+  return refusal(str_format("{}: the name fits {} kernels", name, candidates.size()),
                  list_declarations("ask for one of:", candidates));
 }
 
@@ -223,14 +224,14 @@ Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view n
   Choice choice = best.value();  // NOLINT(bugprone-unchecked-optional-access)
   if (choice.report.ok()) {
     if (tied.size() > 1) return {kernel_ambiguous(tied, name), nullptr};
-    if (doubted_by_name(host, abi, *choice.evidence))
+    if (has_name_warning(host, abi, *choice.evidence))
       return {kernel_ambiguous(candidates, name), nullptr};
     const auto rival = std::ranges::find_if(fitting, [&](const Evidence* other) {
       return is_in_file(other) != is_in_file(choice.evidence);
     });
     if (rival == fitting.end() || exact_spellings(host, *choice.evidence) == host.size())
       return choice;
-    return {with_rival(choice.report, **rival), choice.evidence};
+    return {with_ambiguity_warning(choice.report, **rival), choice.evidence};
   }
 
   ReportState state = *Access::state(choice.report);
@@ -241,23 +242,24 @@ Choice choose_kernel(const std::vector<Evidence>& candidates, std::string_view n
 
 FoundVariable find_variable(const ImageState& image, Entries entries, std::string_view name,
                             Space space, const Type& host, Where where) {
-  const Symbols& symbols = ImageIndex::symbols(image, entries, Symbols::Sort::variables, where);
+  const Symbols& symbols =
+      ImageIndex::symbols(image, entries, Symbols::SymbolKind::variables, where);
   const auto found = symbols.find(name);
   if (found.size() != 1) {
     const char* fault = found.empty() ? "no such variable" : "the name fits several variables";
-    throw SignatureError(
-        refusal(text("{}: {} in {}", name, fault, place_of(image, entries)), symbols.suggest(name)),
-        where);
+    throw SignatureError(refusal(str_format("{}: {} in {}", name, fault, place_of(image, entries)),
+                                 symbols.suggest(name)),
+                         where);
   }
   const auto [entry, index] = found.front();
   const VariableInfo& variable = image.entry(entry, where).variables[index];
-  const std::string reason = variable.space != space ? text("is {}", space_name(variable.space))
-                             : space == Space::reference
-                                 ? ""
-                                 : object_to_variable(variable, host, image.source(entry, where));
+  const std::string reason =
+      variable.space != space     ? str_format("is {}", space_name(variable.space))
+      : space == Space::reference ? ""
+                                  : check_variable(variable, host, image.source(entry, where));
   if (reason.empty()) return {entry, &variable};
   throw SignatureError(
-      refusal(text("{} in {} {}", name, image.place(entry, variable.line), reason)), where);
+      refusal(str_format("{} in {} {}", name, image.place(entry, variable.line), reason)), where);
 }
 
 }  // namespace gantry::detail

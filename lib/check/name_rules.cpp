@@ -63,7 +63,7 @@ Agreement compare_wrapped(const Type& host, const SpelledType& spelled, std::str
   const std::size_t rows = theirs.find(" (*)[");
   const bool is_flat = rows != std::string_view::npos && !ours.ends_with(']');
   if (!is_flat) return compare_spellings(ours, theirs, abi, owner);
-  const std::string element = text("{}*", theirs.substr(0, rows));
+  const std::string element = str_format("{}*", theirs.substr(0, rows));
   return std::max(doubtful, compare_spellings(ours, element, abi, owner));
 }
 
@@ -73,9 +73,9 @@ NameVerdict compare_with_name(const Type& host, const SpelledType& spelled, std:
                               Abi abi) {
   const auto verdict = [&](Agreement agreement, std::string_view more = "") -> NameVerdict {
     if (agreement < doubtful) return {std::nullopt, agreement == same};
-    return {Objection{
-        agreement == different ? Severity::error : Severity::warning,
-        text("is {} on the host and {} on the device{}", spelling(host), spelled.spelling, more)}};
+    return {TypeMismatch{agreement == different ? Severity::error : Severity::warning,
+                         str_format("is {} on the host and {} on the device{}", spelling(host),
+                                    spelled.spelling, more)}};
   };
   if (host.is_wildcard) return {};
   if (spelled.is_wrapped) {

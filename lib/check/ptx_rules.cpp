@@ -15,51 +15,52 @@ std::string_view kind_name(const Type& type) {
 
 }  // namespace
 
-std::optional<Objection> object_to_kind(const Type& host, DeclaredKind kind,
-                                        std::string_view type) {
+std::optional<TypeMismatch> check_kind(const Type& host, DeclaredKind kind, std::string_view type) {
   if (host.is_wildcard && (kind != DeclaredKind::floating || is_compound(host)))
     return std::nullopt;
-  const auto contradiction = [&](std::string_view declared) {
-    return Objection{Severity::error, text("is {} on the host and {} ({}) on the device",
-                                           kind_name(host), declared, type)};
+  const auto conflict_error = [&](std::string_view declared) {
+    return TypeMismatch{Severity::error, str_format("is {} on the host and {} ({}) on the device",
+                                                    kind_name(host), declared, type)};
   };
   if (kind == DeclaredKind::pointer && host.kind != Kind::pointer)
-    return contradiction("a pointer");
+    return conflict_error("a pointer");
   if (kind == DeclaredKind::floating && (is_integer(host) || host.kind == Kind::pointer)) {
-    return contradiction("a floating value");
+    return conflict_error("a floating value");
   }
   if (kind == DeclaredKind::integer && host.kind == Kind::floating) {
-    return contradiction("an integer or a pointer");
+    return conflict_error("an integer or a pointer");
   }
   return std::nullopt;
 }
 
-std::optional<Objection> object_to_declaration(const Type& host, const Layout& layout,
-                                               const ParameterInfo& declared) {
-  if (auto objection = object_to_kind(host, declared.kind, declared.type)) return objection;
+std::optional<TypeMismatch> check_declaration(const Type& host, const Layout& layout,
+                                              const ParameterInfo& declared) {
+  if (auto mismatch = check_kind(host, declared.kind, declared.type)) return mismatch;
   if (host.is_wildcard) return std::nullopt;
   // PTX has no scalar for a 128-bit integer; compilers pass it as they do a struct.
   const bool as_struct = is_compound(host) || host.size > 8;
   if (as_struct != (declared.elements != 0) && declared.type != ".b128") {
-    return Objection{Severity::warning, text("is {} on the host and {} on the device",
-                                             kind_name(host), as_struct ? "a scalar" : "a struct")};
+    return TypeMismatch{Severity::warning,
+                        str_format("is {} on the host and {} on the device", kind_name(host),
+                                   as_struct ? "a scalar" : "a struct")};
   }
-  return object_to_alignment(host, layout, declared.align);
+  return check_alignment(host, layout, declared.align);
 }
 
-std::optional<Objection> object_to_alignment(const Type& host, const Layout& layout,
-                                             std::size_t align) {
+std::optional<TypeMismatch> check_alignment(const Type& host, const Layout& layout,
+                                            std::size_t align) {
   // Toolkits disagree on CUtensorMap: 64 before CUDA 13, and 128 since.
   const bool tensor_map = spelling(host) == "CUtensorMap_st" && align >= 64;
   const bool as_clang = align == std::max(layout.align, layout.natural_align);
   if (align == 0 || layout.align == 0 || layout.align == align || tensor_map || as_clang)
     return std::nullopt;
-  return Objection{Severity::warning, text("is aligned to {} on the host and to {} on the device",
-                                           layout.align, align)};
+  return TypeMismatch{
+      Severity::warning,
+      str_format("is aligned to {} on the host and to {} on the device", layout.align, align)};
 }
 
-std::optional<Objection> object_to_use(const Type& host, const Layout& layout,
-                                       const ParameterUse& use, Abi abi) {
+std::optional<TypeMismatch> check_use(const Type& host, const Layout& layout,
+                                      const ParameterUse& use, Abi abi) {
   const auto leaf = leaf_at(host, layout, use.offset, use.size);
   if (!leaf || is_compound(*leaf->type) || host.is_wildcard) return std::nullopt;
   const bool is_float = leaf->type->kind == Kind::floating;
@@ -74,10 +75,12 @@ std::optional<Objection> object_to_use(const Type& host, const Layout& layout,
   } else {
     return std::nullopt;
   }
-  const std::string subject = is_field ? text("has {} at offset {} ({}{})", kind_name(*leaf->type),
-                                              use.offset, spelling(host), leaf->path)
-                                       : text("is {}", kind_name(host));
-  return Objection{Severity::warning, text("{}, but the kernel uses it as {}", subject, used_as)};
+  const std::string subject = is_field
+                                  ? str_format("has {} at offset {} ({}{})", kind_name(*leaf->type),
+                                               use.offset, spelling(host), leaf->path)
+                                  : str_format("is {}", kind_name(host));
+  return TypeMismatch{Severity::warning,
+                      str_format("{}, but the kernel uses it as {}", subject, used_as)};
 }
 
 }  // namespace gantry::detail

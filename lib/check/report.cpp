@@ -23,7 +23,7 @@ std::string_view marker(const ReportState& report, std::size_t row) {
 
 std::string table(const ReportState& report) {
   if (report.rows.empty()) return "";
-  const std::size_t number_width = text("{}", report.rows.size() - 1).size();
+  const std::size_t number_width = str_format("{}", report.rows.size() - 1).size();
   std::size_t host_width = 4;
   std::size_t kernel_width = 6;
   for (const auto& [host, kernel] : report.rows) {
@@ -33,13 +33,13 @@ std::string table(const ReportState& report) {
   std::string lines;
   const auto add = [&](std::string_view number, const ReportState::Row& row,
                        std::string_view mark) {
-    lines += text("\n  {:>{}}  {:<{}}    {:<{}}    {}", number, number_width, row.host, host_width,
-                  row.kernel, kernel_width, mark);
+    lines += str_format("\n  {:>{}}  {:<{}}    {:<{}}    {}", number, number_width, row.host,
+                        host_width, row.kernel, kernel_width, mark);
     lines.erase(lines.find_last_not_of(' ') + 1);
   };
   add("#", {"host", "kernel"}, "");
   for (std::size_t i = 0; i < report.rows.size(); ++i) {
-    add(text("{}", i), report.rows[i], marker(report, i));
+    add(str_format("{}", i), report.rows[i], marker(report, i));
   }
   return lines;
 }
@@ -68,8 +68,8 @@ std::string Report::text() const {
   std::string lines = state_->headline + detail::table(*state_);
   for (const Finding& finding : state_->findings) {
     if (finding.message == state_->headline) continue;
-    lines += detail::text("\n  {}: {}", finding.severity == Severity::error ? "error" : "warning",
-                          finding.message);
+    lines += detail::str_format(
+        "\n  {}: {}", finding.severity == Severity::error ? "error" : "warning", finding.message);
   }
   for (const std::string& note : state_->notes) lines += "\n  " + note;
   return lines;

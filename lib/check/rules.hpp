@@ -13,33 +13,33 @@
 #include "check/type_names.hpp"
 #include "image/ptx_body.hpp"
 
-// What each kind of evidence says against one host type. An objection's reason continues the
+// What each kind of evidence says against one host type. A mismatch's reason continues the
 // sentence "parameter 3 ...".
 
 namespace gantry::detail {
 
-struct Objection {
+struct TypeMismatch {
   Severity severity;
   std::string reason;
 };
 
 /// The kind that PTX declares for a scalar, of a parameter or a variable.
-std::optional<Objection> object_to_kind(const Type& host, DeclaredKind kind, std::string_view type);
+std::optional<TypeMismatch> check_kind(const Type& host, DeclaredKind kind, std::string_view type);
 
 /// A PTX parameter of the right size.
-std::optional<Objection> object_to_declaration(const Type& host, const Layout& layout,
-                                               const ParameterInfo& declared);
+std::optional<TypeMismatch> check_declaration(const Type& host, const Layout& layout,
+                                              const ParameterInfo& declared);
 
 /// An `align` of 0 is unknown.
-std::optional<Objection> object_to_alignment(const Type& host, const Layout& layout,
-                                             std::size_t align);
+std::optional<TypeMismatch> check_alignment(const Type& host, const Layout& layout,
+                                            std::size_t align);
 
 /// One value that the body loads from the parameter.
-std::optional<Objection> object_to_use(const Type& host, const Layout& layout,
-                                       const ParameterUse& use, Abi abi);
+std::optional<TypeMismatch> check_use(const Type& host, const Layout& layout,
+                                      const ParameterUse& use, Abi abi);
 
 struct NameVerdict {
-  std::optional<Objection> objection = {};
+  std::optional<TypeMismatch> mismatch = {};
   bool proved = true;  ///< false if some template argument could not be compared
 };
 
@@ -48,7 +48,7 @@ NameVerdict compare_with_name(const Type& host, const SpelledType& spelled, std:
                               Abi abi);
 
 struct SourceVerdict {
-  std::optional<Objection> objection;
+  std::optional<TypeMismatch> mismatch;
   bool proved = true;  ///< false if some field could not be matched by name, or a type is unknown
   bool arguments_proved = true;  ///< false if some template argument could not be compared
 };

@@ -86,21 +86,22 @@ class SourceComparison {
     if (reasons.empty()) return {std::nullopt, proved_, arguments_proved_};
     if (const std::size_t count = reasons.size(); count > most) {
       reasons.resize(most);
-      reasons.push_back(text("and {} more", count - most));
+      reasons.push_back(str_format("and {} more", count - most));
     }
-    return {Objection{refused ? Severity::error : Severity::warning, join(reasons, "; ")}, proved_,
-            arguments_proved_};
+    return {TypeMismatch{refused ? Severity::error : Severity::warning, join(reasons, "; ")},
+            proved_, arguments_proved_};
   }
 
  private:
   static std::string both(const Type& host, const Type& device, const std::string& path) {
-    return text("{} {} on the host and {} on the device",
-                path.empty() ? "is" : text("has {} as", path), spelling(host), spelling(device));
+    return str_format("{} {} on the host and {} on the device",
+                      path.empty() ? "is" : str_format("has {} as", path), spelling(host),
+                      spelling(device));
   }
 
   static std::string inside(const std::string& path, std::string_view field) {
     return path.empty() || field.empty() || field[0] == '[' ? path + std::string(field)
-                                                            : text("{}.{}", path, field);
+                                                            : str_format("{}.{}", path, field);
   }
 
   /// False if they are of different kinds. What differs inside them is recorded.
@@ -181,9 +182,9 @@ class SourceComparison {
     if (layout.size == 0 || device.size == 0) {
       proved_ = false;
     } else if (layout.size != device.size) {
-      errors_.push_back(text("has {} of {} on the host and {} on the device",
-                             path.empty() ? spelling(host) : path, counted(layout.size, "byte"),
-                             device.size));
+      errors_.push_back(str_format("has {} of {} on the host and {} on the device",
+                                   path.empty() ? spelling(host) : path,
+                                   counted(layout.size, "byte"), device.size));
     } else if (host.kind == Kind::array && device.kind == Kind::array &&
                layout.parts[0].size == device.element->size) {
       compare(*host.element, *device.element, path.empty() ? path : path + "[]");
@@ -208,14 +209,14 @@ class SourceComparison {
         ++matched;
         compare_member(*host.fields[*named].type, *theirs.type, place);
       } else if (named && ours.has_unique_name(theirs)) {
-        errors_.push_back(text("has {} at offset {} on the host and {} on the device", place,
-                               layout.parts[*named].offset, theirs.offset));
+        errors_.push_back(str_format("has {} at offset {} on the host and {} on the device", place,
+                                     layout.parts[*named].offset, theirs.offset));
       } else if (const auto placed = ours.placed_like(theirs)) {
         const Field& twin = host.fields[*placed];
         compare_member(*twin.type, *theirs.type, place);
         if (twin.name.empty() || theirs.name.empty() || !ours.has_unique_name(theirs)) continue;
-        warnings_.push_back(
-            text("has {} on the host where the device has {}", inside(path, twin.name), place));
+        warnings_.push_back(str_format("has {} on the host where the device has {}",
+                                       inside(path, twin.name), place));
       } else {
         compare_leaves(host, layout, *theirs.type, theirs.offset, path, std::string(theirs.name));
       }
@@ -237,8 +238,8 @@ class SourceComparison {
 
   /// What lies at `offset` in `host`, if it is to be compared as a whole with the device's class
   /// `part`: an instance of the same template, or whatever stands for a narrow float.
-  [[nodiscard]] const Type* twin_of(const Type& part, const Type& host, const Layout& layout,
-                                    std::size_t offset) const {
+  [[nodiscard]] const Type* matching_host_part(const Type& part, const Type& host,
+                                               const Layout& layout, std::size_t offset) const {
     if (offset == 0 && layout.size == part.size) {
       const bool is_namesake = is_class(host) && !is_unnamed(host) &&
                                unqualified(name_of(host)) == unqualified(name_of(part));
@@ -249,13 +250,13 @@ class SourceComparison {
       const Layout& element = layout.parts.front();
       // Bytes may be padding, or room for anything.
       if (element.size == 1 && !is_class(*host.element)) return nullptr;
-      return twin_of(part, *host.element, element, offset % element.size);
+      return matching_host_part(part, *host.element, element, offset % element.size);
     }
     const auto next = std::ranges::upper_bound(layout.parts, offset, {}, &Layout::offset);
     if (host.kind != Kind::record || next == layout.parts.begin()) return nullptr;
     const auto index = static_cast<std::size_t>(next - layout.parts.begin()) - 1;
-    return twin_of(part, *host.fields[index].type, layout.parts[index],
-                   offset - layout.parts[index].offset);
+    return matching_host_part(part, *host.fields[index].type, layout.parts[index],
+                              offset - layout.parts[index].offset);
   }
 
   /// For structs that are divided up differently: each scalar of `part`, which lies at `offset`,
@@ -265,7 +266,8 @@ class SourceComparison {
     proved_ = false;
     if (is_unknown(part) || leaves_left_ == 0) return;
     --leaves_left_;
-    if (const Type* twin = is_class(part) ? twin_of(part, host, layout, offset) : nullptr) {
+    if (const Type* twin =
+            is_class(part) ? matching_host_part(part, host, layout, offset) : nullptr) {
       compare(*twin, part, inside(path, label));
     } else if (part.kind == Kind::opaque) {
       return;
@@ -280,7 +282,7 @@ class SourceComparison {
       if (is_unknown(*part.element) || (stride == 1 && !is_class(*part.element))) return;
       for (std::size_t at = 0; at < part.size && leaves_left_ != 0; at += stride) {
         compare_leaves(host, layout, *part.element, offset + at, path,
-                       text("{}[{}]", label, at / stride));
+                       str_format("{}[{}]", label, at / stride));
       }
     } else if (const auto leaf = leaf_at(host, layout, offset, part.size)) {
       const bool is_whole = !is_compound(*leaf->type) ||
@@ -288,8 +290,8 @@ class SourceComparison {
       if (is_whole) compare(*leaf->type, part, inside(path, label));
     } else {
       errors_.push_back(
-          text("has nothing on the host for {}, which is {} at offset {} on the device",
-               inside(path, label), spelling(part), offset));
+          str_format("has nothing on the host for {}, which is {} at offset {} on the device",
+                     inside(path, label), spelling(part), offset));
     }
   }
 

@@ -175,7 +175,8 @@ std::vector<std::string> all_arguments(std::string_view instance, bool is_standa
   const std::string_view name = is_standard ? without_template_arguments(instance) : "";
   if (name == "span" && all.size() == 1) all.emplace_back("dynamic_extent");
   if (name == "mdspan" && all.size() == 2) all.emplace_back("std::layout_right");
-  if (name == "mdspan" && all.size() == 3) all.push_back(text("default_accessor<{}>", all[0]));
+  if (name == "mdspan" && all.size() == 3)
+    all.push_back(str_format("default_accessor<{}>", all[0]));
   return all;
 }
 
@@ -208,8 +209,8 @@ class SpellingComparison {
   /// `type` with `T*` in place of its `base`, which is a `DevicePtr<T>`.
   static std::string as_pointer(std::string_view type, std::string_view base) {
     const std::size_t start = base.find('<') + 1;
-    return text("{}*{}", base.substr(start, base.size() - start - 1),
-                type.substr(type.find(base) + base.size()));
+    return str_format("{}*{}", base.substr(start, base.size() - start - 1),
+                      type.substr(type.find(base) + base.size()));
   }
 
   Agreement declarators(std::string_view host, std::string_view device, bool is_exact) {

@@ -10,7 +10,7 @@ std::string format_erased(fmt::string_view pattern, fmt::format_args arguments) 
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
-  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return str_format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string printable(std::string_view bytes) {
@@ -20,7 +20,7 @@ std::string printable(std::string_view bytes) {
     if (c >= ' ' && c <= '~') {
       shown += c;
     } else {
-      shown += text("\\x{:02x}", static_cast<unsigned char>(c));
+      shown += str_format("\\x{:02x}", static_cast<unsigned char>(c));
     }
   }
   return shown;

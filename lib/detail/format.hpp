@@ -20,7 +20,7 @@ namespace gantry::detail {
 std::string format_erased(fmt::string_view pattern, fmt::format_args arguments);
 
 template <class... Args>
-std::string text(fmt::format_string<const Args&...> pattern, const Args&... arguments) {
+std::string str_format(fmt::format_string<const Args&...> pattern, const Args&... arguments) {
   return format_erased(pattern, fmt::make_format_args(arguments...));
 }
 

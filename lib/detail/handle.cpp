@@ -13,8 +13,8 @@ Reference& Reference::operator=(Reference&& other) noexcept = default;
 Reference::~Reference() = default;
 
 void refuse_empty(const char* what, Where where) {
-  throw ArgumentError(text("this {} is empty: it was never assigned, or was moved from", what),
-                      where);
+  throw ArgumentError(
+      str_format("this {} is empty: it was never assigned, or was moved from", what), where);
 }
 
 }  // namespace gantry::detail

@@ -38,7 +38,7 @@ os::Library open_driver(const std::string& choice, Where where) {
                        : choice == "dry-run"
                            ? "link gantry::dry_run, or give the library's path in place of dry-run"
                            : "a driver is named by its path, or is dry-run";
-  refuse(text("no CUDA driver: {}\n  {}", reasons.front(), advice),
+  refuse(str_format("no CUDA driver: {}\n  {}", reasons.front(), advice),
          CUDA_ERROR_SHARED_OBJECT_INIT_FAILED, where);
 }
 
@@ -46,8 +46,8 @@ void resolve_functions(const os::Library& library, Api& api, Where where) {
   const auto find =
       reinterpret_cast<PFN_cuGetProcAddress_v12000>(library.symbol("cuGetProcAddress_v2"));
   if (find == nullptr) {
-    refuse(text("{} is no driver for CUDA {} or later", api.info.path,
-                cuda_version_text(oldest_driver)),
+    refuse(str_format("{} is no driver for CUDA {} or later", api.info.path,
+                      cuda_version_text(oldest_driver)),
            CUDA_ERROR_NOT_SUPPORTED, where);
   }
   api.find = find;
@@ -57,14 +57,14 @@ void resolve_functions(const os::Library& library, Api& api, Where where) {
     const CUresult result =
         find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
     if (result == CUDA_ERROR_STUB_LIBRARY) {
-      refuse(text("no CUDA driver: {} is the toolkit's stub, which is only for linking",
-                  api.info.path),
+      refuse(str_format("no CUDA driver: {} is the toolkit's stub, which is only for linking",
+                        api.info.path),
              result, where);
     }
     if (result != CUDA_SUCCESS) address = nullptr;
     if (address == nullptr && version <= oldest_driver) {
-      refuse(text("{} is no driver for CUDA {} or later: it has no {}", api.info.path,
-                  cuda_version_text(oldest_driver), name),
+      refuse(str_format("{} is no driver for CUDA {} or later: it has no {}", api.info.path,
+                        cuda_version_text(oldest_driver), name),
              CUDA_ERROR_NOT_SUPPORTED, where);
     }
     function = {reinterpret_cast<decltype(function.pointer)>(address), name};
@@ -105,13 +105,13 @@ void* driver_function(const char* name, int version, Where where) {
           CUDA_SUCCESS &&
       address != nullptr)
     return address;
-  throw DriverError(text("the driver {}, for CUDA {}, has no {} of version {}", api.info.path,
-                         cuda_version_text(api.info.version), name, version),
+  throw DriverError(str_format("the driver {}, for CUDA {}, has no {} of version {}", api.info.path,
+                               cuda_version_text(api.info.version), name, version),
                     CUDA_ERROR_NOT_FOUND, "cuGetProcAddress", where);
 }
 
 std::string cuda_version_text(int version) {
-  return text("{}.{}", version / 1000, version % 1000 / 10);
+  return str_format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
 }  // namespace detail
@@ -125,7 +125,8 @@ void select_driver(std::string_view name, detail::Where where) {
     return;
   }
   throw ArgumentError(
-      detail::text("cannot select the driver {}: {} is in use already", name, info.path), where);
+      detail::str_format("cannot select the driver {}: {} is in use already", name, info.path),
+      where);
 }
 
 }  // namespace gantry

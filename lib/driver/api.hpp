@@ -133,7 +133,7 @@ struct DriverFunction<CUresult(CUDAAPI*)(Params...)> {
 
   /// For cleaning up, which can report to nobody: a call that fails gets a second try, unless the
   /// error is sticky, when the first may have taken effect.
-  CUresult insist(Params... arguments) const {
+  CUresult retry_cleanup(Params... arguments) const {
     const CUresult result = pointer(arguments...);
     return result == CUDA_SUCCESS || is_sticky(result) ? result : pointer(arguments...);
   }

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <utility>
 
-#include "driver/transfer.hpp"
+#include "driver/memory/transfer.hpp"
 
 namespace gantry::detail {
 namespace {

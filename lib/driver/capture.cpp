@@ -36,7 +36,7 @@ CaptureScope::~CaptureScope() {
   detail::release_in(detail::state_of(stream->context), [&](const detail::Api& api) {
     CUgraph graph = nullptr;
     if (api.cuStreamEndCapture(stream->native, &graph) == CUDA_SUCCESS)
-      api.cuGraphDestroy.insist(graph);
+      api.cuGraphDestroy.retry_cleanup(graph);
   });
 }
 
@@ -48,14 +48,14 @@ Graph CaptureScope::end(Where where) {
   call.make_current();
   const auto executable = detail::make_owner(
       detail::InContext<CUgraphExec>{stream.context(), nullptr},
-      [&api = call.api](CUgraphExec native) { api.cuGraphExecDestroy.insist(native); });
+      [&api = call.api](CUgraphExec native) { api.cuGraphExecDestroy.retry_cleanup(native); });
 
   stream_ = {};
   CUgraph graph = nullptr;
   call(call.api.cuStreamEndCapture, call.stream, &graph);
   CUgraphExec native = nullptr;
   const CUresult result = call.api.cuGraphInstantiateWithFlags(&native, graph, 0);
-  call.api.cuGraphDestroy.insist(graph);
+  call.api.cuGraphDestroy.retry_cleanup(graph);
   if (result != CUDA_SUCCESS) call.fail(result, call.api.cuGraphInstantiateWithFlags.name);
   executable->native = native;
   return detail::Access::make<Graph>(executable);

@@ -9,7 +9,7 @@ namespace gantry {
 namespace detail {
 namespace {
 
-using Hold = ContextState::Hold;
+using Ownership = ContextState::Ownership;
 
 DeviceLimits limits_of(Device device, Where where) {
   const auto get = [&](CUdevice_attribute attribute) {
@@ -28,21 +28,21 @@ DeviceLimits limits_of(Device device, Where where) {
 }
 
 /// A reference to a context that must be given up, unless a state takes it over.
-struct Holding {
-  void let_go(const Api& api) const noexcept {
-    if (hold == Hold::borrowed) return;
+struct ContextReference {
+  void release(const Api& api) const noexcept {
+    if (ownership == Ownership::borrowed) return;
     const RelaxedCapture relaxed{api};
     if (green != nullptr) {
-      api.cuGreenCtxDestroy.insist(green);
-    } else if (hold == Hold::retained) {
+      api.cuGreenCtxDestroy.retry_cleanup(green);
+    } else if (ownership == Ownership::retained) {
       // A reset does not give back a retain, so this is owed even then.
-      api.cuDevicePrimaryCtxRelease.insist(device);
+      api.cuDevicePrimaryCtxRelease.retry_cleanup(device);
     } else {
-      api.cuCtxDestroy.insist(context);
+      api.cuCtxDestroy.retry_cleanup(context);
     }
   }
 
-  Hold hold;
+  Ownership ownership;
   CUcontext context;
   CUdevice device = 0;
   CUgreenCtx green = nullptr;
@@ -61,14 +61,16 @@ struct SharedStates {
 };
 
 /// Of the current context; null unless it is a green one, whose primary context it also gives.
-CUgreenCtx current_green_context(const Call& call, const Holding& holding, CUcontext& primary) {
+CUgreenCtx current_green_context(const Call& call, const ContextReference& reference,
+                                 CUcontext& primary) {
   const Api& api = call.api;
   CUgreenCtx green = nullptr;
-  if (!api.stream_contexts || (holding.hold != Hold::borrowed && holding.green == nullptr))
+  if (!api.stream_contexts ||
+      (reference.ownership != Ownership::borrowed && reference.green == nullptr))
     return green;
   // Asking about the legacy stream can spoil a capture, though not in a green context. Only a green
   // context lacks a per-thread stream.
-  if (holding.green != nullptr ||
+  if (reference.green != nullptr ||
       api.stream_contexts(CU_STREAM_PER_THREAD, &primary, &green) == CUDA_ERROR_INVALID_HANDLE)
     call(api.stream_contexts, nullptr, &primary, &green);
   return green;
@@ -76,10 +78,10 @@ CUgreenCtx current_green_context(const Call& call, const Holding& holding, CUcon
 
 /// `state_of_primary` gives the state of a green context's primary context.
 template <class StateOfPrimary>
-std::shared_ptr<ContextState> new_state(const Call& call, const Holding& holding,
+std::shared_ptr<ContextState> new_state(const Call& call, const ContextReference& reference,
                                         StateOfPrimary state_of_primary) {
   const Api& api = call.api;
-  CUcontext native = holding.context;
+  CUcontext native = reference.context;
   unsigned long long id = 0;
   call(api.cuCtxGetId, native, &id);
   CUdevice device = 0;
@@ -89,12 +91,12 @@ std::shared_ptr<ContextState> new_state(const Call& call, const Holding& holding
   CUcontext popped = nullptr;
   try {
     call(api.cuCtxGetDevice, &device);
-    partition.green = current_green_context(call, holding, primary);
+    partition.green = current_green_context(call, reference, primary);
   } catch (...) {
-    api.cuCtxPopCurrent.insist(&popped);
+    api.cuCtxPopCurrent.retry_cleanup(&popped);
     throw;
   }
-  api.cuCtxPopCurrent.insist(&popped);
+  api.cuCtxPopCurrent.retry_cleanup(&popped);
   if (partition.green != nullptr) partition.primary = state_of_primary(primary);
   int ordinal = 0;
   while (Device{ordinal, call.where}.native() != device) ++ordinal;
@@ -102,14 +104,14 @@ std::shared_ptr<ContextState> new_state(const Call& call, const Holding& holding
 }
 
 /// The context's one state. It takes over the caller's hold, and leaves that as borrowed if so.
-std::shared_ptr<const ContextState> intern(const Call& call, Holding& holding) {
+std::shared_ptr<const ContextState> intern(const Call& call, ContextReference& reference) {
   unsigned long long id = 0;
-  call(call.api.cuCtxGetId, holding.context, &id);
+  call(call.api.cuCtxGetId, reference.context, &id);
   const std::shared_ptr<const ContextState> existing = find_context(id);
   std::shared_ptr<ContextState> fresh;
   if (!existing) {
-    fresh = new_state(call, holding, [&](CUcontext primary) {
-      Holding borrowed{Hold::borrowed, primary};
+    fresh = new_state(call, reference, [&](CUcontext primary) {
+      ContextReference borrowed{Ownership::borrowed, primary};
       return intern(call, borrowed);
     });
   }
@@ -120,19 +122,20 @@ std::shared_ptr<const ContextState> intern(const Call& call, Holding& holding) {
     std::erase_if(states.by_id, [](const auto& entry) { return entry.second.expired(); });
     states.by_id[id] = state = fresh;
   }
-  if (state->hold == Hold::borrowed) std::swap(state->hold, holding.hold);
+  if (state->ownership == Ownership::borrowed) std::swap(state->ownership, reference.ownership);
   return state;
 }
 
 /// Interns a context that the caller holds, and gives up whatever hold is left over.
-Context take_over(const Call& call, Holding holding) {
+Context adopt_reference(const Call& call, ContextReference reference) {
   try {
-    if (holding.green != nullptr) call(call.api.cuCtxFromGreenCtx, &holding.context, holding.green);
-    const auto state = intern(call, holding);
-    holding.let_go(call.api);
+    if (reference.green != nullptr)
+      call(call.api.cuCtxFromGreenCtx, &reference.context, reference.green);
+    const auto state = intern(call, reference);
+    reference.release(call.api);
     return Access::make<Context>(state);
   } catch (...) {
-    holding.let_go(call.api);
+    reference.release(call.api);
     throw;
   }
 }
@@ -151,7 +154,7 @@ ContextState::ContextState(const Call& call, CUcontext context, unsigned long lo
       green(partition.green),
       device(gpu),
       arch(gpu.arch(call.where)),
-      device_text(text("device {} ({})", gpu.ordinal(), gpu.name(call.where))),
+      device_text(str_format("device {} ({})", gpu.ordinal(), gpu.name(call.where))),
       limits(limits_of(gpu, call.where)) {
   if (is_green()) limits.multiprocessors = multiprocessors_of(call, green);
 }
@@ -166,7 +169,7 @@ ContextState::~ContextState() {
       services.upload_kernels.release(api);
     });
   }
-  Holding{hold, native, device.native(), green}.let_go(api);
+  ContextReference{ownership, native, device.native(), green}.release(api);
 }
 
 CUcontext require_current_context(const Call& call) {
@@ -187,7 +190,7 @@ std::shared_ptr<const ContextState> find_context(unsigned long long id) {
 }
 
 std::shared_ptr<const ContextState> borrow_privately(const Call& call, CUcontext native) {
-  return new_state(call, {Hold::borrowed, native},
+  return new_state(call, {Ownership::borrowed, native},
                    [&](CUcontext primary) { return borrow_privately(call, primary); });
 }
 
@@ -197,14 +200,14 @@ Context Context::primary(Device device, Where where) {
   const detail::Call call{detail::driver(where), "retaining the primary context", {}, where};
   CUcontext native = nullptr;
   call(call.api.cuDevicePrimaryCtxRetain, &native, device.native());
-  return detail::take_over(call, {detail::Hold::retained, native, device.native()});
+  return detail::adopt_reference(call, {detail::Ownership::retained, native, device.native()});
 }
 
 Context Context::create(Device device, unsigned flags, Where where) {
   const detail::Call call{detail::driver(where), "creating a context", {}, where};
   CUcontext native = nullptr;
   call(call.api.cuCtxCreate, &native, flags, device.native());
-  const Context context = detail::take_over(call, {detail::Hold::created, native});
+  const Context context = detail::adopt_reference(call, {detail::Ownership::created, native});
   call(call.api.cuCtxPopCurrent, &native);  // creating pushed it
   return context;
 }
@@ -214,8 +217,8 @@ Context Context::green(Device device, unsigned multiprocessors, unsigned first, 
   const Context whole = primary(device, where);
   const detail::Operation call{detail::state_of(whole), "creating a green context", {}, where};
   CUgreenCtx green = detail::create_green_context(call, device, multiprocessors, first);
-  return detail::take_over(call,
-                           {.hold = detail::Hold::created, .context = nullptr, .green = green});
+  return detail::adopt_reference(
+      call, {.ownership = detail::Ownership::created, .context = nullptr, .green = green});
 }
 
 Context Context::current(Where where) {
@@ -225,8 +228,8 @@ Context Context::current(Where where) {
 
 Context Context::borrow(CUcontext context, Where where) {
   if (context == nullptr) throw ArgumentError("cannot borrow a null context", where);
-  return detail::take_over({detail::driver(where), "borrowing a context", {}, where},
-                           {detail::Hold::borrowed, context});
+  return detail::adopt_reference({detail::driver(where), "borrowing a context", {}, where},
+                                 {detail::Ownership::borrowed, context});
 }
 
 CUcontext Context::native() const noexcept { return *this ? state_->native : nullptr; }
@@ -244,8 +247,8 @@ void Context::enable_peer_access(const Context& peer, Where where) const {
   const CUresult result = call.api.cuCtxEnablePeerAccess(owner.native, 0);
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
     call.fail(result, call.api.cuCtxEnablePeerAccess.name,
-              detail::text("from {} to {}; copy_from works without it", state_->device_text,
-                           owner.device_text));
+              detail::str_format("from {} to {}; copy_from works without it", state_->device_text,
+                                 owner.device_text));
   }
   owner.services.pool.allow({owner, call.action, {}, where}, device().ordinal());
 }
@@ -259,7 +262,7 @@ ContextScope::ContextScope(const Context& context, detail::Where where) : contex
 
 ContextScope::~ContextScope() {
   CUcontext popped = nullptr;
-  detail::state_of(context_).api.cuCtxPopCurrent.insist(&popped);
+  detail::state_of(context_).api.cuCtxPopCurrent.retry_cleanup(&popped);
 }
 
 }  // namespace gantry

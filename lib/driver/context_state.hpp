@@ -9,13 +9,13 @@
 #include <gantry/driver/context.hpp>
 
 #include "driver/api.hpp"
-#include "driver/guards.hpp"
 #include "driver/launch_log.hpp"
-#include "driver/pool.hpp"
-#include "driver/pool_uses.hpp"
-#include "driver/staging.hpp"
+#include "driver/memory/guards.hpp"
+#include "driver/memory/pool.hpp"
+#include "driver/memory/pool_uses.hpp"
+#include "driver/memory/staging.hpp"
+#include "driver/memory/upload_kernels.hpp"
 #include "driver/stream_claims.hpp"
-#include "driver/upload_kernels.hpp"
 
 namespace gantry::detail {
 
@@ -46,7 +46,7 @@ class ContextState {
   std::unique_ptr<ContextServices> own_services_;
 
  public:
-  enum class Hold : std::uint8_t { borrowed, retained, created };
+  enum class Ownership : std::uint8_t { borrowed, retained, created };
 
   /// What makes a context a green one.
   struct Partition {
@@ -77,7 +77,7 @@ class ContextState {
   Arch arch;
   std::string device_text;  ///< "device 0 (NVIDIA H100)"
   DeviceLimits limits;
-  Hold hold = Hold::borrowed;
+  Ownership ownership = Ownership::borrowed;
 };
 
 /// For a context that one of Gantry's objects holds, which is never empty.

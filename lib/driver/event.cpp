@@ -10,8 +10,9 @@ namespace {
 std::shared_ptr<const InContext<CUevent>> create_event(const Context& context, EventOptions options,
                                                        Where where) {
   const Operation call{state_of(context, where), "creating an event", {}, where};
-  auto event = make_owner(EventState{context, nullptr, !options.timing},
-                          [&api = call.api](CUevent native) { api.cuEventDestroy.insist(native); });
+  auto event =
+      make_owner(EventState{context, nullptr, !options.timing},
+                 [&api = call.api](CUevent native) { api.cuEventDestroy.retry_cleanup(native); });
   call(call.api.cuEventCreate, &event->native,
        options.timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
   return event;
@@ -19,9 +20,9 @@ std::shared_ptr<const InContext<CUevent>> create_event(const Context& context, E
 
 void refuse_captured(const Operation& call, const EventState& event) {
   if (event.mark(call.api) != EventState::Mark::in_capture) return;
-  throw ArgumentError(text("{}: it was recorded in a capture, so its work is not running and "
-                           "cannot be waited for; record it outside the capture",
-                           call.purpose()),
+  throw ArgumentError(str_format("{}: it was recorded in a capture, so its work is not running and "
+                                 "cannot be waited for; record it outside the capture",
+                                 call.purpose()),
                       call.where);
 }
 

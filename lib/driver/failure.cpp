@@ -51,7 +51,7 @@ std::string likely_cause(const Call& call, CUresult result) {
 }  // namespace
 
 std::string Call::purpose() const {
-  return subject.empty() ? action : text("{} {}", action, subject);
+  return subject.empty() ? action : str_format("{} {}", action, subject);
 }
 
 void Call::fail(CUresult result, const char* function, std::string_view more) const {
@@ -59,19 +59,20 @@ void Call::fail(CUresult result, const char* function, std::string_view more) co
   const char* meaning = nullptr;
   api.cuGetErrorName(result, &name);
   api.cuGetErrorString(result, &meaning);
-  std::string message = text("{}: {} failed with {} ({})", purpose(), function,
-                             name != nullptr ? name : "an unknown error", static_cast<int>(result));
-  if (meaning != nullptr) message += text(": {}", meaning);
+  std::string message =
+      str_format("{}: {} failed with {} ({})", purpose(), function,
+                 name != nullptr ? name : "an unknown error", static_cast<int>(result));
+  if (meaning != nullptr) message += str_format(": {}", meaning);
   const std::string cause = likely_cause(*this, result);
   for (const std::string_view line : {std::string_view{cause}, more}) {
-    if (!line.empty()) message += text("\n  {}", line);
+    if (!line.empty()) message += str_format("\n  {}", line);
   }
   if (result != CUDA_ERROR_OUT_OF_MEMORY) throw DriverError(message, result, function, where);
 
   std::size_t free_bytes = 0;
   std::size_t total = 0;
   if (api.cuMemGetInfo(&free_bytes, &total) == CUDA_SUCCESS)
-    message += text("\n  the device has {} MiB free, of {}", free_bytes >> 20U, total >> 20U);
+    message += str_format("\n  the device has {} MiB free, of {}", free_bytes >> 20U, total >> 20U);
   throw OutOfMemoryError(message, function, free_bytes, where);
 }
 

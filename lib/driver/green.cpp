@@ -27,8 +27,8 @@ CUgreenCtx create_green_context(const Call& call, Device device, unsigned count,
   const Api& api = call.api;
   if (!api.stream_contexts) {
     call.fail(CUDA_ERROR_NOT_SUPPORTED, api.cuGreenCtxCreate.name,
-              text("it takes a driver for CUDA 12.5, and this one is for {}",
-                   cuda_version_text(api.info.version)));
+              str_format("it takes a driver for CUDA 12.5, and this one is for {}",
+                         cuda_version_text(api.info.version)));
   }
   const std::vector<CUdevResource> groups = smallest_groups(call, device);
   std::vector<CUdevResource> chosen;
@@ -37,10 +37,11 @@ CUgreenCtx create_green_context(const Call& call, Device device, unsigned count,
   for (const CUdevResource& group : groups) {
     const unsigned start = std::exchange(total, total + group.sm.smCount);
     if (start < first && first < total) {
-      throw ArgumentError(text("{}: it cannot start at multiprocessor {}, since {} to {} are one "
-                               "group; start at {} or {}",
-                               call.purpose(), first, start, total - 1, start, total),
-                          call.where);
+      throw ArgumentError(
+          str_format("{}: it cannot start at multiprocessor {}, since {} to {} are one "
+                     "group; start at {} or {}",
+                     call.purpose(), first, start, total - 1, start, total),
+          call.where);
     }
     if (start < first || taken >= count) continue;
     chosen.push_back(group);
@@ -48,8 +49,8 @@ CUgreenCtx create_green_context(const Call& call, Device device, unsigned count,
   }
   if (count == 0) throw ArgumentError(call.purpose() + ": it needs a multiprocessor", call.where);
   if (taken < count) {
-    throw ArgumentError(text("{}: it cannot have {} from number {}, since the device has {}",
-                             call.purpose(), counted(count, "multiprocessor"), first, total),
+    throw ArgumentError(str_format("{}: it cannot have {} from number {}, since the device has {}",
+                                   call.purpose(), counted(count, "multiprocessor"), first, total),
                         call.where);
   }
   CUdevResourceDesc description = nullptr;

@@ -17,7 +17,7 @@ std::string LaunchLog::recent() const {
     const Record& record = records_[(count - age) % capacity];
     if (const char* kernel = record.kernel.load()) {
       const Where where = record.where.load();
-      lines += text("\n    {}, from {}:{}", kernel, where.file_name(), where.line());
+      lines += str_format("\n    {}, from {}:{}", kernel, where.file_name(), where.line());
     }
   }
   return lines + "\n  CUDA_LAUNCH_BLOCKING=1 makes the faulting launch the one that throws";

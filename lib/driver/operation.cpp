@@ -9,10 +9,11 @@ void Operation::refuse_dead(const ContextState& dead, CUresult result) const {
       result != CUDA_ERROR_INVALID_CONTEXT) {
     fail(result, api.cuCtxGetId.name);
   }
-  throw DriverError(text("{}: its context on {} was reset or destroyed, and everything in it is "
-                         "gone; get a new Context, and make its modules, streams and buffers again",
-                         purpose(), dead.device_text),
-                    CUDA_ERROR_CONTEXT_IS_DESTROYED, api.cuCtxGetId.name, where);
+  throw DriverError(
+      str_format("{}: its context on {} was reset or destroyed, and everything in it is "
+                 "gone; get a new Context, and make its modules, streams and buffers again",
+                 purpose(), dead.device_text),
+      CUDA_ERROR_CONTEXT_IS_DESTROYED, api.cuCtxGetId.name, where);
 }
 
 void Operation::make_current() const {
@@ -52,8 +53,9 @@ void StreamOperation::check_foreign(StreamRef on) const {
       known != nullptr ? known->device_text : state_of(context_of(on)).device_text;
   const bool stale = known != nullptr && known->root.native == context.root.native;
   throw ArgumentError(
-      text("{}: the stream belongs to {}, on {}; use a stream of this context, on {}", purpose(),
-           stale ? "a context that was reset" : "another context", device, context.device_text),
+      str_format("{}: the stream belongs to {}, on {}; use a stream of this context, on {}",
+                 purpose(), stale ? "a context that was reset" : "another context", device,
+                 context.device_text),
       where);
 }
 
@@ -69,10 +71,11 @@ CUgraph StreamOperation::capture() const {
 
 void StreamOperation::refuse_capture() const {
   if (capture() == nullptr) return;
-  throw ArgumentError(text("{}: the stream is being captured into a graph, so its work is not "
-                           "running and cannot be waited for; end the capture first",
-                           purpose()),
-                      where);
+  throw ArgumentError(
+      str_format("{}: the stream is being captured into a graph, so its work is not "
+                 "running and cannot be waited for; end the capture first",
+                 purpose()),
+      where);
 }
 
 void StreamOperation::wait() const try {

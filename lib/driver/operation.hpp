@@ -16,11 +16,12 @@ namespace gantry::detail {
 class RelaxedCapture {
  public:
   explicit RelaxedCapture(const Api& api)
-      : api_(api), swapped_(api.cuThreadExchangeStreamCaptureMode.insist(&mode_) == CUDA_SUCCESS) {}
+      : api_(api),
+        swapped_(api.cuThreadExchangeStreamCaptureMode.retry_cleanup(&mode_) == CUDA_SUCCESS) {}
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
   ~RelaxedCapture() {
-    if (swapped_) api_.cuThreadExchangeStreamCaptureMode.insist(&mode_);
+    if (swapped_) api_.cuThreadExchangeStreamCaptureMode.retry_cleanup(&mode_);
   }
 
  private:
@@ -41,7 +42,7 @@ class Operation : public Call {
   Operation& operator=(const Operation&) = delete;
   ~Operation() {
     CUcontext popped = nullptr;
-    if (pushed_) api.cuCtxPopCurrent.insist(&popped);
+    if (pushed_) api.cuCtxPopCurrent.retry_cleanup(&popped);
   }
 
   /// Throws if a context was reset or destroyed. The operation's own has been checked.
@@ -125,12 +126,12 @@ class StreamOperation : public Operation {
   void on_stream(const DriverFunction<CUresult(CUDAAPI*)(Params...)>& function,
                  std::type_identity_t<Params>... arguments) const {
     const auto attempt = [&] { return function(arguments...); };
-    settle(attempt(), function.name, attempt);
+    handle_result(attempt(), function.name, attempt);
   }
 
   /// Deals with the result of such a call, which `attempt` makes again.
   template <class Attempt>
-  void settle(CUresult result, const char* function, Attempt attempt) const {
+  void handle_result(CUresult result, const char* function, Attempt attempt) const {
     if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_INVALID_HANDLE) {
       make_current();
       result = attempt();
@@ -176,15 +177,15 @@ template <class Release>
 void release_in(const ContextState& context, Release release) noexcept {
   const Api& api = context.api;
   unsigned long long id = 0;
-  if (api.cuCtxGetId.insist(context.native, &id) != CUDA_SUCCESS || id != context.id ||
-      api.cuCtxPushCurrent.insist(context.native) != CUDA_SUCCESS)
+  if (api.cuCtxGetId.retry_cleanup(context.native, &id) != CUDA_SUCCESS || id != context.id ||
+      api.cuCtxPushCurrent.retry_cleanup(context.native) != CUDA_SUCCESS)
     return;
   {
     const RelaxedCapture relaxed{api};
     release(api);
   }
   CUcontext popped = nullptr;
-  api.cuCtxPopCurrent.insist(&popped);
+  api.cuCtxPopCurrent.retry_cleanup(&popped);
 }
 
 struct DriverResult {

@@ -43,12 +43,12 @@ void Resource::retire(std::shared_ptr<const Resource> resource) noexcept {
   resource.reset();  // outside the lock, since it may wait for the GPU, and retire others
 }
 
-void ResourceKeeper::enrol(ResourceKeeper& keeper) {
+void ResourceKeeper::add_keeper(ResourceKeeper& keeper) {
   const std::scoped_lock lock{registry().mutex};
   registry().keepers.insert(&keeper);
 }
 
-void ResourceKeeper::withdraw(ResourceKeeper& keeper) noexcept {
+void ResourceKeeper::remove_keeper(ResourceKeeper& keeper) noexcept {
   const std::scoped_lock lock{registry().mutex};
   registry().keepers.erase(&keeper);
 }

@@ -69,8 +69,8 @@ class Resource {
 class ResourceKeeper {
  public:
   /// Between these two calls it is offered every such resource, on any thread.
-  static void enrol(ResourceKeeper& keeper);
-  static void withdraw(ResourceKeeper& keeper) noexcept;
+  static void add_keeper(ResourceKeeper& keeper);
+  static void remove_keeper(ResourceKeeper& keeper) noexcept;
 
   virtual void keep_if_used(const std::shared_ptr<const Resource>& resource,
                             const ResourceIndex& index) noexcept = 0;

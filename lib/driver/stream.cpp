@@ -14,7 +14,7 @@ std::shared_ptr<const StreamState> create_stream(const Context& context, StreamO
   auto stream = make_owner(StreamState{{context, nullptr}, &call.context},
                            [&state = call.context](CUstream native) {
                              state.services.staging.leave(state.api, native);
-                             state.api.cuStreamDestroy.insist(native);
+                             state.api.cuStreamDestroy.retry_cleanup(native);
                            });
   call(call.api.cuStreamCreateWithPriority, &stream->native,
        options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options.priority);
@@ -27,16 +27,18 @@ void check_capture_boundary(const StreamOperation& call, const EventState& event
   if (!is_captured && !is_legacy(call.stream)) return;
   const EventState::Mark mark = event.mark(call.api);
   if (is_captured && mark == EventState::Mark::in_stream) {
-    throw ArgumentError(text("{}: the stream is being captured, and a graph cannot depend on an "
-                             "event that was recorded outside it; wait before the capture begins",
-                             call.purpose()),
-                        call.where);
+    throw ArgumentError(
+        str_format("{}: the stream is being captured, and a graph cannot depend on an "
+                   "event that was recorded outside it; wait before the capture begins",
+                   call.purpose()),
+        call.where);
   }
   if (!is_captured && mark == EventState::Mark::in_capture) {
-    throw ArgumentError(text("{}: it was recorded in a capture, which the legacy default stream "
-                             "cannot join",
-                             call.purpose()),
-                        call.where);
+    throw ArgumentError(
+        str_format("{}: it was recorded in a capture, which the legacy default stream "
+                   "cannot join",
+                   call.purpose()),
+        call.where);
   }
 }
 

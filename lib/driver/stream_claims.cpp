@@ -9,12 +9,12 @@ namespace {
 
 using ClaimSlot = StreamClaims::Slot;
 
-[[noreturn]] void refuse_overtaking(const Call& call, const ClaimSlot& slot,
-                                    std::string_view stream) {
+[[noreturn]] void refuse_out_of_order(const Call& call, const ClaimSlot& slot,
+                                      std::string_view stream) {
   const Where first = slot.first_call;
-  throw ArgumentError(text("{}: a batch has calls pending for {}, the first from {}:{}, "
-                           "and this would overtake them; submit the batch first",
-                           call.purpose(), stream, first.file_name(), first.line()),
+  throw ArgumentError(str_format("{}: a batch has calls pending for {}, the first from {}:{}, "
+                                 "and this would overtake them; submit the batch first",
+                                 call.purpose(), stream, first.file_name(), first.line()),
                       call.where);
 }
 
@@ -57,7 +57,7 @@ void StreamClaims::claim(Slot& slot, Where where) const {
   refuse_if_pending(call, context, slot.stream);
   slot.first_call.store(where, std::memory_order_relaxed);
   slot.thread.store(std::this_thread::get_id(), std::memory_order_relaxed);
-  if (slot.is_pending.exchange(true)) refuse_overtaking(call, slot, "this stream");
+  if (slot.is_pending.exchange(true)) refuse_out_of_order(call, slot, "this stream");
 }
 
 void StreamClaims::refuse_if_pending(const Call& call, const ContextState& context,
@@ -68,7 +68,7 @@ void StreamClaims::refuse_if_pending(const Call& call, const ContextState& conte
       continue;
     if (is_default(stream) && slot->context != &context) continue;
     if (stream == CU_STREAM_PER_THREAD && !is_this_threads(*slot)) continue;
-    refuse_overtaking(call, *slot, "this stream");
+    refuse_out_of_order(call, *slot, "this stream");
   }
 }
 
@@ -77,7 +77,7 @@ void StreamClaims::refuse_if_thread_has_any(const Call& call, const ContextState
   for (const Slot& slot : slots_) {
     const bool is_covered = !context.is_green() || slot.context == &context;
     if (slot.is_pending && is_covered && is_this_threads(slot))
-      refuse_overtaking(call, slot, "a stream of it");
+      refuse_out_of_order(call, slot, "a stream of it");
   }
 }
 

@@ -11,12 +11,12 @@ namespace detail {
 DriverResult capture_safe_synchronize(const Api& api) noexcept {
   CUdeviceptr address = 0;
   if (api.cuMemAlloc(&address, 1) == CUDA_SUCCESS)
-    return {api.cuMemFree.insist(address), api.cuMemFree.name};
+    return {api.cuMemFree.retry_cleanup(address), api.cuMemFree.name};
   // The device's memory may be full.
   void* host = nullptr;
-  if (const CUresult result = api.cuMemHostAlloc.insist(&host, 1, 0); result != CUDA_SUCCESS)
+  if (const CUresult result = api.cuMemHostAlloc.retry_cleanup(&host, 1, 0); result != CUDA_SUCCESS)
     return {result, api.cuMemHostAlloc.name};
-  return {api.cuMemFreeHost.insist(host), api.cuMemFreeHost.name};
+  return {api.cuMemFreeHost.retry_cleanup(host), api.cuMemFreeHost.name};
 }
 
 }  // namespace detail

@@ -11,6 +11,6 @@ namespace gantry::detail {
 std::string place_text(Where where);
 
 /// Prints a warning of the checked mode, once for each line and subject.
-void warn_once(Where where, std::string_view subject, std::string_view remark);
+void warn_once(Where where, std::string_view subject, std::string_view print_note);
 
 }  // namespace gantry::detail

@@ -38,24 +38,24 @@ CUresult fault_of(const Capture& capture) {
 
 }  // namespace
 
-void gantry::dry_run::spoil(Capture& capture, CUresult result) {
+void gantry::dry_run::invalidate_capture(Capture& capture, CUresult result) {
   capture.invalidated = true;
-  throw Failure{result};
+  throw DriverFailure{result};
 }
 
-void gantry::dry_run::act_unsafely() {
+void gantry::dry_run::note_unsafe_call() {
   if (thread_capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
-  for (const auto& capture : world().captures) {
+  for (const auto& capture : driver_state().captures) {
     const bool is_global = capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
                            thread_capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
     const bool is_this_threads = capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
                                  capture->thread == std::this_thread::get_id();
-    if (is_global || is_this_threads) spoil(*capture);
+    if (is_global || is_this_threads) invalidate_capture(*capture);
   }
 }
 
 Capture* gantry::dry_run::blocking_capture_in(const Context& context) {
-  for (const auto& capture : world().captures) {
+  for (const auto& capture : driver_state().captures) {
     for (const auto& stream : capture->streams) {
       if (stream->is_blocking && stream->context == &context) return capture.get();
     }
@@ -66,7 +66,7 @@ Capture* gantry::dry_run::blocking_capture_in(const Context& context) {
 void gantry::dry_run::join_capture(const std::shared_ptr<Stream>& stream, const Event& event) {
   if (stream->capture && stream->capture != event.capture) {
     event.capture->invalidated = true;
-    spoil(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
+    invalidate_capture(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
   }
   if (!stream->capture) event.capture->streams.push_back(stream);
   stream->capture = event.capture;
@@ -80,8 +80,8 @@ void gantry::dry_run::end_capture(
     stream->capture = nullptr;
     stream->depends_on.clear();
   }
-  world().captures.erase(capture);
-  if (capture->invalidated) world().graphs.live.erase(capture->graph);
+  driver_state().captures.erase(capture);
+  if (capture->invalidated) driver_state().graphs.live.erase(capture->graph);
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
@@ -94,8 +94,8 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     const std::shared_ptr<Stream>& stream = stream_named(handle);
     require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
     stream->capture = std::make_shared<Capture>(
-        Capture{world().graphs.add({}), mode, std::this_thread::get_id(), {stream}});
-    world().captures.insert(stream->capture);
+        Capture{driver_state().graphs.add({}), mode, std::this_thread::get_id(), {stream}});
+    driver_state().captures.insert(stream->capture);
   });
 }
 
@@ -105,7 +105,7 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
     const std::shared_ptr<Capture> capture = capture_of(handle);
     require(capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
     if (capture->streams.front() != stream_named(handle))
-      spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+      invalidate_capture(*capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
     const CUresult fault = fault_of(*capture);
     capture->invalidated = fault != CUDA_SUCCESS;
     end_capture(capture);

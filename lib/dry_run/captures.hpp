@@ -1,14 +1,15 @@
 #pragma once
 
-#include "dry_run/world.hpp"
+#include "dry_run/driver_state.hpp"
 
 // Stream capture, and the calls that invalidate one.
 namespace gantry::dry_run {
 
-[[noreturn]] void spoil(Capture& capture, CUresult result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+[[noreturn]] void invalidate_capture(Capture& capture,
+                                     CUresult result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 
 /// What the driver does to a capture on an allocation, a free or a wait, unless the modes allow it.
-void act_unsafely();
+void note_unsafe_call();
 
 /// A capture that has a blocking stream of the context in it; null if there is none.
 Capture* blocking_capture_in(const Context& context);

@@ -10,19 +10,19 @@ namespace {
 
 Context& primary_of(CUdevice device) {
   require(device >= 0 && device < device_count, CUDA_ERROR_INVALID_DEVICE);
-  CUcontext& handle = world().primaries.at(static_cast<std::size_t>(device));
-  if (handle == nullptr) handle = world().contexts.add({.device = device});
-  return *world().contexts.at(handle);
+  CUcontext& handle = driver_state().primaries.at(static_cast<std::size_t>(device));
+  if (handle == nullptr) handle = driver_state().contexts.add({.device = device});
+  return *driver_state().contexts.at(handle);
 }
 
 void retain(Context& primary) {
-  if (primary.id == 0) primary.id = ++world().last_context_id;
+  if (primary.id == 0) primary.id = ++driver_state().last_context_id;
   ++primary.retains;
 }
 
 /// Destroys all that is in a context. A primary context keeps its handle, as the driver's does.
 void empty(Context& context) {
-  World& all = world();
+  DriverState& all = driver_state();
   finish_queued_work();
   for (const auto& capture : std::set{all.captures}) {
     if (capture->streams.front()->context != &context) continue;
@@ -63,7 +63,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
   return enter(__func__, [&] {
     Context& primary = primary_of(device);
-    for (const auto& [handle, context] : world().contexts.live)
+    for (const auto& [handle, context] : driver_state().contexts.live)
       require(context->primary != &primary, CUDA_ERROR_NOT_PERMITTED);
     empty(primary);
   });
@@ -72,7 +72,8 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
 CUresult cuCtxCreate_v2(CUcontext* context, unsigned /*flags*/, CUdevice device) {
   return enter(__func__, [&] {
     require(device >= 0 && device < device_count, CUDA_ERROR_INVALID_DEVICE);
-    *context = world().contexts.add({.device = device, .id = ++world().last_context_id});
+    *context =
+        driver_state().contexts.add({.device = device, .id = ++driver_state().last_context_id});
     context_stack().push_back(*context);
   });
 }
@@ -86,16 +87,16 @@ CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* /*params*/, unsigned
 
 CUresult cuCtxDestroy(CUcontext context) {
   return enter(__func__, [&] {
-    require(std::ranges::count(world().primaries, context) == 0, CUDA_ERROR_INVALID_CONTEXT);
-    empty(*world().contexts.at(context));
-    world().contexts.remove(context);
+    require(std::ranges::count(driver_state().primaries, context) == 0, CUDA_ERROR_INVALID_CONTEXT);
+    empty(*driver_state().contexts.at(context));
+    driver_state().contexts.remove(context);
     if (!context_stack().empty() && context_stack().back() == context) context_stack().pop_back();
   });
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
   return enter(__func__, [&] {
-    require(world().contexts.live.contains(context), CUDA_ERROR_INVALID_CONTEXT);
+    require(driver_state().contexts.live.contains(context), CUDA_ERROR_INVALID_CONTEXT);
     context_stack().push_back(context);
   });
 }
@@ -130,8 +131,9 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
 
 CUresult cuCtxSynchronize() {
   return enter(__func__, [&] {
-    for (const auto& capture : world().captures) {
-      if (&capture->streams.front()->context->root() == &usable_context().root()) spoil(*capture);
+    for (const auto& capture : driver_state().captures) {
+      if (&capture->streams.front()->context->root() == &usable_context().root())
+        invalidate_capture(*capture);
     }
     wait();
   });
@@ -155,9 +157,9 @@ CUresult cuGreenCtxCreate(CUgreenCtx* green, CUdevResourceDesc description, CUde
     require(flags == CU_GREEN_CTX_DEFAULT_STREAM && description != nullptr);
     Context& primary = primary_of(device);
     retain(primary);
-    *green = reinterpret_cast<CUgreenCtx>(world().contexts.add(
+    *green = reinterpret_cast<CUgreenCtx>(driver_state().contexts.add(
         {.device = device,
-         .id = ++world().last_context_id,
+         .id = ++driver_state().last_context_id,
          .primary = &primary,
          .sm_count = static_cast<int>(reinterpret_cast<std::uintptr_t>(description))}));
   });
@@ -166,11 +168,11 @@ CUresult cuGreenCtxCreate(CUgreenCtx* green, CUdevResourceDesc description, CUde
 CUresult cuGreenCtxDestroy(CUgreenCtx green) {
   return enter(__func__, [&] {
     auto* const handle = reinterpret_cast<CUcontext>(green);
-    Context& context = *world().contexts.at(handle);
+    Context& context = *driver_state().contexts.at(handle);
     Context* primary = context.primary;
     require(primary != nullptr, CUDA_ERROR_INVALID_CONTEXT);
     empty(context);
-    world().contexts.remove(handle);
+    driver_state().contexts.remove(handle);
     if (--primary->retains == 0) empty(*primary);
   });
 }

@@ -3,7 +3,7 @@
 #include <climits>
 #include <cstdio>
 
-#include "dry_run/world.hpp"
+#include "dry_run/driver_state.hpp"
 #include "os/os.hpp"
 
 using namespace gantry::dry_run;
@@ -16,8 +16,8 @@ void require_device(int device) {
 
 int attribute_value(CUdevice_attribute attribute) {
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return world().arch.number / 10;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return world().arch.number % 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return driver_state().arch.number / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return driver_state().arch.number % 10;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y: return most_threads;
@@ -31,7 +31,7 @@ int attribute_value(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK: return 65536;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return multiprocessors;
-    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return world().arch.number >= 90 ? 1 : 0;
+    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return driver_state().arch.number >= 90 ? 1 : 0;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return 512;
     case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH:
     case CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH:
@@ -63,8 +63,8 @@ CUresult cuInit(unsigned flags) {
   return enter(__func__, [&] {
     require(flags == 0);
     const std::string arch = gantry::detail::os::environment("GANTRY_DRY_RUN_ARCH");
-    world().arch = gantry::Arch::parse(arch.empty() ? "sm_90" : arch, {});
-    world().process = gantry::detail::os::process_id();
+    driver_state().arch = gantry::Arch::parse(arch.empty() ? "sm_90" : arch, {});
+    driver_state().process = gantry::detail::os::process_id();
   });
 }
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "check/names.hpp"
+#include "check/symbols/names.hpp"
 #include "dry_run/exports.hpp"
 #include "dry_run/queues.hpp"
 #include "dry_run/steps.hpp"
@@ -29,7 +29,7 @@ int max_threads(const KernelInfo& kernel) {
 detail::Placement placement(const KernelInfo& kernel) {
   require(std::ranges::count(kernel.parameters, 0U, &ParameterInfo::size) == 0,
           CUDA_ERROR_NOT_SUPPORTED);
-  return detail::placement_of(kernel, world().arch.number);
+  return detail::placement_of(kernel, driver_state().arch.number);
 }
 
 /// The buffer of `extra`, padded with zeros if it is short, which the driver lets pass too.
@@ -94,7 +94,7 @@ int attribute_of(const dry_run::Function& function, CUfunction_attribute attribu
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return max_threads(kernel);
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return function.dynamic_shared_limit;
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
-      return world().modules.at(function.module)->entry->arch.number;
+      return driver_state().modules.at(function.module)->entry->arch.number;
     case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
       return function.largest_cluster > 8 ? 1 : 0;
     case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return kernel.needs_cluster ? 1 : 0;
@@ -110,21 +110,21 @@ int attribute_of(const dry_run::Function& function, CUfunction_attribute attribu
 void gantry::dry_run::queue_launch(CUfunction handle, const CUlaunchConfig& config, void** pointers,
                                    void** extra) {
   const Launch launch = make_launch(handle, config, pointers, extra);
-  const KernelInfo& kernel = *world().functions.at(handle)->info;
+  const KernelInfo& kernel = *driver_state().functions.at(handle)->info;
   require(!kernel.needs_cluster || kernel.cluster || launch.cluster.x != 0,
           CUDA_ERROR_INVALID_CLUSTER_SIZE);
-  require(
-      world().modules.at(launch.module)->context == &stream_named(config.hStream)->context->root(),
-      CUDA_ERROR_INVALID_HANDLE);
+  require(driver_state().modules.at(launch.module)->context ==
+              &stream_named(config.hStream)->context->root(),
+          CUDA_ERROR_INVALID_HANDLE);
   submit(config.hStream, [launch] { run(launch); });
 }
 
 void gantry::dry_run::run(const Launch& launch, std::size_t place_in_graph) {
-  world().launches.emplace(std::pair{world().running_task, place_in_graph}, launch);
+  driver_state().launches.emplace(std::pair{driver_state().running_task, place_in_graph}, launch);
   static const bool is_shown = detail::os::environment("GANTRY_DRY_RUN_LOG") == "1";
   if (is_shown)
     static_cast<void>(std::fprintf(stderr, "gantry dry run, not run: %s\n", launch.text().c_str()));
-  const auto& stand_ins = world().stand_ins;
+  const auto& stand_ins = driver_state().stand_ins;
   auto found = stand_ins.find(launch.kernel);
   if (found == stand_ins.end())
     found = stand_ins.find(detail::without_template_arguments(launch.kernel));
@@ -160,7 +160,7 @@ void gantry::dry_run::apply(const CUlaunchAttribute& attribute, Launch& launch) 
 
 Launch gantry::dry_run::make_launch(CUfunction handle, const CUlaunchConfig& config,
                                     void** pointers, void** extra) {
-  const dry_run::Function& function = *world().functions.at(handle);
+  const dry_run::Function& function = *driver_state().functions.at(handle);
   const KernelInfo& kernel = *function.info;
   const Triple block{config.blockDimX, config.blockDimY, config.blockDimZ};
   require(config.gridDimX - 1 < INT_MAX && config.gridDimY - 1 < 65535 &&
@@ -185,16 +185,16 @@ Launch gantry::dry_run::make_launch(CUfunction handle, const CUlaunchConfig& con
 }
 
 CUresult cuFuncLoad(CUfunction function) {
-  return enter(__func__, [&] { static_cast<void>(world().functions.at(function)); });
+  return enter(__func__, [&] { static_cast<void>(driver_state().functions.at(function)); });
 }
 
 CUresult cuFuncGetName(const char** name, CUfunction function) {
-  return enter(__func__, [&] { *name = world().functions.at(function)->symbol.c_str(); });
+  return enter(__func__, [&] { *name = driver_state().functions.at(function)->symbol.c_str(); });
 }
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
   return enter(__func__, [&] {
-    const KernelInfo& kernel = *world().functions.at(function)->info;
+    const KernelInfo& kernel = *driver_state().functions.at(function)->info;
     require(index < kernel.parameters.size());
     *offset = placement(kernel).offsets[index];
     if (size != nullptr) *size = kernel.parameters[index].size;
@@ -202,12 +202,13 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
-  return enter(__func__, [&] { *value = attribute_of(*world().functions.at(handle), attribute); });
+  return enter(__func__,
+               [&] { *value = attribute_of(*driver_state().functions.at(handle), attribute); });
 }
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   return enter(__func__, [&] {
-    dry_run::Function& function = *world().functions.at(handle);
+    dry_run::Function& function = *driver_state().functions.at(handle);
     if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
       function.largest_cluster = value != 0 ? 16 : 8;
     if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return;
@@ -243,7 +244,7 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* least_grid, int* threads, CUfunct
                                           CUoccupancyB2DSize /*shared_for*/, size_t shared_bytes,
                                           int limit) {
   return enter(__func__, [&] {
-    *threads = std::min(max_threads(*world().functions.at(handle)->info),
+    *threads = std::min(max_threads(*driver_state().functions.at(handle)->info),
                         limit != 0 ? limit : most_threads);
     *least_grid =
         multiprocessors * blocks_per_multiprocessor(static_cast<unsigned>(*threads), shared_bytes);
@@ -254,7 +255,7 @@ CUresult cuOccupancyMaxPotentialClusterSize(int* blocks, CUfunction handle,
                                             const CUlaunchConfig* /*config*/) {
   return enter(__func__, [&] {
     const bool is_green = usable_context().primary != nullptr;
-    *blocks = is_green ? 8 : static_cast<int>(world().functions.at(handle)->largest_cluster);
+    *blocks = is_green ? 8 : static_cast<int>(driver_state().functions.at(handle)->largest_cluster);
   });
 }
 
@@ -267,7 +268,7 @@ CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle,
       if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) given = {x, y, z};
     }
     const std::uint64_t blocks =
-        check_cluster(*world().functions.at(handle),
+        check_cluster(*driver_state().functions.at(handle),
                       {config->gridDimX, config->gridDimY, config->gridDimZ}, given);
     *clusters = usable_context().sm_count *
                 blocks_per_multiprocessor(

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "dry_run/captures.hpp"
+#include "dry_run/driver_state.hpp"
 #include "dry_run/queues.hpp"
 #include "dry_run/steps.hpp"
-#include "dry_run/world.hpp"
 
 using namespace gantry::dry_run;
 
@@ -47,35 +47,35 @@ bool has_freed_operand(const Node& node) {
 }
 
 void release(CUuserObject handle, unsigned count) {
-  UserObject& object = *world().user_objects.at(handle);
+  UserObject& object = *driver_state().user_objects.at(handle);
   require(count <= object.references);
   object.references -= count;
-  if (object.references == 0) world().user_objects.remove(handle);
+  if (object.references == 0) driver_state().user_objects.remove(handle);
 }
 
 }  // namespace
 
 CUresult cuGraphDestroy(CUgraph graph) {
-  return enter(__func__, [&] { world().graphs.remove(graph); });
+  return enter(__func__, [&] { driver_state().graphs.remove(graph); });
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
                                      unsigned long long /*flags*/) {
   return enter(__func__, [&] {
-    act_unsafely();
-    *executable = world().executables.add(*world().graphs.at(graph));
+    note_unsafe_call();
+    *executable = driver_state().executables.add(*driver_state().graphs.at(graph));
   });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
-  return enter(__func__, [&] { world().executables.remove(executable); });
+  return enter(__func__, [&] { driver_state().executables.remove(executable); });
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return enter(__func__, [&] {
-    if (const auto& capture = stream_named(stream)->capture) spoil(*capture);
+    if (const auto& capture = stream_named(stream)->capture) invalidate_capture(*capture);
     // A copy, since an update does not reach what is queued.
-    Graph graph = *world().executables.at(executable);
+    Graph graph = *driver_state().executables.at(executable);
     const bool faults = std::ranges::any_of(graph.nodes, has_freed_operand);
     submit(stream, [graph = std::move(graph), faults, stream]() mutable {
       require(!faults, CUDA_ERROR_LAUNCH_FAILED);
@@ -88,7 +88,7 @@ CUresult cuUserObjectCreate(CUuserObject* object, void* payload, CUhostFn destro
                             unsigned references, unsigned /*flags*/) {
   return enter(__func__, [&] {
     require(references > 0);
-    *object = world().user_objects.add({{payload, destroy}, references});
+    *object = driver_state().user_objects.add({{payload, destroy}, references});
   });
 }
 
@@ -99,7 +99,8 @@ CUresult cuUserObjectRelease(CUuserObject object, unsigned count) {
 CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned count,
                                  unsigned flags) {
   return enter(__func__, [&] {
-    world().graphs.at(graph)->payloads.push_back(world().user_objects.at(object)->payload);
+    driver_state().graphs.at(graph)->payloads.push_back(
+        driver_state().user_objects.at(object)->payload);
     if ((flags & CU_GRAPH_USER_OBJECT_MOVE) != 0) release(object, count);
   });
 }

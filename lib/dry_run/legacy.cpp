@@ -11,7 +11,9 @@ using namespace gantry::dry_run;
 
 namespace {
 
-Function::Legacy& state_of(CUfunction function) { return world().functions.at(function)->legacy; }
+Function::Legacy& state_of(CUfunction function) {
+  return driver_state().functions.at(function)->legacy;
+}
 
 void set_bytes(CUfunction function, int offset, const void* value, std::size_t size) {
   std::vector<std::byte>& bytes = state_of(function).bytes;

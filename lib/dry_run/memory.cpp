@@ -15,29 +15,30 @@ std::byte* pointer_to(CUdeviceptr address) { return reinterpret_cast<std::byte*>
 
 CUdeviceptr allocate(std::size_t size, bool pinned) {
   Context& context = usable_context();
-  act_unsafely();
+  note_unsafe_call();
   return add_allocation(context, size, pinned);
 }
 
 void release(CUdeviceptr address, bool pinned) {
-  act_unsafely();
+  note_unsafe_call();
   wait();
-  const auto found = world().allocations.find(address);
-  require(address == 0 || (found != world().allocations.end() && found->second.pinned == pinned));
-  world().allocations.erase(address);
+  const auto found = driver_state().allocations.find(address);
+  require(address == 0 ||
+          (found != driver_state().allocations.end() && found->second.pinned == pinned));
+  driver_state().allocations.erase(address);
 }
 
 /// An address in no allocation is taken for the host's own memory, or a module's variable.
 void require_room(CUdeviceptr address, std::size_t size) {
   const auto found = allocation_at(address);
   require(address != 0);
-  require(found == world().allocations.end() ||
+  require(found == driver_state().allocations.end() ||
           size <= found->second.size - (address - found->first));
 }
 
 bool is_pinned(CUdeviceptr address) {
   const auto found = allocation_at(address);
-  return found != world().allocations.end() && found->second.pinned;
+  return found != driver_state().allocations.end() && found->second.pinned;
 }
 
 void copy(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
@@ -60,7 +61,7 @@ struct Rows {
 Rows rows_of(CUmemorytype type, const void* host, CUarray handle, Rows rows) {
   if (type == CU_MEMORYTYPE_HOST) rows.start = address_of(host);
   if (type != CU_MEMORYTYPE_ARRAY) return rows;
-  const Array& array = *world().arrays.at(handle);
+  const Array& array = *driver_state().arrays.at(handle);
   return {address_of(array.storage.get()), array.pitch, array.shape.Height};
 }
 
@@ -87,7 +88,7 @@ void get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr addre
   if (attribute == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) {
     const auto found = allocation_at(address);
     *static_cast<const void**>(value) =
-        found != world().allocations.end() ? found->second.pool.get() : nullptr;
+        found != driver_state().allocations.end() ? found->second.pool.get() : nullptr;
     return;
   }
   unsigned& word = *static_cast<unsigned*>(value);
@@ -96,7 +97,8 @@ void get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr addre
   } else {
     require(attribute == CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, CUDA_ERROR_NOT_SUPPORTED);
     const auto found = allocation_at(address);
-    word = found == world().allocations.end() || can_access(usable_context().root(), found->second)
+    word = found == driver_state().allocations.end() ||
+                   can_access(usable_context().root(), found->second)
                ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
                : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
   }
@@ -147,23 +149,24 @@ CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned /*flags*/) {
 CUresult cuMemHostRegister(void* pointer, size_t size, unsigned /*flags*/) {
   return enter(__func__, [&] {
     Context& context = usable_context();
-    act_unsafely();
+    note_unsafe_call();
     const CUdeviceptr start = address_of(pointer);
     require(start != 0 && size != 0);
-    auto& all = world().allocations;
+    auto& all = driver_state().allocations;
     require(allocation_at(start) == all.end() &&
                 all.lower_bound(start) == all.lower_bound(start + size),
             CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
-    all.emplace(start, Allocation{&context.root(), size, true, nullptr, ++world().last_buffer_id});
+    all.emplace(start,
+                Allocation{&context.root(), size, true, nullptr, ++driver_state().last_buffer_id});
   });
 }
 
 CUresult cuMemHostUnregister(void* pointer) {
   return enter(__func__, [&] {
-    const auto found = world().allocations.find(address_of(pointer));
-    require(found != world().allocations.end() && !found->second.storage,
+    const auto found = driver_state().allocations.find(address_of(pointer));
+    require(found != driver_state().allocations.end() && !found->second.storage,
             CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
-    world().allocations.erase(found);
+    driver_state().allocations.erase(found);
   });
 }
 
@@ -221,7 +224,7 @@ CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* box, CUstream stream) {
 CUresult cuMemGetInfo(size_t* free_bytes, size_t* total) {
   return enter(__func__, [&] {
     *free_bytes = *total = device_memory;
-    for (const auto& [address, allocation] : world().allocations) {
+    for (const auto& [address, allocation] : driver_state().allocations) {
       if (!allocation.pinned && allocation.context->device == usable_context().device)
         *free_bytes -= std::min(*free_bytes, allocation.size);
     }

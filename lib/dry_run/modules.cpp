@@ -21,7 +21,7 @@ CUmodule load(const void* code, std::span<char> log) {
   const std::string_view bytes = detail::extent_of_image(code);
   try {
     const Image image = Image::from_memory(bytes, "<module>", {});
-    const auto usable = detail::Access::state(image)->entries_for(world().arch);
+    const auto usable = detail::Access::state(image)->entries_for(driver_state().arch);
     require(!usable.empty(), CUDA_ERROR_NO_BINARY_FOR_GPU);
     dry_run::Module module{&context, image, &image.entry(usable.front(), {})};
     require(module.entry->address_size != 32, CUDA_ERROR_INVALID_PTX);
@@ -29,28 +29,29 @@ CUmodule load(const void* code, std::span<char> log) {
       initialise(variable, module.entry->format,
                  module.variables.emplace_back(allocate_storage(variable.size)).get());
     }
-    module.buffer_id = ++world().last_buffer_id;
-    return world().modules.add(std::move(module));
+    module.buffer_id = ++driver_state().last_buffer_id;
+    return driver_state().modules.add(std::move(module));
   } catch (const ImageError& error) {
     static_cast<void>(std::snprintf(log.data(), log.size(), "%s", error.what()));
-    throw Failure{error.line() != 0 ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE};
+    throw DriverFailure{error.line() != 0 ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE};
   }
 }
 
 void unload(CUmodule module) {
-  world().modules.remove(module);
-  std::erase_if(world().functions.live,
+  driver_state().modules.remove(module);
+  std::erase_if(driver_state().functions.live,
                 [&](const auto& entry) { return entry.second->module == module; });
 }
 
 CUfunction function_in(CUmodule module, const char* name) {
-  const std::vector<KernelInfo>& kernels = world().modules.at(module)->entry->kernels;
+  const std::vector<KernelInfo>& kernels = driver_state().modules.at(module)->entry->kernels;
   const auto kernel = std::ranges::find(kernels, name, &KernelInfo::name);
   require(kernel != kernels.end(), CUDA_ERROR_NOT_FOUND);
-  const auto& live = world().functions.live;
+  const auto& live = driver_state().functions.live;
   const auto known =
       std::ranges::find(live, &*kernel, [](const auto& entry) { return entry.second->info; });
-  return known != live.end() ? known->first : world().functions.add({module, &*kernel, name});
+  return known != live.end() ? known->first
+                             : driver_state().functions.add({module, &*kernel, name});
 }
 
 }  // namespace
@@ -86,7 +87,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
 
 CUresult cuModuleUnload(CUmodule module) {
   return enter(__func__, [&] {
-    act_unsafely();
+    note_unsafe_call();
     wait();
     unload(module);
   });
@@ -98,7 +99,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
   return enter(__func__, [&] {
-    const dry_run::Module& module = *world().modules.at(handle);
+    const dry_run::Module& module = *driver_state().modules.at(handle);
     const std::vector<VariableInfo>& variables = module.entry->variables;
     const auto variable = std::ranges::find(variables, name, &VariableInfo::name);
     require(variable != variables.end() && variable->space <= Space::global, CUDA_ERROR_NOT_FOUND);
@@ -115,35 +116,35 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* 
                            CUlibraryOption* /*options*/, void** /*values*/, unsigned /*count*/) {
   return enter(__func__, [&] {
     require(image != nullptr);
-    *library =
-        world().libraries.add({std::string(detail::extent_of_image(image)).append(64, '\0')});
+    *library = driver_state().libraries.add(
+        {std::string(detail::extent_of_image(image)).append(64, '\0')});
   });
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {
   return enter(__func__, [&] {
     finish_queued_work();
-    for (const auto& [handle, context] : world().contexts.live) {
-      if (const auto loaded = world().libraries.at(library)->modules.extract(context->id))
+    for (const auto& [handle, context] : driver_state().contexts.live) {
+      if (const auto loaded = driver_state().libraries.at(library)->modules.extract(context->id))
         unload(loaded.mapped());
     }
-    world().libraries.remove(library);
-    std::erase_if(world().kernels.live,
+    driver_state().libraries.remove(library);
+    std::erase_if(driver_state().kernels.live,
                   [&](const auto& entry) { return entry.second->library == library; });
   });
 }
 
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
   return enter(__func__, [&] {
-    static_cast<void>(world().libraries.at(library));
-    *kernel = world().kernels.add({library, name});
+    static_cast<void>(driver_state().libraries.at(library));
+    *kernel = driver_state().kernels.add({library, name});
   });
 }
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel handle) {
   return enter(__func__, [&] {
-    const LibraryKernel& kernel = *world().kernels.at(handle);
-    Library& library = *world().libraries.at(kernel.library);
+    const LibraryKernel& kernel = *driver_state().kernels.at(handle);
+    Library& library = *driver_state().libraries.at(kernel.library);
     const unsigned long long context = usable_context().root().id;
     if (!library.modules.contains(context))
       library.modules.emplace(context, load(library.image.c_str(), {}));

@@ -22,10 +22,10 @@ std::size_t place_of(const Graph& graph, CUgraphNode handle) {
 Node& node_of(Graph& graph, CUgraphNode handle) { return graph.nodes[place_of(graph, handle)]; }
 
 CUgraphNode add_node(CUgraph graph, std::span<const CUgraphNode> after, Node node) {
-  std::vector<Node>& nodes = world().graphs.at(graph)->nodes;
+  std::vector<Node>& nodes = driver_state().graphs.at(graph)->nodes;
   node.after.emplace();
   for (CUgraphNode handle : after)
-    node.after->push_back(place_of(*world().graphs.at(graph), handle));
+    node.after->push_back(place_of(*driver_state().graphs.at(graph), handle));
   nodes.push_back(std::move(node));
   newest_graph = graph;
   return reinterpret_cast<CUgraphNode>(nodes.size());
@@ -54,7 +54,7 @@ Node node_for(const CUDA_MEMSET_NODE_PARAMS& fill) {
 }
 
 void replace_node(CUgraphExec executable, CUgraphNode handle, Node fresh) {
-  Node& node = node_of(*world().executables.at(executable), handle);
+  Node& node = node_of(*driver_state().executables.at(executable), handle);
   require(node.launch.has_value() == fresh.launch.has_value());
   if (node.launch && fresh.launch) {
     fresh.launch->cluster = node.launch->cluster;
@@ -67,15 +67,15 @@ void replace_node(CUgraphExec executable, CUgraphNode handle, Node fresh) {
 }
 
 Launch& launch_at(CUgraph graph, CUgraphNode handle) {
-  Node& node = node_of(*world().graphs.at(graph), handle);
-  if (!node.launch) throw Failure{CUDA_ERROR_INVALID_VALUE};
+  Node& node = node_of(*driver_state().graphs.at(graph), handle);
+  if (!node.launch) throw DriverFailure{CUDA_ERROR_INVALID_VALUE};
   return *node.launch;
 }
 
 }  // namespace
 
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
-  return enter(__func__, [&] { *graph = world().graphs.add({}); });
+  return enter(__func__, [&] { *graph = driver_state().graphs.add({}); });
 }
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
@@ -99,7 +99,7 @@ CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode* from, const
   return enter(__func__, [&] {
     for (std::size_t i = 0; i < count; ++i) {
       require(std::less<>{}(from[i], to[i]), CUDA_ERROR_NOT_SUPPORTED);
-      Graph& whole = *world().graphs.at(graph);
+      Graph& whole = *driver_state().graphs.at(graph);
       if (auto& after = node_of(whole, to[i]).after) after->push_back(place_of(whole, from[i]));
       if (edges == nullptr || edges[i].type == 0) continue;
       launch_at(graph, from[i]);

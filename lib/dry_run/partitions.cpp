@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "dry_run/driver_state.hpp"
 #include "dry_run/exports.hpp"
-#include "dry_run/world.hpp"
 
 using namespace gantry::dry_run;
 

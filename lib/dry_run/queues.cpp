@@ -12,7 +12,8 @@ namespace {
 
 const std::shared_ptr<Stream>& default_stream(Context& context, std::thread::id thread) {
   std::shared_ptr<Stream>& stream = context.default_streams[thread];
-  if (!stream) stream = std::make_shared<Stream>(Stream{&context, ++world().last_stream_id, true});
+  if (!stream)
+    stream = std::make_shared<Stream>(Stream{&context, ++driver_state().last_stream_id, true});
   return stream;
 }
 
@@ -28,7 +29,7 @@ void add_implicit_waits(const std::shared_ptr<Stream>& stream, std::vector<Mark>
     if (!legacy->queue.empty()) after.push_back(end_of(legacy));
     return;
   }
-  for (const auto& [id, other] : world().busy_streams) {
+  for (const auto& [id, other] : driver_state().busy_streams) {
     if (other != stream && other->is_blocking && other->context == stream->context)
       after.push_back(end_of(other));
   }
@@ -36,7 +37,7 @@ void add_implicit_waits(const std::shared_ptr<Stream>& stream, std::vector<Mark>
 
 void run_task(Context& context, const Task& task) {
   if (!task.work || context.fault != CUDA_SUCCESS) return;
-  const std::uint64_t outer = std::exchange(world().running_task, task.number);
+  const std::uint64_t outer = std::exchange(driver_state().running_task, task.number);
   try {
     task.work();
   } catch (const std::exception& error) {
@@ -45,7 +46,7 @@ void run_task(Context& context, const Task& task) {
   } catch (...) {
     context.fault = CUDA_ERROR_LAUNCH_FAILED;
   }
-  world().running_task = outer;
+  driver_state().running_task = outer;
 }
 
 }  // namespace
@@ -56,7 +57,7 @@ const std::shared_ptr<Stream>& stream_named(CUstream handle) {
     require(usable_context().primary == nullptr, CUDA_ERROR_INVALID_HANDLE);
     return default_stream(usable_context(), std::this_thread::get_id());
   }
-  const std::shared_ptr<Stream>& stream = world().streams.at(handle);
+  const std::shared_ptr<Stream>& stream = driver_state().streams.at(handle);
   usable_context(reinterpret_cast<CUcontext>(stream->context));
   return stream;
 }
@@ -65,7 +66,7 @@ const std::shared_ptr<Stream>& use_stream(CUstream handle) {
   const std::shared_ptr<Stream>& stream = stream_named(handle);
   if (!detail::is_legacy(handle)) return stream;
   if (Capture* capture = blocking_capture_in(*stream->context))
-    spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    invalidate_capture(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
   return stream;
 }
 
@@ -74,8 +75,8 @@ Mark enqueue(const std::shared_ptr<Stream>& stream, Work work, std::vector<Mark>
   add_implicit_waits(stream, after);
   std::erase_if(after, is_reached);
   if (!work && after.empty()) return end_of(stream);
-  stream->queue.push_back({std::move(work), std::move(after), ++world().last_task});
-  world().busy_streams[stream->id] = stream;
+  stream->queue.push_back({std::move(work), std::move(after), ++driver_state().last_task});
+  driver_state().busy_streams[stream->id] = stream;
   Mark mark = end_of(stream);
   if (stream->queue.size() > deepest_queue) run_to(mark);
   return mark;
@@ -89,7 +90,7 @@ void submit(CUstream handle, Work work) {
   }
   Capture& capture = *stream->capture;
   require(!capture.invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-  world().graphs.at(capture.graph)->nodes.push_back({std::move(work)});
+  driver_state().graphs.at(capture.graph)->nodes.push_back({std::move(work)});
   stream->depends_on[stream->id] = ++capture.nodes[stream->id];
 }
 
@@ -106,9 +107,9 @@ void run_to(const Mark& mark) {
     const Task task = std::move(stream.queue.front());
     stream.queue.pop_front();
     ++stream.started;
-    if (stream.queue.empty()) world().busy_streams.erase(stream.id);
+    if (stream.queue.empty()) driver_state().busy_streams.erase(stream.id);
     run_task(stream.context->root(), task);
-    if (world().busy_streams.empty()) world().freed_storage.clear();
+    if (driver_state().busy_streams.empty()) driver_state().freed_storage.clear();
   }
 }
 
@@ -119,9 +120,9 @@ void wait_for_stream(CUstream handle) {
 }
 
 void finish_queued_work() {
-  while (!world().busy_streams.empty()) {
+  while (!driver_state().busy_streams.empty()) {
     std::map<std::uint64_t, Mark, std::greater<>> ends;
-    for (const auto& [id, stream] : world().busy_streams)
+    for (const auto& [id, stream] : driver_state().busy_streams)
       ends[stream->queue.back().number] = end_of(stream);
     for (const auto& [number, end] : ends) run_to(end);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dry_run/world.hpp"
+#include "dry_run/driver_state.hpp"
 
 // When work runs. Each stream has a queue, and nothing in it runs until something waits for it. So
 // a program that forgets a wait, or an event between two streams, finds out.

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "dry_run/world.hpp"
+#include "dry_run/driver_state.hpp"
 
-// Work that a stream and a graph both take. Making it checks it, and throws `Failure`.
+// Work that a stream and a graph both take. Making it checks it, and throws `DriverFailure`.
 namespace gantry::dry_run {
 
 /// It copies the arguments. The stream is only noted.

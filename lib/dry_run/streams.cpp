@@ -10,12 +10,13 @@ namespace {
 CUstream create_stream(unsigned flags, int priority) {
   Context& context = usable_context();
   const bool is_blocking = (flags & CU_STREAM_NON_BLOCKING) == 0 && context.primary == nullptr;
-  return world().streams.add({&context, ++world().last_stream_id, is_blocking, priority});
+  return driver_state().streams.add(
+      {&context, ++driver_state().last_stream_id, is_blocking, priority});
 }
 
 void wait_for(CUstream handle) {
-  if (const auto& capture = use_stream(handle)->capture) spoil(*capture);
-  act_unsafely();
+  if (const auto& capture = use_stream(handle)->capture) invalidate_capture(*capture);
+  note_unsafe_call();
   wait_for_stream(handle);
 }
 
@@ -24,10 +25,10 @@ bool is_in_open_capture(const Event& event) {
 }
 
 void wait_for(CUevent handle) {
-  const Event event = *world().events.at(handle);
-  if (is_in_open_capture(event)) spoil(*event.capture, CUDA_ERROR_CAPTURED_EVENT);
+  const Event event = *driver_state().events.at(handle);
+  if (is_in_open_capture(event)) invalidate_capture(*event.capture, CUDA_ERROR_CAPTURED_EVENT);
   require(!event.capture);
-  act_unsafely();
+  note_unsafe_call();
   if (event.mark.stream) run_to(event.mark);
   usable_context(reinterpret_cast<CUcontext>(event.context));
 }
@@ -48,12 +49,12 @@ CUresult cuStreamGetPriority(CUstream handle, int* priority) {
 
 CUresult cuStreamDestroy(CUstream handle) {
   return enter(__func__, [&] {
-    const std::shared_ptr<Stream> stream = world().streams.at(handle);
+    const std::shared_ptr<Stream> stream = driver_state().streams.at(handle);
     if (stream->capture && stream->capture->streams.front() == stream) {
       stream->capture->invalidated = true;
       end_capture(stream->capture);
     }
-    world().streams.remove(handle);
+    driver_state().streams.remove(handle);
   });
 }
 
@@ -73,7 +74,7 @@ CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext* root, CUgreenCtx* green) 
 CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
   return enter(__func__, [&] {
     const Stream& stream = *use_stream(handle);
-    if (stream.capture) spoil(*stream.capture);
+    if (stream.capture) invalidate_capture(*stream.capture);
     *id = stream.id;
   });
 }
@@ -88,18 +89,18 @@ CUresult cuStreamQuery(CUstream stream) {
 
 CUresult cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags) {
   return enter(__func__, [&] {
-    const Event& event = *world().events.at(event_handle);
+    const Event& event = *driver_state().events.at(event_handle);
     const std::shared_ptr<Stream>& stream = use_stream(handle);
     if (is_in_open_capture(event)) {
       if (gantry::detail::is_legacy(handle))
-        spoil(*event.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        invalidate_capture(*event.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
       return join_capture(stream, event);
     }
     if (!event.mark.stream) return;
     if (!stream->capture) {
       enqueue(stream, {}, {event.mark});
     } else if ((flags & CU_EVENT_WAIT_EXTERNAL) == 0) {
-      spoil(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+      invalidate_capture(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
     }
   });
 }
@@ -110,17 +111,18 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return enter(__func__, [&] {
-    *event = world().events.add({&usable_context().root(), (flags & CU_EVENT_DISABLE_TIMING) == 0});
+    *event = driver_state().events.add(
+        {&usable_context().root(), (flags & CU_EVENT_DISABLE_TIMING) == 0});
   });
 }
 
 CUresult cuEventDestroy(CUevent event) {
-  return enter(__func__, [&] { world().events.remove(event); });
+  return enter(__func__, [&] { driver_state().events.remove(event); });
 }
 
 CUresult cuEventRecord(CUevent handle, CUstream on) {
   return enter(__func__, [&] {
-    Event& event = *world().events.at(handle);
+    Event& event = *driver_state().events.at(handle);
     const std::shared_ptr<Stream>& stream = use_stream(on);
     require(event.context == &stream->context->root(), CUDA_ERROR_INVALID_HANDLE);
     event.mark = stream->capture ? Mark{} : enqueue(stream, {});
@@ -140,12 +142,12 @@ CUresult cuEventQuery(CUevent event) {
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return enter(__func__, [&] {
     for (CUevent handle : {start, end}) {
-      const Event& event = *world().events.at(handle);
+      const Event& event = *driver_state().events.at(handle);
       require(!is_in_open_capture(event), CUDA_ERROR_CAPTURED_EVENT);
       require(!event.capture);
       require(event.timing && event.mark.stream, CUDA_ERROR_INVALID_HANDLE);
     }
-    require(is_reached(world().events.at(end)->mark), CUDA_ERROR_NOT_READY);
+    require(is_reached(driver_state().events.at(end)->mark), CUDA_ERROR_NOT_READY);
     *milliseconds = 0;  // no kernel ran
   });
 }

@@ -20,27 +20,28 @@ std::size_t channel_bytes(CUarray_format format) {
 unsigned long long add_object(const CUDA_RESOURCE_DESC& resource) {
   usable_context();
   if (resource.resType == CU_RESOURCE_TYPE_ARRAY)
-    static_cast<void>(world().arrays.at(resource.res.array.hArray));
-  return reinterpret_cast<std::uintptr_t>(world().textures.add(resource));
+    static_cast<void>(driver_state().arrays.at(resource.res.array.hArray));
+  return reinterpret_cast<std::uintptr_t>(driver_state().textures.add(resource));
 }
 
 }  // namespace
 
 CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* shape) {
   return enter(__func__, [&] {
-    act_unsafely();
+    note_unsafe_call();
     const std::size_t pitch = shape->Width * shape->NumChannels * channel_bytes(shape->Format);
     require(pitch != 0 && shape->NumChannels != 3);
-    *array = world().arrays.add({&usable_context().root(), *shape, pitch,
-                                 allocate_storage(pitch * std::max<size_t>(shape->Height, 1) *
-                                                  std::max<size_t>(shape->Depth, 1))});
+    *array =
+        driver_state().arrays.add({&usable_context().root(), *shape, pitch,
+                                   allocate_storage(pitch * std::max<size_t>(shape->Height, 1) *
+                                                    std::max<size_t>(shape->Depth, 1))});
   });
 }
 
 CUresult cuArrayDestroy(CUarray array) {
   return enter(__func__, [&] {
     finish_queued_work();
-    world().arrays.remove(array);
+    driver_state().arrays.remove(array);
   });
 }
 
@@ -51,7 +52,7 @@ CUresult cuTexObjectCreate(CUtexObject* texture, const CUDA_RESOURCE_DESC* resou
 }
 
 CUresult cuTexObjectDestroy(CUtexObject texture) {
-  return enter(__func__, [&] { world().textures.remove(reinterpret_cast<void*>(texture)); });
+  return enter(__func__, [&] { driver_state().textures.remove(reinterpret_cast<void*>(texture)); });
 }
 
 CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC* resource) {
@@ -59,7 +60,7 @@ CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC* res
 }
 
 CUresult cuSurfObjectDestroy(CUsurfObject surface) {
-  return enter(__func__, [&] { world().textures.remove(reinterpret_cast<void*>(surface)); });
+  return enter(__func__, [&] { driver_state().textures.remove(reinterpret_cast<void*>(surface)); });
 }
 
 CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format format, unsigned channels,

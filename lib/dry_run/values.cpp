@@ -4,16 +4,16 @@
 #include <charconv>
 #include <cstring>
 
-#include "check/names.hpp"
+#include "check/symbols/names.hpp"
 #include "detail/format.hpp"
-#include "dry_run/world.hpp"
+#include "dry_run/driver_state.hpp"
 #include "image/ptx_declaration.hpp"
 
 namespace gantry::dry_run {
 namespace {
 
 using detail::Kind;
-using detail::text;
+using detail::str_format;
 
 template <class T>
 T read(std::span<const std::byte> bytes) {
@@ -26,26 +26,28 @@ std::string hex_dump(std::span<const std::byte> bytes) {
   constexpr std::size_t most = 32;
   std::string dump;
   for (std::size_t i = 0; i < std::min(bytes.size(), most); ++i) {
-    dump += text("{}{:02x}", i != 0 && i % 4 == 0 ? " " : "", static_cast<unsigned>(bytes[i]));
+    dump +=
+        str_format("{}{:02x}", i != 0 && i % 4 == 0 ? " " : "", static_cast<unsigned>(bytes[i]));
   }
-  return text("bytes {}{}", dump, bytes.size() > most ? " ..." : "");
+  return str_format("bytes {}{}", dump, bytes.size() > most ? " ..." : "");
 }
 
 std::string value_text(std::span<const std::byte> bytes, Kind kind) {
   const auto bits = read<std::uint64_t>(bytes);
-  if (kind == Kind::floating && bytes.size() == 4) return text("{}", read<float>(bytes));
-  if (kind == Kind::floating && bytes.size() == 8) return text("{}", read<double>(bytes));
+  if (kind == Kind::floating && bytes.size() == 4) return str_format("{}", read<float>(bytes));
+  if (kind == Kind::floating && bytes.size() == 8) return str_format("{}", read<double>(bytes));
   if (kind == Kind::floating || kind == Kind::array || bytes.size() > 8) return hex_dump(bytes);
   if (const auto found = allocation_at(bits);
-      bytes.size() == 8 && found != world().allocations.end()) {
-    return text("{:#x} (byte {} of an allocation of {})", bits, bits - found->first,
-                found->second.size);
+      bytes.size() == 8 && found != driver_state().allocations.end()) {
+    return str_format("{:#x} (byte {} of an allocation of {})", bits, bits - found->first,
+                      found->second.size);
   }
-  if (kind == Kind::pointer) return bits == 0 ? "null" : text("{:#x} (in no allocation)", bits);
+  if (kind == Kind::pointer)
+    return bits == 0 ? "null" : str_format("{:#x} (in no allocation)", bits);
   if (kind == Kind::opaque) return hex_dump(bytes);
-  if (kind != Kind::signed_integer) return text("{}", bits);
+  if (kind != Kind::signed_integer) return str_format("{}", bits);
   const std::size_t unused = 64 - (8 * bytes.size());
-  return text("{}", static_cast<std::int64_t>(bits << unused) >> unused);
+  return str_format("{}", static_cast<std::int64_t>(bits << unused) >> unused);
 }
 
 Kind kind_declared(const ParameterInfo& declared) {

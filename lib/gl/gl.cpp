@@ -59,12 +59,13 @@ class GlObject {
 
   void unregister(const Operation& call) const {
     if (const Mapped now = mapped; now != Mapped::no) {
-      throw ArgumentError(text("{}: {}", call.purpose(),
-                               now == Mapped::for_batch
-                                   ? "it stays mapped for the calls that are pending in a batch; "
-                                     "submit the batch first"
-                                   : "it is mapped; end that mapping first"),
-                          call.where);
+      throw ArgumentError(
+          str_format("{}: {}", call.purpose(),
+                     now == Mapped::for_batch
+                         ? "it stays mapped for the calls that are pending in a batch; "
+                           "submit the batch first"
+                         : "it is mapped; end that mapping first"),
+          call.where);
     }
     if (resource != nullptr) call(graphics.unregister, std::exchange(resource, nullptr));
   }
@@ -80,7 +81,7 @@ class GlObject {
       call.fail(
           result,
           kind == GlKind::buffer ? graphics.register_buffer.name : graphics.register_image.name,
-          text("the GL context must be on {}", call.context.device_text));
+          str_format("the GL context must be on {}", call.context.device_text));
     }
     resource = fresh;
     needs_registering = false;
@@ -136,10 +137,11 @@ class GlMapping final : public ArrayShape, public Resource {
     // Its own stream cannot put this after its uses, so they are waited for.
     capture_safe_synchronize(api);
     CUstream idle = nullptr;
-    if (api.cuStreamCreateWithPriority.insist(&idle, CU_STREAM_NON_BLOCKING, 0) != CUDA_SUCCESS)
+    if (api.cuStreamCreateWithPriority.retry_cleanup(&idle, CU_STREAM_NON_BLOCKING, 0) !=
+        CUDA_SUCCESS)
       return false;
     const bool is_unmapped = unmap_on(idle);
-    api.cuStreamDestroy.insist(idle);
+    api.cuStreamDestroy.retry_cleanup(idle);
     return is_unmapped;
   }
 
@@ -171,10 +173,11 @@ void resize_gl(const Unique<const GlObject>& object, std::size_t width, std::siz
   gl.storage = gl_storage_of(gl.kind, gl.name, gl.element, where);
   gl.register_anew(call);
   if (gl.storage != wanted)
-    throw ArgumentError(text("{}: GL refused, as glGetError tells: its storage is immutable, or "
-                             "the size is too large",
-                             call.purpose()),
-                        where);
+    throw ArgumentError(
+        str_format("{}: GL refused, as glGetError tells: its storage is immutable, or "
+                   "the size is too large",
+                   call.purpose()),
+        where);
 }
 
 Unique<const ArrayShape> map_gl(const Unique<const GlObject>& object, const Stream& stream,

@@ -6,8 +6,8 @@
 
 #include "abi/spelling.hpp"
 #include "detail/format.hpp"
-#include "driver/texture_state.hpp"
-#include "driver/transfer.hpp"
+#include "driver/memory/texture_state.hpp"
+#include "driver/memory/transfer.hpp"
 #include "os/os.hpp"
 
 namespace gantry::detail {
@@ -93,12 +93,12 @@ std::string label_of(GlKind kind, unsigned name) {
   };
   read();
   if (label[0] != '\0') return label.data();
-  call_gl("glObjectLabel", space, name, -1, text("gantry {}", ++labels).c_str());
+  call_gl("glObjectLabel", space, name, -1, str_format("gantry {}", ++labels).c_str());
   read();
   return label.data();
 }
 
-const GlFormats* gl_row_of(int format) {
+const GlFormats* gl_formats_for(int format) {
   const auto* row = std::ranges::find_if(gl_formats, [&](const GlFormats& one) {
     return std::ranges::count(one.formats, format) != 0;
   });
@@ -115,7 +115,7 @@ std::string read_buffer(GlStorage& storage, const Type& element) {
     return "has no storage: glBufferData was not called, or failed, as glGetError would tell";
   return static_cast<std::size_t>(size) % element.size == 0
              ? ""
-             : text("has {} bytes, which is no whole number of {}", size, spelling(element));
+             : str_format("has {} bytes, which is no whole number of {}", size, spelling(element));
 }
 
 std::string read_texture(GlStorage& storage, unsigned name, const Type& element, Where where) {
@@ -131,27 +131,27 @@ std::string read_texture(GlStorage& storage, unsigned name, const Type& element,
     return "has no storage: glTexImage2D was not called, or failed, as glGetError would tell";
   if (std::ranges::count(gl_rgb_formats, storage.format) != 0)
     return "is RGB, and CUDA takes 1, 2 or 4 channels; make it RGBA";
-  const GlFormats* row = gl_row_of(storage.format);
+  const GlFormats* row = gl_formats_for(storage.format);
   if (row == nullptr)
-    return text("has the internal format {:#x}, which CUDA does not take", storage.format);
+    return str_format("has the internal format {:#x}, which CUDA does not take", storage.format);
   const TexelFormat held{
       row->channel, 1U << static_cast<unsigned>(std::ranges::find(row->formats, storage.format) -
                                                 row->formats.begin())};
   return held == texel_format_of(element, where)
              ? ""
-             : text("has the internal format {:#x}, whose texels are not {}", storage.format,
-                    spelling(element));
+             : str_format("has the internal format {:#x}, whose texels are not {}", storage.format,
+                          spelling(element));
 }
 
 }  // namespace
 
 std::string gl_subject(GlKind kind, unsigned name) {
-  return text("GL {} {}", kind == GlKind::buffer ? "buffer" : "texture", name);
+  return str_format("GL {} {}", kind == GlKind::buffer ? "buffer" : "texture", name);
 }
 
 GlStorage gl_storage_of(GlKind kind, unsigned name, const Type& element, Where where) {
   const auto refuse = [&](std::string_view reason) {
-    throw ArgumentError(text("{} {}", gl_subject(kind, name), reason), where);
+    throw ArgumentError(str_format("{} {}", gl_subject(kind, name), reason), where);
   };
   if (call_gl<const char*>("glGetString", gl_version) == nullptr)
     refuse("cannot be reached: no OpenGL context is current on this thread");
@@ -159,10 +159,9 @@ GlStorage gl_storage_of(GlKind kind, unsigned name, const Type& element, Where w
     refuse("does not exist: it was deleted, or never bound");
   const GlBinding binding{kind, name};
   GlStorage storage;
-  const std::string objection = kind == GlKind::buffer
-                                    ? read_buffer(storage, element)
-                                    : read_texture(storage, name, element, where);
-  if (!objection.empty()) refuse(objection);
+  const std::string reason = kind == GlKind::buffer ? read_buffer(storage, element)
+                                                    : read_texture(storage, name, element, where);
+  if (!reason.empty()) refuse(reason);
   storage.label = label_of(kind, name);
   return storage;
 }
@@ -173,8 +172,8 @@ void set_gl_storage(GlKind kind, unsigned name, const Type& element, const GlSto
       checked_product(checked_product(storage.width, storage.height, where), element.size, where);
   if (bytes == 0 || bytes > PTRDIFF_MAX ||
       (kind == GlKind::texture && std::max(storage.width, storage.height) > INT32_MAX)) {
-    throw ArgumentError(text("{} cannot have {} x {} elements", gl_subject(kind, name),
-                             storage.width, storage.height),
+    throw ArgumentError(str_format("{} cannot have {} x {} elements", gl_subject(kind, name),
+                                   storage.width, storage.height),
                         where);
   }
   const GlBinding binding{kind, name};
@@ -184,7 +183,7 @@ void set_gl_storage(GlKind kind, unsigned name, const Type& element, const GlSto
                    storage.format);
 
   constexpr unsigned layouts[2][3] = {{0x1903, 0x8227, 0x1908}, {0x8D94, 0x8228, 0x8D99}};
-  const GlFormats& row = *gl_row_of(storage.format);
+  const GlFormats& row = *gl_formats_for(storage.format);
   const GlBinding no_source{"glBindBuffer", gl_pixel_unpack_buffer, gl_pixel_unpack_binding, 0};
   call_gl("glTexImage2D", gl_texture_2d, 0, storage.format, static_cast<int>(storage.width),
           static_cast<int>(storage.height), 0,

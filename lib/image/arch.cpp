@@ -33,12 +33,12 @@ bool detail::runs_on(Format format, Arch code, Arch device) {
 
 Arch Arch::parse(std::string_view name, detail::Where where) {
   if (const auto arch = detail::parse_arch(name)) return *arch;
-  throw ArgumentError(detail::text("'{}' is no GPU architecture; write one like sm_90", name),
+  throw ArgumentError(detail::str_format("'{}' is no GPU architecture; write one like sm_90", name),
                       where);
 }
 
 std::string Arch::name() const {
-  return detail::text("sm_{}{}", number, std::string(suffix != '\0' ? 1 : 0, suffix));
+  return detail::str_format("sm_{}{}", number, std::string(suffix != '\0' ? 1 : 0, suffix));
 }
 
 }  // namespace gantry

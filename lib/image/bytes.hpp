@@ -19,7 +19,7 @@ class Bytes {
 
   [[nodiscard]] Bytes part(std::uint64_t offset, std::uint64_t size, std::string_view what) const {
     if (offset > data_.size() || size > data_.size() - offset) {
-      throw Malformed{text("it is cut short or corrupt: {} lies outside {}", what, what_)};
+      throw Malformed{str_format("it is cut short or corrupt: {} lies outside {}", what, what_)};
     }
     return {data_.substr(static_cast<std::size_t>(offset), static_cast<std::size_t>(size)), what};
   }
@@ -51,7 +51,7 @@ class Budget {
   Budget(std::uint64_t bytes, const char* fault) : left_(bytes), fault_(fault) {}
 
   void spend(std::uint64_t bytes) {
-    if (bytes > left_) throw Malformed{text("it is corrupt: {}", fault_)};
+    if (bytes > left_) throw Malformed{str_format("it is corrupt: {}", fault_)};
     left_ -= bytes;
   }
 

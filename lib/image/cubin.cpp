@@ -65,8 +65,8 @@ void read_attributes(Bytes section, KernelInfo& kernel) {
   std::ranges::sort(found, {}, [](const auto& record) { return record.first; });
   for (const auto& [ordinal, parameter] : found) {
     if (ordinal != kernel.parameters.size()) {
-      throw Malformed{
-          text("it is corrupt: the parameters of '{}' skip a number", printable(kernel.name))};
+      throw Malformed{str_format("it is corrupt: the parameters of '{}' skip a number",
+                                 printable(kernel.name))};
     }
     kernel.parameters.push_back(parameter);
   }

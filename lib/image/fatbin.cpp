@@ -83,7 +83,7 @@ void list_concatenated(Bytes header, Bytes padded, std::vector<Payload>& payload
   const auto count = table.at<std::uint32_t>(0);
   if (count > most_concatenated) {
     throw Malformed{
-        text("{} entries are concatenated, and the limit is {}", count, most_concatenated)};
+        str_format("{} entries are concatenated, and the limit is {}", count, most_concatenated)};
   }
   std::uint64_t at = table_start;
   for (std::uint32_t i = 0; i < count; ++i) {
@@ -207,9 +207,9 @@ void unpack(const Payload& payload, std::string& code) {
     return;
   }
   if (payload.unpacked_size > largest_entry || packed.size() > largest_entry) {
-    throw Malformed{text("an entry claims {} bytes, and the limit is {}",
-                         std::max<std::uint64_t>(payload.unpacked_size, packed.size()),
-                         largest_entry)};
+    throw Malformed{str_format("an entry claims {} bytes, and the limit is {}",
+                               std::max<std::uint64_t>(payload.unpacked_size, packed.size()),
+                               largest_entry)};
   }
   const auto decompress = [&] {
     code.resize(static_cast<std::size_t>(payload.unpacked_size));

@@ -24,23 +24,23 @@ bool is_plain_data(const ElfFile::Section& section) {
 }
 
 /// What nvcc's name for a section says is in it.
-enum class Holds : std::uint8_t { any_data, fatbins, relocatable_fatbins };
+enum class SectionKind : std::uint8_t { any_data, fatbins, relocatable_fatbins };
 
 /// A Windows linker cuts the names of sections to `longest` characters.
-Holds contents_by_name(std::string_view name, std::size_t longest = std::string_view::npos) {
+SectionKind contents_by_name(std::string_view name, std::size_t longest = std::string_view::npos) {
   const auto is = [&](std::string_view whole) {
     return name == whole || name == whole.substr(0, longest);
   };
-  if (is("__nv_relfatbin")) return Holds::relocatable_fatbins;
-  return is(".nv_fatbin") ? Holds::fatbins : Holds::any_data;
+  if (is("__nv_relfatbin")) return SectionKind::relocatable_fatbins;
+  return is(".nv_fatbin") ? SectionKind::fatbins : SectionKind::any_data;
 }
 
-void list_section(Holds holds, std::string_view data, std::vector<Payload>& payloads) {
-  if (holds == Holds::any_data) return find_fatbins(data, payloads);
+void list_section(SectionKind holds, std::string_view data, std::vector<Payload>& payloads) {
+  if (holds == SectionKind::any_data) return find_fatbins(data, payloads);
   const std::size_t first = payloads.size();
   list_fatbins(data, payloads);
   for (std::size_t i = first; i < payloads.size(); ++i)
-    payloads[i].relocatable = holds == Holds::relocatable_fatbins;
+    payloads[i].relocatable = holds == SectionKind::relocatable_fatbins;
 }
 
 void list_elf(std::string_view bytes, std::vector<Payload>& payloads) {
@@ -120,7 +120,7 @@ void list_archive(std::string_view bytes, std::vector<Payload>& payloads) {
     try {
       list_member(contents.data(), payloads);
     } catch (const Malformed& fault) {
-      throw Malformed{text("member {}: {}", printable(name), fault.reason)};
+      throw Malformed{str_format("member {}: {}", printable(name), fault.reason)};
     }
     for (std::size_t i = first; i < payloads.size(); ++i) payloads[i].member = name;
   }

@@ -14,12 +14,13 @@ namespace detail {
 namespace {
 
 [[noreturn]] void refuse(const std::string& name, const Malformed& fault, Where where) {
-  const std::string place = fault.line == 0 ? "" : text(":{}:{}", fault.line, fault.column);
-  throw ImageError(text("{}{}: {}", name, place, fault.reason), fault.line, fault.column, where);
+  const std::string place = fault.line == 0 ? "" : str_format(":{}:{}", fault.line, fault.column);
+  throw ImageError(str_format("{}{}: {}", name, place, fault.reason), fault.line, fault.column,
+                   where);
 }
 
 Image make_image(std::string name, std::string bytes, Where where,
-                 const Describer& describer = {}) {
+                 const EvidenceHook& describer = {}) {
   return Access::make<Image>(
       std::make_shared<const ImageState>(std::move(name), std::move(bytes), where, "", describer));
 }
@@ -35,7 +36,7 @@ std::vector<std::string> copy_names(const std::vector<Info>& declared) {
   return names;
 }
 
-void read_notes(std::string_view code, const Describer& describer, ImageState::Unpacked& into) {
+void read_notes(std::string_view code, const EvidenceHook& describer, ImageState::Unpacked& into) {
   // A fatbin pads its entries.
   into.source = SourceNotes::read(code.substr(0, code.find_last_not_of('\0') + 1));
   if (into.source) {
@@ -50,7 +51,7 @@ void read_notes(std::string_view code, const Describer& describer, ImageState::U
 }  // namespace
 
 ImageState::ImageState(std::string name, std::string bytes, Where where, std::string warnings,
-                       Describer describer)
+                       EvidenceHook describer)
     : name_(std::move(name)),
       warnings_(std::move(warnings)),
       describer_(std::move(describer)),
@@ -59,7 +60,7 @@ ImageState::ImageState(std::string name, std::string bytes, Where where, std::st
   list(where);
 }
 
-ImageState::ImageState(std::string name, os::Mapping mapping, Where where, Describer describer)
+ImageState::ImageState(std::string name, os::Mapping mapping, Where where, EvidenceHook describer)
     : name_(std::move(name)),
       describer_(std::move(describer)),
       mapping_(std::move(mapping.owner)),
@@ -120,8 +121,8 @@ const ImageEntry& ImageState::read(std::size_t index, Unpacked& into, Where wher
 
 const ImageEntry& ImageState::entry(std::size_t index, Where where) const {
   if (index >= payloads_.size()) {
-    throw ArgumentError(text("{}: there is no entry {} among {}", name_, index, payloads_.size()),
-                        where);
+    throw ArgumentError(
+        str_format("{}: there is no entry {} among {}", name_, index, payloads_.size()), where);
   }
   const std::scoped_lock lock{mutex_};
   std::unique_ptr<Unpacked>& kept = slots_[index].unpacked;
@@ -157,7 +158,7 @@ const std::string& ImageState::code(std::size_t index, Where where) const {
   return is_container_ ? slots_[index].unpacked->code : copy_;
 }
 
-Merit merit(const Payload& payload) {
+EntryRank rank_of(const Payload& payload) {
   return {!payload.relocatable, payload.format == Format::cubin, payload.arch.number,
           payload.arch.suffix == 'a', payload.arch.suffix == 'f'};
 }
@@ -168,7 +169,7 @@ std::vector<std::size_t> ImageState::entries_for(Arch device) const {
     if (runs_on(payloads_[i].format, payloads_[i].arch, device)) usable.push_back(i);
   }
   std::ranges::sort(usable, std::greater{},
-                    [&](std::size_t i) { return std::pair{merit(payloads_[i]), ~i}; });
+                    [&](std::size_t i) { return std::pair{rank_of(payloads_[i]), ~i}; });
   return usable;
 }
 
@@ -192,7 +193,7 @@ std::string ImageState::summary(std::size_t index) const {
                        : payload.format == Format::cubin ? "cubin"
                        : payload.is_lto                  ? "LTO IR"
                                                          : "code of an unknown kind";
-  return text("{}{} {}", payload.is_64_bit ? "" : "32-bit ", payload.arch.name(), format);
+  return str_format("{}{} {}", payload.is_64_bit ? "" : "32-bit ", payload.arch.name(), format);
 }
 
 std::string ImageState::summary() const {
@@ -205,21 +206,22 @@ std::string ImageState::summary() const {
 
 std::string ImageState::place(std::size_t index, std::size_t line) const {
   const Payload& payload = payloads_[index];
-  const std::string part = !payload.member.empty()        ? printable(payload.member) + ", "
-                           : payloads_.back().fatbin != 0 ? text("fatbin {}, ", payload.fatbin)
-                                                          : "";
-  return name_ + (is_container_ ? text(" ({}{})", part, summary(index)) : "") +
-         (line != 0 ? text(":{}", line) : "");
+  const std::string part = !payload.member.empty() ? printable(payload.member) + ", "
+                           : payloads_.back().fatbin != 0
+                               ? str_format("fatbin {}, ", payload.fatbin)
+                               : "";
+  return name_ + (is_container_ ? str_format(" ({}{})", part, summary(index)) : "") +
+         (line != 0 ? str_format(":{}", line) : "");
 }
 
-Image image_from_file(const std::string& path, const Describer& describer, Where where) try {
+Image image_from_file(const std::string& path, const EvidenceHook& describer, Where where) try {
   if (auto mapping = os::map_file(path, least_mapped)) {
     return Access::make<Image>(
         std::make_shared<const ImageState>(path, std::move(*mapping), where, describer));
   }
   return make_image(path, os::read_file(path), where, describer);
 } catch (const std::system_error& error) {
-  throw ImageError(text("{}: cannot read it: {}", path, error.code().message()), 0, 0, where);
+  throw ImageError(str_format("{}: cannot read it: {}", path, error.code().message()), 0, 0, where);
 }
 
 }  // namespace detail

@@ -17,18 +17,18 @@
 namespace gantry::detail {
 
 /// Of two entries that a GPU can load, it should get the one with more.
-using Merit = std::tuple<bool, bool, int, bool, bool>;
-Merit merit(const Payload& payload);
+using EntryRank = std::tuple<bool, bool, int, bool, bool>;
+EntryRank rank_of(const Payload& payload);
 
 class ImageIndex;
 
 /// Adds evidence from elsewhere to the notes of an entry that has just been read, making them if
 /// they are null. It may throw `Malformed`, and threads call it in parallel.
-using Describer = std::function<void(std::string_view code, const ImageEntry& entry,
-                                     std::shared_ptr<SourceNotes>& notes)>;
+using EvidenceHook = std::function<void(std::string_view code, const ImageEntry& entry,
+                                        std::shared_ptr<SourceNotes>& notes)>;
 
 /// As `Image::from_file`.
-Image image_from_file(const std::string& path, const Describer& describer, Where where);
+Image image_from_file(const std::string& path, const EvidenceHook& describer, Where where);
 
 class ImageState {
  public:
@@ -44,8 +44,8 @@ class ImageState {
   };
 
   ImageState(std::string name, std::string bytes, Where where, std::string warnings = {},
-             Describer describer = {});
-  ImageState(std::string name, os::Mapping mapping, Where where, Describer describer);
+             EvidenceHook describer = {});
+  ImageState(std::string name, os::Mapping mapping, Where where, EvidenceHook describer);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& warnings() const { return warnings_; }
@@ -106,7 +106,7 @@ class ImageState {
 
   std::string name_;
   std::string warnings_;
-  Describer describer_;
+  EvidenceHook describer_;
   std::string copy_;
   std::shared_ptr<const void> mapping_;
   std::string_view bytes_;  ///< in one of those two

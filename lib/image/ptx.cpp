@@ -59,7 +59,7 @@ class PtxReader {
       if (const auto arch = parse_arch(lexer_.take().text)) entry_.arch = *arch;
     } while (lexer_.accept(","));
     if (entry_.arch.number == 0) {
-      lexer_.fail(first, text("expected a target such as sm_90, found '{}'", first.text));
+      lexer_.fail(first, str_format("expected a target such as sm_90, found '{}'", first.text));
     }
   }
 
@@ -160,7 +160,7 @@ class PtxReader {
     const PtxToken name = lexer_.peek();
     const ParameterInfo& parameter = parameters_.emplace_back(take_declarator(lexer_, type));
     if (parameter.size == 0 && parameter.kind != DeclaredKind::reference) {
-      lexer_.fail(name, text("parameter '{}' has no size", name.text));
+      lexer_.fail(name, str_format("parameter '{}' has no size", name.text));
     }
   }
 
@@ -212,7 +212,7 @@ class PtxReader {
       if (lexer_.accept(";")) return false;
       if (next.kind != Class::directive || next == ".entry" || next == ".func" ||
           next == ".param" || next == ".reg" || is_linkage(next)) {
-        lexer_.fail_expected(text("the body of '{}'", kernel.name));
+        lexer_.fail_expected(str_format("the body of '{}'", kernel.name));
       }
       if (next == ".pragma") {
         skip_pragma();
@@ -249,7 +249,7 @@ class PtxReader {
     if (!read_bounds(kernel)) return;
     kernel.body = entry_.ptx_version < 14 ? read_old_body() : lexer_.take_block();
     if (!defined_.insert(name.text).second) {
-      lexer_.fail(name, text("kernel '{}' is defined twice", name.text));
+      lexer_.fail(name, str_format("kernel '{}' is defined twice", name.text));
     }
 
     kernel.parameters = parameters_;

@@ -17,7 +17,8 @@ constexpr std::size_t largest_size = SIZE_MAX >> (sizeof(std::size_t) * 2);
 std::size_t take_alignment(PtxLexer& lexer) {
   const PtxToken at = lexer.peek();
   const std::size_t align = take_integer(lexer, "an alignment", largest_size);
-  if (!std::has_single_bit(align)) lexer.fail(at, text("alignment {} is no power of two", align));
+  if (!std::has_single_bit(align))
+    lexer.fail(at, str_format("alignment {} is no power of two", align));
   return align;
 }
 
@@ -84,7 +85,7 @@ std::size_t take_integer(PtxLexer& lexer, std::string_view what, std::size_t lar
   const PtxToken& next = lexer.peek();
   const auto value = next.kind == Class::number ? ptx_integer(next.text) : std::nullopt;
   if (!value) lexer.fail_expected(what);
-  if (*value > largest) lexer.fail(next, text("{} is too large for {}", *value, what));
+  if (*value > largest) lexer.fail(next, str_format("{} is too large for {}", *value, what));
   lexer.take();
   return static_cast<std::size_t>(*value);
 }
@@ -96,7 +97,8 @@ ParameterInfo take_declared_type(PtxLexer& lexer) {
   while (lexer.peek().kind == Class::directive) {
     const PtxToken word = lexer.take();
     if (const auto type = ptx_type(word.text)) {
-      if (!info.type.empty()) lexer.fail(word, text("expected a name, found '{}'", word.text));
+      if (!info.type.empty())
+        lexer.fail(word, str_format("expected a name, found '{}'", word.text));
       info.type = word.text;
       info.kind = type->kind;
       info.size = type->size;
@@ -118,7 +120,7 @@ ParameterInfo take_declared_type(PtxLexer& lexer) {
   }
   if (info.type.empty()) {
     if (unrecognised.kind == Class::end) lexer.fail_expected("a type such as .u32");
-    lexer.fail(unrecognised, text("'{}' is no PTX type of a known size", unrecognised.text));
+    lexer.fail(unrecognised, str_format("'{}' is no PTX type of a known size", unrecognised.text));
   }
   if (is_pointer) info.kind = DeclaredKind::pointer;
   info.size *= std::max<std::size_t>(info.elements, 1);
@@ -132,7 +134,7 @@ ParameterInfo take_declarator(PtxLexer& lexer, ParameterInfo type, std::string_v
   type.name = name.text;
   const auto multiply = [&](std::size_t extent) {
     if (extent != 0 && type.size > largest_size / extent) {
-      lexer.fail(name, text("'{}' is too large", name.text));
+      lexer.fail(name, str_format("'{}' is too large", name.text));
     }
     type.size *= extent;
     type.elements = std::max<std::size_t>(type.elements, 1) * extent;

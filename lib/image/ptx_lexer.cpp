@@ -111,8 +111,9 @@ void PtxLexer::scan() {
     cursor_ = past_string(start);
   } else if (const auto byte = static_cast<unsigned char>(*start); byte < ' ' || byte > '~') {
     fail({.text = {start, 1}},
-         text("byte {:#04x} is no printable ASCII, which is all that PTX allows outside comments",
-              byte));
+         str_format(
+             "byte {:#04x} is no printable ASCII, which is all that PTX allows outside comments",
+             byte));
   } else {
     ++cursor_;
   }
@@ -165,9 +166,9 @@ void PtxLexer::fail(const PtxToken& at, std::string reason) {
 
 void PtxLexer::fail_expected(std::string_view what) {
   if (next_.kind == PtxToken::Class::end) {
-    fail(next_, text("expected {}, but the file ends; is it cut short?", what));
+    fail(next_, str_format("expected {}, but the file ends; is it cut short?", what));
   }
-  fail(next_, text("expected {}, found '{}'", what, next_.text.substr(0, 40)));
+  fail(next_, str_format("expected {}, found '{}'", what, next_.text.substr(0, 40)));
 }
 
 std::optional<std::uint64_t> ptx_integer(std::string_view literal) {

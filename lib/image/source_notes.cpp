@@ -128,8 +128,8 @@ class NotesReader {
       std::vector<std::string> members;
       members.reserve(apart.size());
       for (const Field& field : apart)
-        members.push_back(text("{} {}", spelling(*field.type), field.name));
-      outline.name = types_.keep(text("struct{{{}}}", join(members, ", ")));
+        members.push_back(str_format("{} {}", spelling(*field.type), field.name));
+      outline.name = types_.keep(str_format("struct{{{}}}", join(members, ", ")));
     }
     return apart.empty() ? types_.add(outline) : types_.record(outline, std::move(apart));
   }
@@ -216,25 +216,25 @@ void SourceNotesWriter::declare(std::string_view symbol, std::string_view types)
   // Lengths count bytes, so each that PTX forbids must become exactly one.
   std::string plain{types};
   std::ranges::replace_if(plain, [](char c) { return c < ' ' || c > '~'; }, '?');
-  lines_ += text("//types {} {} {}\n", symbol.size(), symbol, plain);
+  lines_ += str_format("//types {} {} {}\n", symbol.size(), symbol, plain);
 }
 
 void SourceNotesWriter::name(std::string_view expression, std::string_view symbol) {
   const std::string shown = printable(expression);
-  lines_ += text("//name {} {} {} {} \n", shown.size(), shown, symbol.size(), symbol);
+  lines_ += str_format("//name {} {} {} {} \n", shown.size(), shown, symbol.size(), symbol);
 }
 
 void SourceNotesWriter::name_parameters(std::string_view symbol,
                                         const std::vector<std::string_view>& names) {
   std::string list;
-  for (const std::string_view parameter : names) list += text("{},", parameter);
-  name(text("{}{}", parameters_mark, symbol), printable(list));
+  for (const std::string_view parameter : names) list += str_format("{},", parameter);
+  name(str_format("{}{}", parameters_mark, symbol), printable(list));
 }
 
 bool SourceNotesWriter::copy(const SourceNotes& from, std::string_view symbol) {
   const std::size_t before = lines_.size();
   if (const auto line = from.lines_.find(symbol); line != from.lines_.end())
-    lines_ += text("{}\n", line->second);
+    lines_ += str_format("{}\n", line->second);
   if (const auto names = from.parameter_names_.find(symbol); names != from.parameter_names_.end())
     name_parameters(symbol, names->second);
   return lines_.size() != before;
@@ -242,11 +242,13 @@ bool SourceNotesWriter::copy(const SourceNotes& from, std::string_view symbol) {
 
 void SourceNotesWriter::copy_names(const SourceNotes& from) {
   for (const auto& [expression, symbol] : from.symbols_)
-    lines_ += text("//name {} {} {} {} \n", expression.size(), expression, symbol.size(), symbol);
+    lines_ +=
+        str_format("//name {} {} {} {} \n", expression.size(), expression, symbol.size(), symbol);
 }
 
 void SourceNotesWriter::append_to(std::string& code) const {
-  if (!lines_.empty()) code += text("{}{}\n{}{}\n", opening, version, lines_, closing.substr(1));
+  if (!lines_.empty())
+    code += str_format("{}{}\n{}{}\n", opening, version, lines_, closing.substr(1));
 }
 
 }  // namespace gantry::detail

@@ -5,7 +5,7 @@
 #include <gantry/image/contents.hpp>
 
 #include "detail/format.hpp"
-#include "jit/standard_headers.hpp"
+#include "jit/headers/standard_headers.hpp"
 
 namespace gantry::detail {
 namespace {
@@ -31,10 +31,10 @@ std::vector<std::string> advice_for(const Request& request, const HeaderSearch& 
                                     std::string_view log) {
   if (headers.mentions("__tile_global__")) return {std::string(tile_advice)};
   if (const auto specific = specific_arch_for(log, request.arch)) {
-    return {
-        text("it has an instruction that {0} lacks; if that is one of {1}'s, compile for {1}, as "
-             "with --arch {1} or .arch = {{{2}, 'a'}}",
-             request.arch.name(), specific->name(), specific->number)};
+    return {str_format(
+        "it has an instruction that {0} lacks; if that is one of {1}'s, compile for {1}, as "
+        "with --arch {1} or .arch = {{{2}, 'a'}}",
+        request.arch.name(), specific->name(), specific->number)};
   }
   std::vector<std::string> advice;
   if (has_text(log, "separate compilation mode") || has_text(log, "Unresolved extern")) {
@@ -78,7 +78,7 @@ bool user_includes(const HeaderSearch& headers, std::string_view name) {
 /// CCCL has an inline namespace, as in "cuda::std::__4::complex<float>".
 bool names_cccl_template(std::string_view notes, std::string_view name) {
   constexpr std::string_view start = "cuda::std::";
-  const std::string end = text("::{}", name);
+  const std::string end = str_format("::{}", name);
   for (std::size_t at = 0; (at = notes.find(start, at)) != std::string_view::npos; ++at) {
     if (notes.substr(at, notes.find_first_of("< ", at) - at).ends_with(end)) return true;
   }
@@ -99,21 +99,21 @@ std::vector<std::string> differences_from_nvcc(const Request& request, const Hea
     if (knows_nvrtc || !user_tests_macro(headers, macro) ||
         std::ranges::any_of(request.defines, defines_it))
       continue;
-    warnings.push_back(
-        text("warning: {} tests {}, which nvcc defines and NVRTC does not; define it, or compile "
-             "with nvcc, if the other branch is meant",
-             name, macro));
+    warnings.push_back(str_format(
+        "warning: {} tests {}, which nvcc defines and NVRTC does not; define it, or compile "
+        "with nvcc, if the other branch is meant",
+        name, macro));
   }
   const std::size_t notes = code.rfind("\n//gantry source notes ");
   for (const std::string_view type : {"complex", "tuple"}) {
     if (notes == std::string_view::npos || !user_includes(headers, type) ||
         !names_cccl_template(code.substr(notes), type))
       continue;
-    warnings.push_back(
-        text("warning: a parameter or a variable of {0} has a std::{1}, which under NVRTC is laid "
-             "out as cuda::std::{1} and not as the host's; use cuda::std::{1} on both sides, or "
-             "compile with nvcc",
-             name, type));
+    warnings.push_back(str_format(
+        "warning: a parameter or a variable of {0} has a std::{1}, which under NVRTC is laid "
+        "out as cuda::std::{1} and not as the host's; use cuda::std::{1} on both sides, or "
+        "compile with nvcc",
+        name, type));
   }
   return warnings;
 }
@@ -130,7 +130,7 @@ void refuse_source(const Request& request, const HeaderSearch& headers, const st
                    Where where) {
   std::string message = request.invocation.source.name + " does not compile:\n";
   for (const std::string& line : advice_for(request, headers, log))
-    message += text("hint: {}\n", line);
+    message += str_format("hint: {}\n", line);
   if (request.compiler != Compiler::nvcc) {
     for (const std::string& line : differences_from_nvcc(request, headers, ""))
       message += line + "\n";
@@ -146,7 +146,7 @@ void refuse_tile_kernels(const Request& request, const HeaderSearch& headers, st
   const std::vector<std::string_view>& tokens = headers.texts().front().scan.tokens;
   if (image.entry(image.entry_count() - 1, where).kernels.empty() ||
       std::ranges::count(tokens, "__global__") == 0)
-    throw CompileError(text("{}: {}", request.invocation.source.name, tile_advice), where);
+    throw CompileError(str_format("{}: {}", request.invocation.source.name, tile_advice), where);
 }
 
 }  // namespace gantry::detail

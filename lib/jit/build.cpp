@@ -5,8 +5,8 @@
 #include "detail/format.hpp"
 #include "detail/nvtx.hpp"
 #include "image/image_state.hpp"
-#include "jit/cached.hpp"
-#include "jit/compilers.hpp"
+#include "jit/cache/cached.hpp"
+#include "jit/compilers/compilers.hpp"
 
 namespace gantry::detail {
 namespace {
@@ -18,7 +18,7 @@ Artifact build(const Request& request, const CompileOptions& options, Where wher
           .driver = request.driver,
           .local_setting =
               [&] {
-                std::string fields = text("{} {}", request.driver, request.paths());
+                std::string fields = str_format("{} {}", request.driver, request.paths());
                 append_field(fields, request.invocation.source.name);
                 return fields + (is_nvcc ? identity_of_nvcc(where) : identity_of_nvrtc(where));
               },
@@ -88,7 +88,7 @@ Compiled compile_for(const Source& source, const CompileOptions& options, Target
                      Where where) {
   if (!options.outputs.empty() && options.arch.number != 0) {
     throw ArgumentError(
-        text("compiling {}: state either `arch` or `outputs`, not both", source.name), where);
+        str_format("compiling {}: state either `arch` or `outputs`, not both", source.name), where);
   }
   const NvtxRange range{"compile " + source.name};
   const std::vector<Output> outputs =
@@ -103,8 +103,9 @@ Compiled compile_for(const Source& source, const CompileOptions& options, Target
   Artifact artifact =
       options.outputs.empty() ? std::move(parts.front()) : combined(parts, outputs, where);
   // The image's lines are not the source's, so it must not go by the source's name.
-  const auto state = std::make_shared<const ImageState>(
-      text("{} (compiled)", source.name), std::move(artifact.code), where, std::move(artifact.log));
+  const auto state =
+      std::make_shared<const ImageState>(str_format("{} (compiled)", source.name),
+                                         std::move(artifact.code), where, std::move(artifact.log));
   return {Access::make<Image>(state), std::move(artifact.dependencies), is_relocatable};
 }
 

@@ -2,7 +2,7 @@
 
 #include <gantry/jit/link.hpp>
 
-#include "jit/dependencies.hpp"
+#include "jit/cache/dependencies.hpp"
 #include "jit/request.hpp"
 
 // `compile` and `link`, for a GPU that the caller has found, and with what a build tool wants to

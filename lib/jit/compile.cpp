@@ -39,7 +39,7 @@ std::string device_spelling(const Type& type) {
 }
 
 std::string with_arguments(std::string_view name, std::initializer_list<std::string> arguments) {
-  return text("{}<{}>", name, join(arguments, ", "));
+  return str_format("{}<{}>", name, join(arguments, ", "));
 }
 
 }  // namespace detail
@@ -48,8 +48,8 @@ Source Source::from_file(const detail::Path& path, detail::Where where) {
   try {
     return {detail::os::read_file(path.text), path.text};
   } catch (const std::system_error& error) {
-    throw CompileError(detail::text("{}: cannot read it: {}", path.text, error.code().message()),
-                       where);
+    throw CompileError(
+        detail::str_format("{}: cannot read it: {}", path.text, error.code().message()), where);
   }
 }
 

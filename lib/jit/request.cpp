@@ -5,8 +5,8 @@
 #include "detail/format.hpp"
 #include "driver/api.hpp"
 #include "image/text.hpp"
+#include "jit/compilers/toolkit.hpp"
 #include "jit/device_ptr_header.hpp"
-#include "jit/toolkit.hpp"
 #include "os/files.hpp"
 #include "os/os.hpp"
 
@@ -17,10 +17,10 @@ std::string_view without_leading_spaces(std::string_view flag) {
   return flag.substr(std::min(flag.find_first_not_of(' '), flag.size()));
 }
 
-Source cleaned(const Source& source, Where where) {
+Source normalised_source(const Source& source, Where where) {
   Source clean{normalise_text(source.text), source.name};
   if (clean.text.find('\0') != std::string::npos) {
-    throw CompileError(text("{} has a NUL byte in it, so it is no CUDA source", source.name),
+    throw CompileError(str_format("{} has a NUL byte in it, so it is no CUDA source", source.name),
                        where);
   }
   return clean;
@@ -58,7 +58,7 @@ bool take_relocatable(std::vector<std::string>& flags) {
 
 void refuse_misuse(const Request& request, const Source& source, Where where) {
   const auto refuse = [&](std::string_view reason) {
-    throw ArgumentError(text("compiling {}: {}", source.name, reason), where);
+    throw ArgumentError(str_format("compiling {}: {}", source.name, reason), where);
   };
   if (request.has_flag({"-dlto", "--dlink-time-opt"}))
     refuse("the output must be a cubin or PTX; for link-time optimisation, use the option `lto`");
@@ -72,7 +72,8 @@ void refuse_misuse(const Request& request, const Source& source, Where where) {
         "them itself; drop that flag");
   }
   if (source.text.ends_with(".cu") && os::stamp(source.text)) {
-    refuse(text("'{}' is the name of a file, not source; use Source::from_file", source.text));
+    refuse(
+        str_format("'{}' is the name of a file, not source; use Source::from_file", source.text));
   }
 }
 
@@ -86,10 +87,11 @@ TargetDevice current_target(std::string_view purpose, Where where) try {
           api.info.version};
 } catch (const DriverError& error) {
   const std::string_view reason = error.what();
-  throw DriverError(text("{}: no architecture is stated, and no GPU is there to take it from; "
-                         "state one, as in {{.arch = {{90}}}}\n  {}",
-                         purpose, reason.substr(0, reason.find('\n'))),
-                    error.result(), error.operation(), where);
+  throw DriverError(
+      str_format("{}: no architecture is stated, and no GPU is there to take it from; "
+                 "state one, as in {{.arch = {{90}}}}\n  {}",
+                 purpose, reason.substr(0, reason.find('\n'))),
+      error.result(), error.operation(), where);
 }
 
 bool Request::has_flag(std::initializer_list<std::string_view> names) const {
@@ -107,10 +109,10 @@ std::vector<std::string> Request::anchors() const {
 }
 
 std::string Request::portable_setting() const {
-  std::string fields =
-      text("{} {} {} {} {} {} {} {} {} {} ", static_cast<int>(compiler), arch.name(),
-           static_cast<int>(invocation.format), is_relocatable, is_lto, sizeof(long),
-           include_paths.size(), pre_includes.size(), defines.size(), invocation.flags.size());
+  std::string fields = str_format("{} {} {} {} {} {} {} {} {} {} ", static_cast<int>(compiler),
+                                  arch.name(), static_cast<int>(invocation.format), is_relocatable,
+                                  is_lto, sizeof(long), include_paths.size(), pre_includes.size(),
+                                  defines.size(), invocation.flags.size());
   for (const std::string& define : defines) append_field(fields, define);
   for (const std::string& flag : invocation.flags) append_field(fields, flag);
   for (const std::string& name : pre_includes) append_field(fields, name);
@@ -146,7 +148,7 @@ Digest Request::portable_key() const {
 Request make_request(const Source& source, const CompileOptions& options, Output output,
                      TargetDevice device, Where where) {
   const bool is_for_device = output.arch.number == 0;
-  Request request{.invocation = {.source = cleaned(source, where),
+  Request request{.invocation = {.source = normalised_source(source, where),
                                  .flags = options.flags,
                                  .format = output.format},
                   .compiler = options.compiler,
@@ -157,7 +159,8 @@ Request make_request(const Source& source, const CompileOptions& options, Output
   Invocation& call = request.invocation;
   refuse_misuse(request, source, where);
   request.is_relocatable = take_relocatable(call.flags) || options.relocatable || options.lto;
-  for (const Source& header : options.headers) call.headers.push_back(cleaned(header, where));
+  for (const Source& header : options.headers)
+    call.headers.push_back(normalised_source(header, where));
   if (std::ranges::count(call.headers, device_ptr_name, &Source::name) == 0)
     call.headers.emplace_back(device_ptr_text, device_ptr_name);
   for (const std::string& name : options.instantiations) {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "jit/digest.hpp"
-#include "jit/invocation.hpp"
+#include "jit/cache/digest.hpp"
+#include "jit/compilers/invocation.hpp"
 
 namespace gantry::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "jit/guess.hpp"
+#include "jit/evidence/candidate_names.hpp"
 
 namespace gantry::detail {
 namespace {

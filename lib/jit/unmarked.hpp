@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/header_search.hpp"
+#include "jit/headers/header_search.hpp"
 
 namespace gantry::detail {
 

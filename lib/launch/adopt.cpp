@@ -75,8 +75,9 @@ std::shared_ptr<const FunctionState> adopt_function(const ContextState& context,
   const Operation call{context, "adopting a function", {}, where};
   const Api& api = call.api;
   if (!api.cuFuncGetParamInfo || !api.cuFuncGetName) {
-    call.fail(CUDA_ERROR_NOT_SUPPORTED, api.cuFuncGetParamInfo.name,
-              text("checking a bare CUfunction takes a driver for CUDA 12.4, and this one is for "
+    call.fail(
+        CUDA_ERROR_NOT_SUPPORTED, api.cuFuncGetParamInfo.name,
+        str_format("checking a bare CUfunction takes a driver for CUDA 12.4, and this one is for "
                    "{}; load its image with Module instead",
                    cuda_version_text(api.info.version)));
   }

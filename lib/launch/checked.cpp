@@ -6,7 +6,7 @@
 
 #include "abi/spelling.hpp"
 #include "detail/format.hpp"
-#include "driver/pointer.hpp"
+#include "driver/memory/pointer.hpp"
 #include "driver/warning.hpp"
 #include "image/malformed.hpp"
 #include "image/ptx_lexer.hpp"
@@ -21,9 +21,9 @@ T read_as(const std::byte* bytes, std::size_t size = sizeof(T)) {
   return value;
 }
 
-std::string buffer_text(const Guards::Known& buffer) {
-  return text("a buffer of {}, made at {}", counted(buffer.bytes, "byte"),
-              place_text(buffer.made_at));
+std::string buffer_text(const Guards::GuardedBuffer& buffer) {
+  return str_format("a buffer of {}, made at {}", counted(buffer.bytes, "byte"),
+                    place_text(buffer.made_at));
 }
 
 bool holds_pointers(const Type& type) {
@@ -48,23 +48,24 @@ class CheckedLaunch {
     call_.make_current();
     call_.wait();  // a fault of earlier work is not this kernel's
     for (std::size_t i = 0; i < signature_.size(); ++i)
-      visit(*signature_[i], bytes_of(i), text("{}", i));
+      visit(*signature_[i], bytes_of(i), str_format("{}", i));
     launch();
 
-    std::optional<Guards::Damage> damage;
+    std::optional<Guards::Overrun> damage;
     try {
       damage = guards_.wait_and_scan(call_, addresses_);
     } catch (const DriverError& error) {
       const char* name = "an error";
       call_.api.cuGetErrorName(error.result(), &name);
       throw DriverError(
-          text("{} faulted with {} ({}); every GPU call will fail until the process starts again{}",
-               function_.name, name, static_cast<int>(error.result()), arguments_text()),
+          str_format(
+              "{} faulted with {} ({}); every GPU call will fail until the process starts again{}",
+              function_.name, name, static_cast<int>(error.result()), arguments_text()),
           error.result(), error.operation(), call_.where);
     }
     if (damage)
-      throw Error(text("{} wrote outside {}: {}{}", function_.name, owner_of(damage->buffer),
-                       damage_text(*damage), arguments_text()),
+      throw Error(str_format("{} wrote outside {}: {}{}", function_.name, owner_of(damage->buffer),
+                             damage_text(*damage), arguments_text()),
                   call_.where);
   }
 
@@ -78,9 +79,9 @@ class CheckedLaunch {
     if (!holds_pointers(type)) return;
     for (std::size_t i = 0; i < type.field_count; ++i)
       visit(*type.fields[i].type, bytes + type.fields[i].offset,
-            text("{}.{}", path, field_label(type, i)));
+            str_format("{}.{}", path, field_label(type, i)));
     for (std::size_t i = 0; type.kind == Kind::array && i < type.size / type.element->size; ++i) {
-      visit(*type.element, bytes + (i * type.element->size), text("{}[{}]", path, i));
+      visit(*type.element, bytes + (i * type.element->size), str_format("{}[{}]", path, i));
     }
   }
 
@@ -95,34 +96,34 @@ class CheckedLaunch {
     call_.note_use(address);
     const auto known = guards_.find(address);
     if (known && known->is_freed) {
-      throw ArgumentError(text("{}: argument {} points into freed memory: {}{}", function_.name,
-                               path, buffer_text(*known), arguments_text()),
+      throw ArgumentError(str_format("{}: argument {} points into freed memory: {}{}",
+                                     function_.name, path, buffer_text(*known), arguments_text()),
                           call_.where);
     }
     if (known ? address - known->address <= known->bytes
               : device_knows(address) || device_knows(address - 1))
       return;
 
-    const std::string reason = known ? text("just outside {}", buffer_text(*known))
+    const std::string reason = known ? str_format("just outside {}", buffer_text(*known))
                                      : "which the device does not know: it is host memory, freed "
                                        "memory, or biased for a halo";
-    warn_once(call_.where, text("{}: argument {}", function_.name, path),
-              text("is {:#x}, {}", address, reason));
+    warn_once(call_.where, str_format("{}: argument {}", function_.name, path),
+              str_format("is {:#x}, {}", address, reason));
   }
 
-  [[nodiscard]] std::string owner_of(const Guards::Known& buffer) const {
+  [[nodiscard]] std::string owner_of(const Guards::GuardedBuffer& buffer) const {
     for (std::size_t i = 0; i < addresses_.size(); ++i) {
       if (addresses_[i] + Guards::size - buffer.address < buffer.bytes + (2 * Guards::size))
-        return text("argument {}, {}", paths_[i], buffer_text(buffer));
+        return str_format("argument {}, {}", paths_[i], buffer_text(buffer));
     }
     return buffer_text(buffer) + ", which is none of its arguments";
   }
 
-  static std::string damage_text(const Guards::Damage& damage) {
+  static std::string damage_text(const Guards::Overrun& damage) {
     if (damage.first < 0)
-      return text("from {} to {} bytes before its start", -damage.last, -damage.first);
+      return str_format("from {} to {} bytes before its start", -damage.last, -damage.first);
     const auto end = static_cast<std::int64_t>(damage.buffer.bytes);
-    return text("bytes {} to {} past its end", damage.first - end, damage.last - end);
+    return str_format("bytes {} to {} past its end", damage.first - end, damage.last - end);
   }
 
   [[nodiscard]] std::string value_text(const Type& type, const std::byte* bytes) const {
@@ -133,37 +134,37 @@ class CheckedLaunch {
       case Kind::pointer: {
         const auto known = guards_.find(bits);
         return bits == 0 ? "null"
-               : known   ? text("{:#x} (byte {} of {})", bits,
-                                static_cast<std::int64_t>(bits - known->address), known->bytes)
-                         : text("{:#x}", bits);
+               : known   ? str_format("{:#x} (byte {} of {})", bits,
+                                      static_cast<std::int64_t>(bits - known->address), known->bytes)
+                         : str_format("{:#x}", bits);
       }
       case Kind::floating:
-        return type.size == 4 ? text("{}", read_as<float>(bytes))
-                              : text("{}", read_as<double>(bytes));
+        return type.size == 4 ? str_format("{}", read_as<float>(bytes))
+                              : str_format("{}", read_as<double>(bytes));
       case Kind::signed_integer: {
         const std::size_t unused = 64 - (8 * std::min<std::size_t>(type.size, 8));
-        return text("{}", static_cast<std::int64_t>(bits << unused) >> unused);
+        return str_format("{}", static_cast<std::int64_t>(bits << unused) >> unused);
       }
       case Kind::record:
         for (const Field& field : fields(type))
-          parts.push_back(text("{}{}{}", field.name, field.name.empty() ? "" : " = ",
-                               value_text(*field.type, bytes + field.offset)));
-        return text("{{{}}}", join(parts, ", "));
+          parts.push_back(str_format("{}{}{}", field.name, field.name.empty() ? "" : " = ",
+                                     value_text(*field.type, bytes + field.offset)));
+        return str_format("{{{}}}", join(parts, ", "));
       case Kind::array:
         for (std::size_t at = 0; at < type.size && parts.size() < most; at += type.element->size)
           parts.push_back(value_text(*type.element, bytes + at));
-        return text("{{{}{}}}", join(parts, ", "),
-                    type.size > most * type.element->size ? ", ..." : "");
+        return str_format("{{{}{}}}", join(parts, ", "),
+                          type.size > most * type.element->size ? ", ..." : "");
       case Kind::opaque: return counted(type.size, "byte");
-      default: return text("{}", bits);
+      default: return str_format("{}", bits);
     }
   }
 
   [[nodiscard]] std::string arguments_text() const {
     std::string lines;
     for (std::size_t i = 0; i < signature_.size(); ++i)
-      lines += text("\n  {}  {} = {}", i, spelling(*signature_[i]),
-                    value_text(*signature_[i], bytes_of(i)));
+      lines += str_format("\n  {}  {} = {}", i, spelling(*signature_[i]),
+                          value_text(*signature_[i], bytes_of(i)));
     return lines;
   }
 

@@ -7,7 +7,7 @@
 
 #include "abi/packed.hpp"
 #include "abi/spelling.hpp"
-#include "check/names.hpp"
+#include "check/symbols/names.hpp"
 #include "detail/format.hpp"
 #include "driver/operation.hpp"
 #include "driver/recorder.hpp"
@@ -98,7 +98,7 @@ FunctionState::FunctionState(const ContextState& in, CUfunction function, Eviden
   dynamic_shared_limit = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   // The attribute is the virtual architecture that the code was built for, in a cubin too.
   is_built_for_overlap = context.arch.number >= 90 && get(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= 90;
-  quick = quick_path_of(*this);
+  fast_path = fast_path_of(*this);
 }
 
 FunctionState::~FunctionState() {
@@ -106,7 +106,7 @@ FunctionState::~FunctionState() {
     delete std::exchange(node, node->next);
 }
 
-bool FunctionState::look_for_wait() const {
+bool FunctionState::find_dependency_wait() const {
   const bool may_wait = is_built_for_overlap &&
                         (module.entry == nullptr ||
                          may_wait_for_dependencies(*module.entry, module.code, *evidence.kernel));
@@ -147,15 +147,16 @@ void Function::operator()(QueueRef stream, const LaunchConfig& config,
   // The usual launch has the types of the last, and needs no more than its arguments' addresses.
   const detail::Signature last = function.last_accepted();
   std::array<const void*, detail::usual_arguments> values;
-  bool is_usual = arguments.size() == last.size() && last.size() <= values.size() &&
-                  last.data() != nullptr && detail::is_plain(config) &&
-                  function.quick.max_threads != 0 && detail::Recorder::of(stream) == nullptr;
-  for (std::size_t i = 0; is_usual && i < last.size(); ++i) {
+  bool is_common_shape = arguments.size() == last.size() && last.size() <= values.size() &&
+                         last.data() != nullptr && detail::is_plain(config) &&
+                         function.fast_path.max_threads != 0 &&
+                         detail::Recorder::of(stream) == nullptr;
+  for (std::size_t i = 0; is_common_shape && i < last.size(); ++i) {
     const auto& [type, bytes] = detail::Access::state(arguments[i]);
-    is_usual = type == last[i] && !bytes.empty();
+    is_common_shape = type == last[i] && !bytes.empty();
     values[i] = bytes.data();
   }
-  if (!is_usual) [[unlikely]]
+  if (!is_common_shape) [[unlikely]]
     return detail::launch_any_arguments(function, stream, config, arguments, where);
   detail::launch_plain(function, {detail::Access::state(stream).stream, config.grid, config.block,
                                   config.shared_bytes, values.data(), where});
@@ -167,8 +168,8 @@ void Function::operator()(QueueRef stream, const LaunchConfig& config,
   const detail::PackedState& packed = *detail::Access::state(arguments);
   if (packed.abi != host_abi) {
     throw ArgumentError(
-        detail::text("{}: the arguments were packed for {}, but the device is {}", name(),
-                     detail::spelling(packed.abi), detail::spelling(host_abi)),
+        detail::str_format("{}: the arguments were packed for {}, but the device is {}", name(),
+                           detail::spelling(packed.abi), detail::spelling(host_abi)),
         where);
   }
   const detail::Signature signature = function.require(packed.signature, where);
@@ -205,8 +206,8 @@ CUfunction Function::native() const noexcept { return *this ? state_->native : n
 
 Argument Argument::from_bytes(std::span<const std::byte> bytes, detail::Where where) {
   if (bytes.empty() || bytes.size() > detail::parameter_limit) {
-    throw ArgumentError(detail::text("an argument has 1 to {} bytes, not {}",
-                                     detail::parameter_limit, bytes.size()),
+    throw ArgumentError(detail::str_format("an argument has 1 to {} bytes, not {}",
+                                           detail::parameter_limit, bytes.size()),
                         where);
   }
   // A descriptor is known by its address, so each size gets one for good.

@@ -17,7 +17,7 @@
 namespace gantry::detail {
 
 /// Copies of what the usual launch reads, which save it from chasing pointers.
-struct QuickPath {
+struct FastPath {
   std::uint64_t max_threads = 0;  ///< 0 if no launch of the kernel is usual
   const ContextState* root = nullptr;
   ContextServices* services = nullptr;
@@ -27,7 +27,7 @@ struct QuickPath {
   PFN_cuLaunchKernel_v4000 launch = nullptr;
 };
 
-QuickPath quick_path_of(const FunctionState& function);
+FastPath fast_path_of(const FunctionState& function);
 
 /// How a batch keeps a kernel's arguments.
 struct ArgumentBlock {
@@ -72,7 +72,7 @@ class FunctionState final : public Resource {
   /// Whether its code may wait for the kernel ahead of it, as a programmatic launch needs.
   [[nodiscard]] bool may_overlap() const {
     const std::uint8_t known = overlap_.load(std::memory_order_relaxed);
-    return known != not_looked_for ? known != 0 : look_for_wait();
+    return known != not_looked_for ? known != 0 : find_dependency_wait();
   }
 
   /// The newest signature that `require` has accepted; its data is null if there is none.
@@ -100,7 +100,7 @@ class FunctionState final : public Resource {
   mutable bool may_use_references = false;
   mutable bool uses_dynamic_shared = false;  ///< only the checked mode finds out
   std::shared_ptr<const void> owner;
-  QuickPath quick;
+  FastPath fast_path;
   /// Never above what the driver allows this function now.
   mutable std::atomic<std::size_t> dynamic_shared_limit{0};
   mutable std::atomic<bool> allows_large_clusters{false};
@@ -117,7 +117,7 @@ class FunctionState final : public Resource {
 
   static constexpr std::uint8_t not_looked_for = 2;
 
-  bool look_for_wait() const;
+  bool find_dependency_wait() const;
 
   mutable std::atomic<std::uint8_t> overlap_{not_looked_for};
   mutable std::atomic<const Accepted*> accepted_{nullptr};

@@ -7,9 +7,9 @@ namespace gantry::detail {
 namespace {
 
 /// Any launch at all. `failure` is what the driver answered if the quick path has tried it.
-void launch_with_care(const FunctionState& function, Signature signature, StreamRef stream,
+void launch_slow_path(const FunctionState& function, Signature signature, StreamRef stream,
                       LaunchConfig config, const void** arguments, Where where, CUresult failure) {
-  if (!settle_shape(function, stream, config, where)) return;
+  if (!resolve_shape(function, stream, config, where)) return;
   const StreamOperation call{function.context, "launching", function.name, stream, where};
   config.grid = driver_grid(function, config.grid);
   const bool plain = is_plain(config);
@@ -22,17 +22,18 @@ void launch_with_care(const FunctionState& function, Signature signature, Stream
                  : call.api.cuLaunchKernelEx(&c, function.native, values, nullptr);
   };
   const auto make_it = [&] {
-    call.settle(failure != CUDA_SUCCESS ? failure : attempt(),
-                plain ? call.api.cuLaunchKernel.name : call.api.cuLaunchKernelEx.name, attempt);
+    call.handle_result(failure != CUDA_SUCCESS ? failure : attempt(),
+                       plain ? call.api.cuLaunchKernel.name : call.api.cuLaunchKernelEx.name,
+                       attempt);
     function.context.services.launches.record(function.logged_name, where);
   };
   if (!is_checking() || call.capture() != nullptr) return make_it();
   launch_checked(call, function, signature, arguments, config.shared_bytes, make_it);
 }
 
-[[gnu::noinline]] void launch_with_care(const FunctionState& function, const PlainLaunch& request,
+[[gnu::noinline]] void launch_slow_path(const FunctionState& function, const PlainLaunch& request,
                                         CUresult failure) {
-  launch_with_care(function, function.bound, request.stream,
+  launch_slow_path(function, function.bound, request.stream,
                    {request.grid, request.block, request.shared_bytes}, request.arguments,
                    request.where, failure);
 }
@@ -53,7 +54,7 @@ void launch_with_care(const FunctionState& function, Signature signature, Stream
 
 }  // namespace
 
-QuickPath quick_path_of(const FunctionState& function) {
+FastPath fast_path_of(const FunctionState& function) {
   const ContextState& context = function.context;
   const KernelInfo& kernel = *function.evidence.kernel;
   if (is_checking() || kernel.required_block || kernel.cluster || kernel.needs_cluster ||
@@ -72,22 +73,22 @@ QuickPath quick_path_of(const FunctionState& function) {
 
 // Nothing is built here for the sake of an error: whatever is amiss, the other path finds it again.
 void launch_plain(const FunctionState& function, const PlainLaunch& request) {
-  const QuickPath& quick = function.quick;
+  const FastPath& fast_path = function.fast_path;
   unsigned long long id;
-  if (!is_usual(function, request.grid, request.block, request.shared_bytes) ||
-      quick.get_id(quick.context, &id) != CUDA_SUCCESS || id != quick.context_id ||
-      quick.services->claims.may_be_pending(request.stream.native()) ||
-      (Operation::known_context(request.stream) != quick.root &&
+  if (!is_common_shape(function, request.grid, request.block, request.shared_bytes) ||
+      fast_path.get_id(fast_path.context, &id) != CUDA_SUCCESS || id != fast_path.context_id ||
+      fast_path.services->claims.may_be_pending(request.stream.native()) ||
+      (Operation::known_context(request.stream) != fast_path.root &&
        !can_run_on(function, request.stream))) [[unlikely]] {
-    return launch_with_care(function, request, CUDA_SUCCESS);
+    return launch_slow_path(function, request, CUDA_SUCCESS);
   }
   const auto& [stream, grid, block, shared_bytes, arguments, where] = request;
-  const CUresult result = quick.launch(function.native, grid.x, grid.y, grid.z, block.x, block.y,
-                                       block.z, static_cast<unsigned>(shared_bytes),
-                                       stream.native(), const_cast<void**>(arguments), nullptr);
+  const CUresult result = fast_path.launch(function.native, grid.x, grid.y, grid.z, block.x,
+                                           block.y, block.z, static_cast<unsigned>(shared_bytes),
+                                           stream.native(), const_cast<void**>(arguments), nullptr);
   if (result != CUDA_SUCCESS) [[unlikely]]
-    return launch_with_care(function, request, result);
-  quick.services->launches.record(function.logged_name, where);
+    return launch_slow_path(function, request, result);
+  fast_path.services->launches.record(function.logged_name, where);
 }
 
 void launch_as(const FunctionState& function, Signature signature, const QueueRef& queue,
@@ -95,11 +96,11 @@ void launch_as(const FunctionState& function, Signature signature, const QueueRe
   const StreamRef stream = Access::state(queue).stream;
   if (Recorder* batch = Recorder::of(queue)) {
     batch->launch(function, signature, config, arguments, nullptr, where);
-  } else if (is_plain(config) && function.quick.max_threads != 0) {
+  } else if (is_plain(config) && function.fast_path.max_threads != 0) {
     launch_plain(function,
                  {stream, config.grid, config.block, config.shared_bytes, arguments, where});
   } else {
-    launch_with_care(function, signature, stream, config, arguments, where, CUDA_SUCCESS);
+    launch_slow_path(function, signature, stream, config, arguments, where, CUDA_SUCCESS);
   }
 }
 

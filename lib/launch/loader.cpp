@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "check/names.hpp"
+#include "check/symbols/names.hpp"
 #include "detail/format.hpp"
 #include "image/elf.hpp"
 #include "image/linkage.hpp"
@@ -31,34 +31,35 @@ std::string missing_from(std::string_view code, Format format) {
 void refuse_unloadable(const Operation& call, const ImageState& image, std::size_t index) {
   const ImageEntry& entry = image.entry(index, call.where);
   const auto refuse = [&](CUresult result, std::string_view reason) {
-    throw DriverError(text("{}: {}", call.purpose(), reason), result,
+    throw DriverError(str_format("{}: {}", call.purpose(), reason), result,
                       call.api.cuModuleLoadDataEx.name, call.where);
   };
   if (entry.address_size == 32) {
     refuse(
         CUDA_ERROR_INVALID_IMAGE,
-        text(
+        str_format(
             "it is 32-bit code, and the driver for {} runs only 64-bit; compile it again with -m64",
             call.context.device_text));
   }
   if (const std::string missing = missing_from(image.code(index, call.where), entry.format);
       !missing.empty()) {
-    refuse(
-        entry.format == Format::ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE,
-        text("it is not linked, and lacks {}; link it with gantry::link or gantry link", missing));
+    refuse(entry.format == Format::ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE,
+           str_format("it is not linked, and lacks {}; link it with gantry::link or gantry link",
+                      missing));
   }
   const std::size_t limit = parameter_limit_of(entry);
   for (const KernelInfo& kernel : entry.kernels) {
     if (std::ranges::count(kernel.parameters, DeclaredKind::reference, &ParameterInfo::kind) != 0) {
       refuse(CUDA_ERROR_INVALID_IMAGE,
-             text("{} has a texture, sampler or surface reference as a parameter, which CUDA does "
-                  "not support; pass a texture object",
-                  source_name(kernel.name).name));
+             str_format(
+                 "{} has a texture, sampler or surface reference as a parameter, which CUDA does "
+                 "not support; pass a texture object",
+                 source_name(kernel.name).name));
     }
     const std::size_t total = placement_of(kernel, 0).size;
     if (entry.format != Format::ptx || total <= limit) continue;
     refuse(CUDA_ERROR_INVALID_PTX,
-           text("in {}, {}", source_name(kernel.name).name, too_many_bytes(total, limit)));
+           str_format("in {}, {}", source_name(kernel.name).name, too_many_bytes(total, limit)));
   }
 }
 
@@ -84,10 +85,10 @@ void load_entry(const Operation& call, const ImageState& image, std::size_t inde
   }
 
   const int version = image.entry(index, call.where).ptx_version;
-  std::string more = text("it is {}{}; {} is {}, with a driver for CUDA {}", image.summary(index),
-                          version != 0 ? text(" of version {}.{}", version / 10, version % 10) : "",
-                          call.context.device_text, call.context.arch.name(),
-                          cuda_version_text(call.api.info.version));
+  std::string more = str_format(
+      "it is {}{}; {} is {}, with a driver for CUDA {}", image.summary(index),
+      version != 0 ? str_format(" of version {}.{}", version / 10, version % 10) : "",
+      call.context.device_text, call.context.arch.name(), cuda_version_text(call.api.info.version));
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
     more += "\n  update the driver, compile with an older toolkit, or ship a cubin";
   }
@@ -119,7 +120,7 @@ void load_eagerly(const Operation& call, const ImageState& image, std::size_t in
     result = call.api.cuFuncLoad(function);
   }
   if (!is_fault_of_the_code(result)) return;
-  call.api.cuModuleUnload.insist(std::exchange(module, nullptr));
+  call.api.cuModuleUnload.retry_cleanup(std::exchange(module, nullptr));
   call.fail(result, failed,
             is_relocatable ? "it is not linked; link it with gantry::link or gantry link" : "");
 }
@@ -145,9 +146,10 @@ std::size_t load_best_entry(const Operation& call, const ImageState& image, std:
   }
   if (first_failure) std::rethrow_exception(first_failure);
   throw DriverError(
-      text("{}: it holds {}, but {} is {}; compile it for {}, or to PTX for that or an "
-           "earlier architecture",
-           call.purpose(), image.summary(), call.context.device_text, arch.name(), arch.name()),
+      str_format("{}: it holds {}, but {} is {}; compile it for {}, or to PTX for that or an "
+                 "earlier architecture",
+                 call.purpose(), image.summary(), call.context.device_text, arch.name(),
+                 arch.name()),
       CUDA_ERROR_NO_BINARY_FOR_GPU, call.api.cuModuleLoadDataEx.name, call.where);
 }
 

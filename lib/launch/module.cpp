@@ -6,7 +6,7 @@
 
 #include "check/lookup.hpp"
 #include "detail/format.hpp"
-#include "driver/texture_state.hpp"
+#include "driver/memory/texture_state.hpp"
 #include "launch/checked.hpp"
 #include "launch/function_state.hpp"
 #include "launch/loader.hpp"
@@ -54,8 +54,8 @@ class ModuleState final : public Resource {
   [[nodiscard]] const Part& only_part(Where where) const {
     if (parts_.size() == 1) return parts_.front();
     throw ArgumentError(
-        text("{} holds {} fatbins for this device, and each is a CUmodule of its own", image.name(),
-             parts_.size()),
+        str_format("{} holds {} fatbins for this device, and each is a CUmodule of its own",
+                   image.name(), parts_.size()),
         where);
   }
 
@@ -77,9 +77,9 @@ class ModuleState final : public Resource {
 
   void load(Part& part, Where where) const {
     const Operation call{state_of(context), "loading", image.name(), where};
-    const auto owner =
-        make_owner(InContext<CUmodule>{context, nullptr},
-                   [&api = call.api](CUmodule native) { api.cuModuleUnload.insist(native); });
+    const auto owner = make_owner(
+        InContext<CUmodule>{context, nullptr},
+        [&api = call.api](CUmodule native) { api.cuModuleUnload.retry_cleanup(native); });
     part = {
         load_best_entry(call, contents(), contents().payloads()[part.entry].fatbin, owner->native),
         owner};

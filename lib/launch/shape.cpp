@@ -13,21 +13,21 @@ namespace {
 Triple triple(const Dim3& size) { return {size.x, size.y, size.z}; }
 
 std::string shape_text(const Triple& size) {
-  return text("{} x {} x {}", size[0], size[1], size[2]);
+  return str_format("{} x {} x {}", size[0], size[1], size[2]);
 }
 
 std::string place_of(const ContextState& context) {
   if (!context.is_green()) return context.device_text;
-  return text("a green context with {} of {}",
-              counted(context.limits.multiprocessors, "multiprocessor"), context.device_text);
+  return str_format("a green context with {} of {}",
+                    counted(context.limits.multiprocessors, "multiprocessor"), context.device_text);
 }
 
-std::string object_to_extents(std::string_view what, const Triple& size, const Triple& limit,
-                              const ContextState& context) {
+std::string extent_error(std::string_view what, const Triple& size, const Triple& limit,
+                         const ContextState& context) {
   for (std::size_t i = 0; i < size.size(); ++i) {
     if (size[i] != 0 && size[i] <= limit[i]) continue;
-    return text("{}.{} is {}, and {} allows 1 to {}", what, "xyz"[i], size[i], context.device_text,
-                limit[i]);
+    return str_format("{}.{} is {}, and {} allows 1 to {}", what, "xyz"[i], size[i],
+                      context.device_text, limit[i]);
   }
   return "";
 }
@@ -41,24 +41,23 @@ std::string reason_for_thread_limit(const FunctionState& function) {
     return "the most on " + function.context.device_text;
   }
   // The driver does not tell a borrowed function's bounds.
-  return text("it uses {} registers a thread{}", function.registers,
-              function.evidence.address_size ? "" : ", and may have __launch_bounds__");
+  return str_format("it uses {} registers a thread{}", function.registers,
+                    function.evidence.address_size ? "" : ", and may have __launch_bounds__");
 }
 
-std::string object_to_division(const FunctionState& function, const Triple& grid,
+std::string divisibility_error(const FunctionState& function, const Triple& grid,
                                const Triple& cluster) {
   const KernelInfo& kernel = *function.evidence.kernel;
   for (std::size_t i = 0; i < grid.size(); ++i) {
     if (cluster[i] == 0 || grid[i] % cluster[i] == 0) continue;
-    return text("grid.{} is {}, which is no multiple of the {}cluster of {}", "xyz"[i], grid[i],
-                kernel.cluster ? "kernel's " : "", shape_text(cluster));
+    return str_format("grid.{} is {}, which is no multiple of the {}cluster of {}", "xyz"[i],
+                      grid[i], kernel.cluster ? "kernel's " : "", shape_text(cluster));
   }
   return "";
 }
 
 /// Why the kernel cannot be launched in this shape; empty if it can.
-std::string object_to_shape(const FunctionState& function, const Triple& grid,
-                            const Triple& block) {
+std::string shape_error(const FunctionState& function, const Triple& grid, const Triple& block) {
   const ContextState& context = function.context;
   const auto& required = function.evidence.kernel->required_block;
   if (block == Triple{} && !function.evidence.address_size)
@@ -66,31 +65,32 @@ std::string object_to_shape(const FunctionState& function, const Triple& grid,
   if (block == Triple{})
     return "no block size was given, and the kernel has no .reqntid to take it from";
   if (required && block != *required) {
-    return text(
+    return str_format(
         "the block is {}, but the kernel's .reqntid requires {}; omit the block to get that",
         shape_text(block), shape_text(*required));
   }
-  std::string objection = object_to_extents("grid", grid, context.limits.grid, context);
-  if (objection.empty())
-    objection = object_to_extents("block", block, context.limits.block, context);
-  if (!objection.empty()) return objection;
+  std::string reason = extent_error("grid", grid, context.limits.grid, context);
+  if (reason.empty()) reason = extent_error("block", block, context.limits.block, context);
+  if (!reason.empty()) return reason;
   if (product(block) > function.max_threads) {
-    return text("a block of {} has {} threads, and the kernel allows {} ({})", shape_text(block),
-                product(block), function.max_threads, reason_for_thread_limit(function));
+    return str_format("a block of {} has {} threads, and the kernel allows {} ({})",
+                      shape_text(block), product(block), function.max_threads,
+                      reason_for_thread_limit(function));
   }
   const auto& cluster = function.evidence.kernel->cluster;
-  return cluster ? object_to_division(function, grid, *cluster) : "";
+  return cluster ? divisibility_error(function, grid, *cluster) : "";
 }
 
 /// The opt-in belongs to the CUfunction, which other threads and handles share: it must only rise.
-void opt_in(const FunctionState& function, std::size_t bytes, Where where) {
+void opt_in_shared_memory(const FunctionState& function, std::size_t bytes, Where where) {
   const ContextState& context = function.context;
   if (bytes > context.limits.shared_bytes - function.static_shared_bytes) {
-    throw ArgumentError(text("{}: {} bytes of dynamic shared memory and {} of static are more than "
-                             "the {} that a block can have on {}",
-                             function.name, bytes, function.static_shared_bytes,
-                             context.limits.shared_bytes, context.device_text),
-                        where);
+    throw ArgumentError(
+        str_format("{}: {} bytes of dynamic shared memory and {} of static are more than "
+                   "the {} that a block can have on {}",
+                   function.name, bytes, function.static_shared_bytes, context.limits.shared_bytes,
+                   context.device_text),
+        where);
   }
   static std::mutex mutex;
   const std::scoped_lock lock{mutex};
@@ -106,15 +106,15 @@ void opt_in(const FunctionState& function, std::size_t bytes, Where where) {
 }
 
 /// The block that the kernel gets, or why it can have none such.
-Triple settle_block(const FunctionState& function, const Dim3& grid, const Dim3& given,
-                    std::size_t shared_bytes, Where where) {
+Triple resolve_block(const FunctionState& function, const Dim3& grid, const Dim3& given,
+                     std::size_t shared_bytes, Where where) {
   Triple block = triple(given);
   if (block == Triple{}) block = function.evidence.kernel->required_block.value_or(block);
-  if (const std::string objection = object_to_shape(function, triple(grid), block);
-      !objection.empty()) {
-    throw ArgumentError(text("{}: {}", function.name, objection), where);
+  if (const std::string reason = shape_error(function, triple(grid), block); !reason.empty()) {
+    throw ArgumentError(str_format("{}: {}", function.name, reason), where);
   }
-  if (shared_bytes > function.dynamic_shared_limit) opt_in(function, shared_bytes, where);
+  if (shared_bytes > function.dynamic_shared_limit)
+    opt_in_shared_memory(function, shared_bytes, where);
   return block;
 }
 
@@ -156,7 +156,7 @@ unsigned count_resident(const FunctionState& function, const ContextState& conte
 }
 
 /// Why the cluster that a launch gives cannot be right; empty if it can.
-std::string object_to_cluster(const FunctionState& function, const LaunchConfig& config) {
+std::string cluster_error(const FunctionState& function, const LaunchConfig& config) {
   const ContextState& context = function.context;
   const KernelInfo& kernel = *function.evidence.kernel;
   const Triple cluster = triple(config.cluster);
@@ -167,26 +167,26 @@ std::string object_to_cluster(const FunctionState& function, const LaunchConfig&
                : "";
   }
   if (!context.limits.has_clusters)
-    return text("clusters take sm_90 or later, and {} is {}", context.device_text,
-                context.arch.name());
+    return str_format("clusters take sm_90 or later, and {} is {}", context.device_text,
+                      context.arch.name());
   if (kernel.cluster && cluster != *kernel.cluster) {
-    return text("the cluster is {}, but the kernel declares {}; omit the cluster to get that",
-                shape_text(cluster), shape_text(*kernel.cluster));
+    return str_format("the cluster is {}, but the kernel declares {}; omit the cluster to get that",
+                      shape_text(cluster), shape_text(*kernel.cluster));
   }
   if (std::ranges::count(cluster, 0U) != 0)
-    return text("the cluster is {}, which has no block", shape_text(cluster));
+    return str_format("the cluster is {}, which has no block", shape_text(cluster));
   if (kernel.max_cluster_blocks && product(cluster) > *kernel.max_cluster_blocks) {
-    return text(
+    return str_format(
         "a cluster of {} has {} blocks, and the kernel allows {} (its .maxclusterrank, "
         "from __launch_bounds__)",
         shape_text(cluster), product(cluster), *kernel.max_cluster_blocks);
   }
-  return object_to_division(function, triple(config.grid), cluster);
+  return divisibility_error(function, triple(config.grid), cluster);
 }
 
 /// Opts the kernel in to a cluster above the portable size, if the context has room for it.
-std::string object_to_large_cluster(const FunctionState& function, const ContextState& context,
-                                    const LaunchConfig& config, Where where) {
+std::string cluster_size_error(const FunctionState& function, const ContextState& context,
+                               const LaunchConfig& config, Where where) {
   const Operation call{context, "allowing large clusters for", function.name, where};
   allow_large_clusters(call, function);
   const KernelInfo& kernel = *function.evidence.kernel;
@@ -197,18 +197,18 @@ std::string object_to_large_cluster(const FunctionState& function, const Context
   int largest = 0;
   call(call.api.cuOccupancyMaxPotentialClusterSize, &largest, function.native, &query);
   if (std::cmp_less_equal(product(cluster), largest)) return "";
-  return text("a cluster of {} has {} blocks, and {} allows this kernel {}", shape_text(cluster),
-              product(cluster), place_of(context), largest);
+  return str_format("a cluster of {} has {} blocks, and {} allows this kernel {}",
+                    shape_text(cluster), product(cluster), place_of(context), largest);
 }
 
-std::string object_to_cooperation(const FunctionState& function, const ContextState& context,
-                                  const LaunchConfig& config, Where where) {
+std::string cooperative_launch_error(const FunctionState& function, const ContextState& context,
+                                     const LaunchConfig& config, Where where) {
   if (!context.limits.has_cooperation)
-    return text("{} has no cooperative launch", context.device_text);
+    return str_format("{} has no cooperative launch", context.device_text);
   const std::uint64_t blocks = product(triple(config.grid));
   const unsigned resident = count_resident(function, context, config, where);
   if (blocks <= resident) return "";
-  return text(
+  return str_format(
       "a cooperative grid must be resident all at once, but it has {} blocks, and {} holds {} of "
       "{} threads with {} bytes of dynamic shared memory; see resident_blocks",
       blocks, place_of(context), resident, product(triple(config.block)), config.shared_bytes);
@@ -226,7 +226,7 @@ unsigned resident_blocks_in(const ContextState& context, const FunctionState& fu
                             const Dim3& block, std::size_t shared_bytes, Where where) {
   const Triple cluster = function.evidence.kernel->cluster.value_or(Triple{1, 1, 1});
   const Triple settled =
-      settle_block(function, {cluster[0], cluster[1], cluster[2]}, block, shared_bytes, where);
+      resolve_block(function, {cluster[0], cluster[1], cluster[2]}, block, shared_bytes, where);
   return count_resident(
       function, context,
       {.block = {settled[0], settled[1], settled[2]}, .shared_bytes = shared_bytes}, where);
@@ -234,22 +234,22 @@ unsigned resident_blocks_in(const ContextState& context, const FunctionState& fu
 
 }  // namespace
 
-bool settle_shape(const FunctionState& function, StreamRef stream, LaunchConfig& config,
-                  Where where) {
+bool resolve_shape(const FunctionState& function, StreamRef stream, LaunchConfig& config,
+                   Where where) {
   if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return false;
   const Triple block =
-      settle_block(function, config.grid, config.block, config.shared_bytes, where);
+      resolve_block(function, config.grid, config.block, config.shared_bytes, where);
   config.block = {block[0], block[1], block[2]};
 
-  std::string objection = object_to_cluster(function, config);
+  std::string reason = cluster_error(function, config);
   const bool is_large = product(cluster_of(function, config)) > portable_cluster;
-  if (objection.empty() && (is_large || config.cooperative)) {
+  if (reason.empty() && (is_large || config.cooperative)) {
     const Context context = context_for_launch(function, stream, where);
-    if (is_large) objection = object_to_large_cluster(function, state_of(context), config, where);
-    if (objection.empty() && config.cooperative)
-      objection = object_to_cooperation(function, state_of(context), config, where);
+    if (is_large) reason = cluster_size_error(function, state_of(context), config, where);
+    if (reason.empty() && config.cooperative)
+      reason = cooperative_launch_error(function, state_of(context), config, where);
   }
-  if (!objection.empty()) throw ArgumentError(text("{}: {}", function.name, objection), where);
+  if (!reason.empty()) throw ArgumentError(str_format("{}: {}", function.name, reason), where);
   // The driver would hold the grid, which it gets in clusters, against a cluster that is given.
   if (function.evidence.kernel->grid_counts_clusters) config.cluster = {0U, 0U, 0U};
   // It only permits an overlap, so code that cannot wait does without.
@@ -295,7 +295,8 @@ unsigned Function::best_block_size(std::size_t shared_bytes, Where where) const 
   const detail::FunctionState& function = state_.require("kernel", where);
   if (const auto& required = function.evidence.kernel->required_block)
     return static_cast<unsigned>(detail::product(*required));
-  if (shared_bytes > function.dynamic_shared_limit) detail::opt_in(function, shared_bytes, where);
+  if (shared_bytes > function.dynamic_shared_limit)
+    detail::opt_in_shared_memory(function, shared_bytes, where);
   const detail::Operation call{function.context, "finding the best block size of", name(), where};
   int least_grid = 0;
   int threads = 0;
@@ -313,7 +314,7 @@ unsigned Function::resident_blocks(const Context& context, const Dim3& block,
   const detail::FunctionState& function = state_.require("kernel", where);
   if (!detail::state_of(context, where).shares_with(function.context)) {
     throw ArgumentError(
-        detail::text("{} belongs to another context, of which this is no green one", name()),
+        detail::str_format("{} belongs to another context, of which this is no green one", name()),
         where);
   }
   return detail::resident_blocks_in(detail::state_of(context), function, block, shared_bytes,
@@ -323,7 +324,7 @@ unsigned Function::resident_blocks(const Context& context, const Dim3& block,
 }  // namespace gantry
 
 void gantry::detail::refuse_dimension(char axis, long double value, Where where) {
-  throw ArgumentError(text("the {} of a grid or a block is {:.0f}, which is {}", axis, value,
-                           value < 0 ? "negative" : "too large for 32 bits"),
+  throw ArgumentError(str_format("the {} of a grid or a block is {:.0f}, which is {}", axis, value,
+                                 value < 0 ? "negative" : "too large for 32 bits"),
                       where);
 }

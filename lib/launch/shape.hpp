@@ -22,20 +22,20 @@ inline constexpr Triple usual_grid{INT_MAX, 65535, 65535};
 inline constexpr Triple usual_block{1024, 1024, 64};
 
 /// False for every shape that is wrong, and for a few that are right.
-inline bool is_usual(const FunctionState& function, const Dim3& grid, const Dim3& block,
-                     std::size_t shared_bytes) {
+inline bool is_common_shape(const FunctionState& function, const Dim3& grid, const Dim3& block,
+                            std::size_t shared_bytes) {
   const std::uint64_t layer = std::uint64_t{block.x} * block.y;
   // Less one, a 0 wraps round to the largest number.
   return grid.x - 1 < usual_grid[0] && ((grid.y - 1) | (grid.z - 1)) < usual_grid[1] &&
          layer <= usual_block[0] && block.z <= usual_block[2] &&
-         (layer * block.z) - 1 < function.quick.max_threads &&
+         (layer * block.z) - 1 < function.fast_path.max_threads &&
          shared_bytes <= function.dynamic_shared_limit.load(std::memory_order_acquire);
 }
 
 /// Fills in the block, and opts the kernel in to what needs that. False if the grid is empty.
 /// Throws `ArgumentError` for a configuration that cannot be right.
-bool settle_shape(const FunctionState& function, StreamRef stream, LaunchConfig& config,
-                  Where where);
+bool resolve_shape(const FunctionState& function, StreamRef stream, LaunchConfig& config,
+                   Where where);
 
 /// A grid that has been settled, in the driver's unit: clusters if the kernel has `__block_size__`.
 inline Dim3 driver_grid(const FunctionState& function, const Dim3& blocks) {

@@ -24,10 +24,11 @@ void require_multiples(std::string_view name, const TritonMetadata& metadata,
     const unsigned divisor = metadata.divisibility[i];
     if ((bits_of_argument(arguments, i) & (divisor - 1)) == 0) continue;
     throw ArgumentError(
-        text("{}: argument {} is not {} {}, as Triton assumed when it compiled the kernel", name, i,
-             arguments.signature[i]->kind == Kind::pointer ? "at an address that is a multiple of"
-                                                           : "a multiple of",
-             divisor),
+        str_format(
+            "{}: argument {} is not {} {}, as Triton assumed when it compiled the kernel", name, i,
+            arguments.signature[i]->kind == Kind::pointer ? "at an address that is a multiple of"
+                                                          : "a multiple of",
+            divisor),
         where);
   }
 }
@@ -38,9 +39,10 @@ void require_scratch(std::string_view name, std::size_t needed, const TritonArgu
   const std::size_t last = arguments.signature.size() - 1;
   const std::size_t given = bits_of_argument(arguments, last) == 0 ? 0 : arguments.extents[last];
   if (given < needed) {
-    throw ArgumentError(text("{}: this grid needs {} of scratch memory, and argument {} has {}",
-                             name, counted(needed, "byte"), last, given),
-                        where);
+    throw ArgumentError(
+        str_format("{}: this grid needs {} of scratch memory, and argument {} has {}", name,
+                   counted(needed, "byte"), last, given),
+        where);
   }
 }
 
@@ -50,7 +52,7 @@ Binding bind_triton(const Function& function, std::span<const Signature> signatu
                     const TritonMetadata& metadata, Where where) {
   const auto require = [&](bool holds, std::string_view fault) {
     if (!holds)
-      throw ArgumentError(text("{}: its Triton metadata {}", function.name(), fault), where);
+      throw ArgumentError(str_format("{}: its Triton metadata {}", function.name(), fault), where);
   };
   const Signature own = signatures.front();
   require(metadata.unused_pointers < signatures.size(), "has more than 2 unused pointers");

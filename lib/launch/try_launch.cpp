@@ -35,7 +35,7 @@ bool has_same_attributes(const FunctionState& known) {
 }
 
 /// Its module may have been unloaded, and its handle given to another kernel.
-bool is_still_that(const FunctionState& known, CUfunction handle) {
+bool is_same_kernel(const FunctionState& known, CUfunction handle) {
   const Api& api = known.context.api;
   const KernelInfo& kernel = *known.evidence.kernel;
   CUfunction function = handle;
@@ -66,7 +66,7 @@ Checked check_once(const Call& call, CUcontext native, unsigned long long id,
   }
   if (found &&
       (context ? found->shared_context.lock() == context : found->private_context != nullptr) &&
-      is_still_that(*found->function, function))
+      is_same_kernel(*found->function, function))
     return *found;
 
   Checked fresh{context, context ? nullptr : borrow_privately(call, native), nullptr};

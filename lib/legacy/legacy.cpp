@@ -1,4 +1,5 @@
-// <gantry/legacy.h>: the legacy calls kept in a ledger, and launched with cuLaunchKernel.
+// <gantry/legacy.h>: the legacy calls are recorded for each function, and launched with
+// cuLaunchKernel.
 
 #include <algorithm>
 #include <cstdio>
@@ -13,8 +14,8 @@
 
 namespace {
 
-using gantry::legacy::Ledger;
-using Setter = Ledger::Setter;
+using gantry::legacy::LegacyLaunchState;
+using Setter = LegacyLaunchState::Setter;
 
 /// The driver that the program is linked to, or else the one that Gantry would load.
 void* find_in_driver(const char* name, int version) {
@@ -35,7 +36,7 @@ template <class Pointer>
 Pointer require_function(const char* name, int version) {
   void* address = find_in_driver(name, version);
   if (address == nullptr)
-    throw gantry::DriverError(gantry::detail::text("the driver has no {}", name),
+    throw gantry::DriverError(gantry::detail::str_format("the driver has no {}", name),
                               CUDA_ERROR_NOT_FOUND, name);
   return reinterpret_cast<Pointer>(address);
 }
@@ -64,7 +65,7 @@ CUresult change(CUfunction function, Change make) noexcept {
       [&] { return registry().with(function, make) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; });
 }
 
-CUresult noted_image(CUresult result, const CUmodule* module, const void* image) {
+CUresult record_image(CUresult result, const CUmodule* module, const void* image) {
   if (result == CUDA_SUCCESS) registry().note_image(*module, image);
   return result;
 }
@@ -72,43 +73,48 @@ CUresult noted_image(CUresult result, const CUmodule* module, const void* image)
 }  // namespace
 
 CUresult gantry_cuParamSetv(CUfunction function, int offset, const void* value, unsigned size) {
-  return change(function,
-                [&](Ledger& ledger) { return ledger.set(offset, value, size, Setter::bytes); });
+  return change(function, [&](LegacyLaunchState& legacy_state) {
+    return legacy_state.set(offset, value, size, Setter::bytes);
+  });
 }
 
 CUresult gantry_cuParamSeti(CUfunction function, int offset, unsigned value) {
-  return change(function, [&](Ledger& ledger) {
-    return ledger.set(offset, &value, sizeof value, Setter::integer);
+  return change(function, [&](LegacyLaunchState& legacy_state) {
+    return legacy_state.set(offset, &value, sizeof value, Setter::integer);
   });
 }
 
 CUresult gantry_cuParamSetf(CUfunction function, int offset, float value) {
-  return change(function, [&](Ledger& ledger) {
-    return ledger.set(offset, &value, sizeof value, Setter::floating);
+  return change(function, [&](LegacyLaunchState& legacy_state) {
+    return legacy_state.set(offset, &value, sizeof value, Setter::floating);
   });
 }
 
 CUresult gantry_cuParamSetSize(CUfunction function, unsigned size) {
-  return change(function, [&](Ledger& ledger) { return ledger.set_size(size), true; });
+  return change(function,
+                [&](LegacyLaunchState& legacy_state) { return legacy_state.set_size(size), true; });
 }
 
 // A module's texture references reach its kernels without it.
 CUresult gantry_cuParamSetTexRef(CUfunction function, int unit, CUtexref texture) {
-  return change(function, [&](Ledger& /*ledger*/) {
+  return change(function, [&](LegacyLaunchState& /*legacy_state*/) {
     return unit == CU_PARAM_TR_DEFAULT && texture != nullptr;
   });
 }
 
 CUresult gantry_cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
-  return change(function, [&](Ledger& ledger) {
+  return change(function, [&](LegacyLaunchState& legacy_state) {
     if (x < 1 || y < 1 || z < 1 || x > 1024 || y > 1024 || z > 64) return false;
-    ledger.block = {static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)};
+    legacy_state.block = {static_cast<unsigned>(x), static_cast<unsigned>(y),
+                          static_cast<unsigned>(z)};
     return true;
   });
 }
 
 CUresult gantry_cuFuncSetSharedSize(CUfunction function, unsigned bytes) {
-  return change(function, [&](Ledger& ledger) { return ledger.shared_bytes = bytes, true; });
+  return change(function, [&](LegacyLaunchState& legacy_state) {
+    return legacy_state.shared_bytes = bytes, true;
+  });
 }
 
 CUresult gantry_legacy_launch(CUfunction function, int width, int height, CUstream stream,
@@ -121,23 +127,24 @@ CUresult gantry_legacy_launch(CUfunction function, int width, int height, CUstre
     std::array<unsigned, 3> block{1, 1, 1};
     unsigned shared_bytes = 0;
     std::size_t size = 0;
-    const bool is_right = registry().with(function, [&](Ledger& ledger) {
-      if (!ledger.findings().empty()) {
+    const bool is_right = registry().with(function, [&](LegacyLaunchState& legacy_state) {
+      if (!legacy_state.findings().empty()) {
         registry().refresh();
-        const std::string report = ledger.first_report_of(ledger.findings());
+        const std::string report = legacy_state.first_report_of(legacy_state.findings());
         if (!report.empty()) {
           const std::string place =
-              file != nullptr ? gantry::detail::text("{}:{}", file, line) : "gantry";
+              file != nullptr ? gantry::detail::str_format("{}:{}", file, line) : "gantry";
           static_cast<void>(std::fprintf(stderr, "%s: %s\n", place.c_str(), report.c_str()));
         }
-        if (!ledger.findings().errors.empty()) return false;
+        if (!legacy_state.findings().errors.empty()) return false;
       }
-      size = std::min(ledger.wanted ? ledger.wanted->size : ledger.size.value_or(0),
-                      ledger.bytes.size());
+      size =
+          std::min(legacy_state.wanted ? legacy_state.wanted->size : legacy_state.size.value_or(0),
+                   legacy_state.bytes.size());
       if (size > usual.size()) large.resize(size);
-      std::copy_n(ledger.bytes.begin(), size, large.empty() ? usual.data() : large.data());
-      block = ledger.block.value_or(block);
-      shared_bytes = ledger.shared_bytes;
+      std::copy_n(legacy_state.bytes.begin(), size, large.empty() ? usual.data() : large.data());
+      block = legacy_state.block.value_or(block);
+      shared_bytes = legacy_state.shared_bytes;
       return true;
     });
     if (!is_right) return CUDA_ERROR_INVALID_VALUE;
@@ -175,14 +182,14 @@ CUresult gantry_cuModuleLoad(CUmodule* module, const char* path) {
 
 CUresult gantry_cuModuleLoadData(CUmodule* module, const void* image) {
   return guarded([&] {
-    return noted_image(GANTRY_DRIVER(cuModuleLoadData, 2000)(module, image), module, image);
+    return record_image(GANTRY_DRIVER(cuModuleLoadData, 2000)(module, image), module, image);
   });
 }
 
 CUresult gantry_cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
                                    CUjit_option* options, void** values) {
   return guarded([&] {
-    return noted_image(
+    return record_image(
         GANTRY_DRIVER(cuModuleLoadDataEx, 2010)(module, image, count, options, values), module,
         image);
   });
@@ -190,7 +197,7 @@ CUresult gantry_cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned
 
 CUresult gantry_cuModuleLoadFatBinary(CUmodule* module, const void* image) {
   return guarded([&] {
-    return noted_image(GANTRY_DRIVER(cuModuleLoadFatBinary, 2000)(module, image), module, image);
+    return record_image(GANTRY_DRIVER(cuModuleLoadFatBinary, 2000)(module, image), module, image);
   });
 }
 

@@ -31,8 +31,8 @@ decltype(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;
 
 namespace {
 
-using gantry::legacy::Ledger;
-using Setter = Ledger::Setter;
+using gantry::legacy::LegacyLaunchState;
+using Setter = LegacyLaunchState::Setter;
 using Dlsym = void* (*)(void*, const char*);
 
 // clang-format off
@@ -141,7 +141,7 @@ void send_finding(const std::string& message, void* caller) {
   const std::uintptr_t address =
       reinterpret_cast<std::uintptr_t>(caller) - 1 - (is_known ? map->l_addr : 0);
   const std::string record =
-      gantry::detail::text("{1}{0}{2:#x}{0}{3}{0}", '\0', binary, address, message);
+      gantry::detail::str_format("{1}{0}{2:#x}{0}{3}{0}", '\0', binary, address, message);
   const int file =
       open(os::environment("GANTRY_RUN_FINDINGS").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
   if (file < 0 || write(file, record.data(), record.size()) < 0)
@@ -152,35 +152,35 @@ void send_finding(const std::string& message, void* caller) {
 template <class Find>
 void check(CUfunction function, void* caller, Find findings_of) {
   if (function == nullptr) return;
-  const std::string report = registry().with(function, [&](Ledger& ledger) {
-    if (findings_of(ledger).empty()) return std::string{};
+  const std::string report = registry().with(function, [&](LegacyLaunchState& legacy_state) {
+    if (findings_of(legacy_state).empty()) return std::string{};
     registry().refresh();
-    return ledger.first_report_of(findings_of(ledger));
+    return legacy_state.first_report_of(findings_of(legacy_state));
   });
   send_finding(report, caller);
 }
 
 void check_legacy(CUfunction function, void* caller) {
-  check(function, caller, [](Ledger& ledger) { return ledger.findings(); });
+  check(function, caller, [](LegacyLaunchState& legacy_state) { return legacy_state.findings(); });
 }
 
 void check_modern(CUfunction function, void** extra, void* caller) {
   for (; extra != nullptr && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
     if (*extra != CU_LAUNCH_PARAM_BUFFER_SIZE || extra[1] == nullptr) continue;
-    check(function, caller, [&](const Ledger& ledger) {
-      return ledger.findings_of_buffer(*static_cast<const std::size_t*>(extra[1]));
+    check(function, caller, [&](const LegacyLaunchState& legacy_state) {
+      return legacy_state.findings_of_buffer(*static_cast<const std::size_t*>(extra[1]));
     });
   }
   registry().note_modern_launch(function);
 }
 
 template <class Change>
-CUresult noted(CUresult result, CUfunction function, Change make) {
+CUresult record_change(CUresult result, CUfunction function, Change make) {
   if (result == CUDA_SUCCESS) registry().with(function, make);
   return result;
 }
 
-CUresult noted_module(CUresult result, const CUmodule* module, const void* image) {
+CUresult record_module(CUresult result, const CUmodule* module, const void* image) {
   if (result == CUDA_SUCCESS) registry().note_image(*module, image);
   return result;
 }
@@ -227,17 +227,17 @@ CUresult cuModuleLoad(CUmodule* module, const char* path) {
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  return noted_module(GANTRY_PASS(cuModuleLoadData, module, image), module, image);
+  return record_module(GANTRY_PASS(cuModuleLoadData, module, image), module, image);
 }
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
                             CUjit_option* options, void** values) {
-  return noted_module(GANTRY_PASS(cuModuleLoadDataEx, module, image, count, options, values),
-                      module, image);
+  return record_module(GANTRY_PASS(cuModuleLoadDataEx, module, image, count, options, values),
+                       module, image);
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) {
-  return noted_module(GANTRY_PASS(cuModuleLoadFatBinary, module, image), module, image);
+  return record_module(GANTRY_PASS(cuModuleLoadFatBinary, module, image), module, image);
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
@@ -252,29 +252,37 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 
 CUresult cuParamSetv(CUfunction function, int offset, void* value, unsigned size) {
-  return noted(GANTRY_PASS(cuParamSetv, function, offset, value, size), function,
-               [&](Ledger& ledger) { ledger.set(offset, value, size, Setter::bytes); });
+  return record_change(GANTRY_PASS(cuParamSetv, function, offset, value, size), function,
+                       [&](LegacyLaunchState& legacy_state) {
+                         legacy_state.set(offset, value, size, Setter::bytes);
+                       });
 }
 
 CUresult cuParamSeti(CUfunction function, int offset, unsigned value) {
-  return noted(GANTRY_PASS(cuParamSeti, function, offset, value), function,
-               [&](Ledger& ledger) { ledger.set(offset, &value, sizeof value, Setter::integer); });
+  return record_change(GANTRY_PASS(cuParamSeti, function, offset, value), function,
+                       [&](LegacyLaunchState& legacy_state) {
+                         legacy_state.set(offset, &value, sizeof value, Setter::integer);
+                       });
 }
 
 CUresult cuParamSetf(CUfunction function, int offset, float value) {
-  return noted(GANTRY_PASS(cuParamSetf, function, offset, value), function,
-               [&](Ledger& ledger) { ledger.set(offset, &value, sizeof value, Setter::floating); });
+  return record_change(GANTRY_PASS(cuParamSetf, function, offset, value), function,
+                       [&](LegacyLaunchState& legacy_state) {
+                         legacy_state.set(offset, &value, sizeof value, Setter::floating);
+                       });
 }
 
 CUresult cuParamSetSize(CUfunction function, unsigned size) {
-  return noted(GANTRY_PASS(cuParamSetSize, function, size), function,
-               [&](Ledger& ledger) { ledger.set_size(size); });
+  return record_change(GANTRY_PASS(cuParamSetSize, function, size), function,
+                       [&](LegacyLaunchState& legacy_state) { legacy_state.set_size(size); });
 }
 
 CUresult cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
-  return noted(GANTRY_PASS(cuFuncSetBlockShape, function, x, y, z), function, [&](Ledger& ledger) {
-    ledger.block = {static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)};
-  });
+  return record_change(GANTRY_PASS(cuFuncSetBlockShape, function, x, y, z), function,
+                       [&](LegacyLaunchState& legacy_state) {
+                         legacy_state.block = {static_cast<unsigned>(x), static_cast<unsigned>(y),
+                                               static_cast<unsigned>(z)};
+                       });
 }
 
 CUresult cuLaunch(CUfunction function) {

@@ -11,11 +11,12 @@
 namespace gantry::legacy {
 namespace {
 
-std::optional<Wanted> find_in(const Image& image, const char* symbol, Arch arch) {
+std::optional<KernelParameters> find_in(const Image& image, const char* symbol, Arch arch) {
   const detail::ImageState& state = *detail::Access::state(image);
   for (const detail::Evidence& build :
        find_builds(state, state.best_entries_for(arch), symbol, {})) {
-    if (build.kernel->name == symbol) return Wanted{*build.kernel, build.ptx, arch.number};
+    if (build.kernel->name == symbol)
+      return KernelParameters{*build.kernel, build.ptx, arch.number};
   }
   return std::nullopt;
 }
@@ -53,25 +54,25 @@ void Registry::note_function(CUfunction function, CUmodule module, const char* n
   const std::scoped_lock lock{mutex_};
   Entry& entry = functions_[function];
   if (entry.module == module) return;  // looked up again, which keeps its state
-  entry = {.ledger = {}, .module = module};
-  entry.ledger.learn(ask_driver(function));
+  entry = {.legacy_state = {}, .module = module};
+  entry.legacy_state.learn(ask_driver(function));
   const auto image = images_.find(module);
   auto known = image != images_.end() ? find_in(image->second, name, current_arch()) : std::nullopt;
 
   // The driver may have chosen another entry, and has the last word on the layout.
-  const auto place = [](const Wanted::Parameter& parameter) {
+  const auto place = [](const KernelParameters::Parameter& parameter) {
     return std::pair{parameter.offset, parameter.size};
   };
-  const std::optional<Wanted>& told = entry.ledger.wanted;
+  const std::optional<KernelParameters>& told = entry.legacy_state.wanted;
   if (known && (!told || std::ranges::equal(known->parameters, told->parameters, {}, place, place)))
-    entry.ledger.learn(std::move(known));
+    entry.legacy_state.learn(std::move(known));
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what the driver told stands
 }
 
 void Registry::note_modern_launch(CUfunction function) {
   const std::scoped_lock lock{mutex_};
   if (const auto found = functions_.find(function); found != functions_.end())
-    found->second.ledger.clear();
+    found->second.legacy_state.clear();
 }
 
 void Registry::find_entry(CUfunction function) {
@@ -82,10 +83,10 @@ void Registry::find_entry(CUfunction function) {
 }
 
 void Registry::refresh() {
-  if (last_->module == nullptr) last_->ledger.learn(ask_driver(last_function_));
+  if (last_->module == nullptr) last_->legacy_state.learn(ask_driver(last_function_));
 }
 
-std::optional<Wanted> Registry::ask_driver(CUfunction function) const {
+std::optional<KernelParameters> Registry::ask_driver(CUfunction function) const {
   const auto get_name = GANTRY_FIND(cuFuncGetName, 12030);
   const auto get_parameter = GANTRY_FIND(cuFuncGetParamInfo, 12040);
   const char* name = nullptr;
@@ -96,7 +97,7 @@ std::optional<Wanted> Registry::ask_driver(CUfunction function) const {
        get_parameter(function, kernel.parameters.size(), &offset, &size) == CUDA_SUCCESS;) {
     kernel.parameters.push_back({.size = size, .offset = offset});
   }
-  return Wanted{kernel, nullptr, 0};
+  return KernelParameters{kernel, nullptr, 0};
 }
 
 Arch Registry::current_arch() const {

@@ -6,7 +6,7 @@
 
 #include <cuda.h>
 
-#include "legacy/ledger.hpp"
+#include "legacy/launch_state.hpp"
 
 namespace gantry::legacy {
 
@@ -24,13 +24,13 @@ class Registry {
   void note_function(CUfunction function, CUmodule module, const char* name) noexcept;
   void note_unload(CUmodule module) noexcept;
 
-  /// Calls `use` with a function's ledger, under the lock. Of a function that it has not seen being
+  /// Calls `use` with a function's state, under the lock. Of a function that it has not seen being
   /// looked up, it asks the driver.
   template <class Use>
   decltype(auto) with(CUfunction function, Use use) {
     const std::scoped_lock lock{mutex_};
     if (function != last_function_ || last_ == nullptr) find_entry(function);
-    return use(last_->ledger);
+    return use(last_->legacy_state);
   }
 
   /// Asks the driver again about such a function, whose handle may be another kernel's by now.
@@ -42,14 +42,14 @@ class Registry {
 
  private:
   struct Entry {
-    Ledger ledger;
+    LegacyLaunchState legacy_state;
     CUmodule module = nullptr;
   };
 
   template <class Read>
   void note_module(CUmodule module, Read read) noexcept;
   void find_entry(CUfunction function);
-  [[nodiscard]] std::optional<Wanted> ask_driver(CUfunction function) const;
+  [[nodiscard]] std::optional<KernelParameters> ask_driver(CUfunction function) const;
   [[nodiscard]] Arch current_arch() const;
 
   Finder find_;

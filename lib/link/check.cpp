@@ -4,7 +4,7 @@
 #include <map>
 
 #include "abi/spelling.hpp"
-#include "check/names.hpp"
+#include "check/symbols/names.hpp"
 #include "detail/format.hpp"
 
 namespace gantry::detail {
@@ -31,12 +31,12 @@ std::optional<Difference> inside(std::string_view place, std::optional<Differenc
 /// Fields are matched by name, and failing that by offset: C lets two units name them differently.
 std::optional<Difference> difference_of_fields(const Type& used, const Type& defined) {
   for (const Field& field : fields(used)) {
-    const std::string place = text(".{}", field.name);
+    const std::string place = str_format(".{}", field.name);
     const auto all = fields(defined);
     auto other = std::ranges::find(all, field.name, &Field::name);
     if (other != all.end() && other->offset != field.offset)
-      return Difference{place, text("at offset {}", field.offset),
-                        text("at offset {}", other->offset)};
+      return Difference{place, str_format("at offset {}", field.offset),
+                        str_format("at offset {}", other->offset)};
     if (other == all.end()) other = std::ranges::find(all, field.offset, &Field::offset);
     if (other == all.end()) continue;
     if (auto difference = inside(place, difference_of(*field.type, *other->type)))
@@ -58,8 +58,8 @@ std::optional<Difference> difference_of(const Type& used, const Type& defined) {
   }
   if (is_incomplete(used) || is_incomplete(defined)) return std::nullopt;
   if (used.size != defined.size) {
-    return Difference{"", text("{} ({})", whole.used, counted(used.size, "byte")),
-                      text("{} ({})", whole.defined, counted(defined.size, "byte"))};
+    return Difference{"", str_format("{} ({})", whole.used, counted(used.size, "byte")),
+                      str_format("{} ({})", whole.defined, counted(defined.size, "byte"))};
   }
   if (used.kind == Kind::record && defined.kind == Kind::record)
     return difference_of_fields(used, defined);
@@ -98,16 +98,16 @@ std::string declaration_of(const LinkSymbol& symbol, const Types& types) {
   for (const Type* type : types) parts.push_back(spelling(*type));
   if (symbol.is_kernel) parts.insert(parts.begin(), "void");
   std::string start =
-      text("{} {}", parts.empty() ? "" : parts.front(), source_name(symbol.name).name);
+      str_format("{} {}", parts.empty() ? "" : parts.front(), source_name(symbol.name).name);
   if (symbol.is_variable || parts.empty()) return start;
   parts.erase(parts.begin());
-  return text("{}({})", start, join(parts, ", "));
+  return str_format("{}({})", start, join(parts, ", "));
 }
 
 std::string part_of(const LinkSymbol& symbol, std::size_t index) {
   if (symbol.is_variable) return "it";
-  if (symbol.is_kernel) return text("parameter {}", index);
-  return index == 0 ? "the result" : text("parameter {}", index - 1);
+  if (symbol.is_kernel) return str_format("parameter {}", index);
+  return index == 0 ? "the result" : str_format("parameter {}", index - 1);
 }
 
 const char* space_of(const LinkSymbol& variable) {
@@ -115,12 +115,12 @@ const char* space_of(const LinkSymbol& variable) {
 }
 
 /// Empty if the two agree, as far as their evidence goes.
-std::string contradiction(const Unit& user, const LinkSymbol& use, const Definition& definition) {
+std::string conflict_error(const Unit& user, const LinkSymbol& use, const Definition& definition) {
   // nvJitLink only logs this, or with LTO says nothing, and then gives code that reads elsewhere.
   if (use.is_variable && definition.symbol->is_variable &&
       use.is_constant != definition.symbol->is_constant) {
-    return text("{}: it is {} in {}, and {} in {}", source_name(use.name).name, space_of(use),
-                user.name, space_of(*definition.symbol), definition.unit->name);
+    return str_format("{}: it is {} in {}, and {} in {}", source_name(use.name).name, space_of(use),
+                      user.name, space_of(*definition.symbol), definition.unit->name);
   }
   const Types* used = types_in(user, use);
   const Types* defined = types_in(*definition.unit, *definition.symbol);
@@ -133,31 +133,33 @@ std::string contradiction(const Unit& user, const LinkSymbol& use, const Definit
   }
   for (std::size_t i = 0; reason.empty() && i < used->size(); ++i) {
     if (const auto found = difference_of(*(*used)[i], *(*defined)[i])) {
-      reason = text(
-          "{}{} is {} in {}, and {} in {}", part_of(use, i),
-          found->place.empty()
-              ? ""
-              : text(", field {},", found->place.substr(found->place.starts_with('.') ? 1 : 0)),
-          found->used, user.name, found->defined, definition.unit->name);
+      reason =
+          str_format("{}{} is {} in {}, and {} in {}", part_of(use, i),
+                     found->place.empty()
+                         ? ""
+                         : str_format(", field {},",
+                                      found->place.substr(found->place.starts_with('.') ? 1 : 0)),
+                     found->used, user.name, found->defined, definition.unit->name);
     }
   }
   if (reason.empty()) return "";
-  return text("{}: {}\n    {} declares {}\n    {} defines {}", source_name(use.name).name, reason,
-              user.name, declaration_of(use, *used), definition.unit->name,
-              declaration_of(*definition.symbol, *defined));
+  return str_format("{}: {}\n    {} declares {}\n    {} defines {}", source_name(use.name).name,
+                    reason, user.name, declaration_of(use, *used), definition.unit->name,
+                    declaration_of(*definition.symbol, *defined));
 }
 
-std::string absence(const std::vector<Unit>& units, const Unit& user, const LinkSymbol& use) {
+std::string undefined_symbol_error(const std::vector<Unit>& units, const Unit& user,
+                                   const LinkSymbol& use) {
   const SourceName name = source_name(use.name);
-  std::string line =
-      text("{} is undefined: {} uses it, and no unit defines it", name.declaration(), user.name);
+  std::string line = str_format("{} is undefined: {} uses it, and no unit defines it",
+                                name.declaration(), user.name);
   for (const Unit& unit : units) {
     for (const LinkSymbol& symbol : unit.symbols) {
       if (!symbol.is_defined) continue;
       const SourceName other = source_name(symbol.name);
       if (other.name != name.name) continue;
-      line += text("\n    {} defines {}{}", unit.name, other.declaration(),
-                   other.parameters || symbol.is_variable ? "" : ", as extern \"C\"");
+      line += str_format("\n    {} defines {}{}", unit.name, other.declaration(),
+                         other.parameters || symbol.is_variable ? "" : ", as extern \"C\"");
     }
   }
   return line;
@@ -176,10 +178,11 @@ std::vector<std::string> find_conflicts(const std::vector<Unit>& units) {
           first, last, [](const auto& entry) { return !entry.second.symbol->is_weak; });
       std::string line;
       if (!symbol.is_defined && first != last) {
-        line = contradiction(unit, symbol, (strong != last ? strong : first)->second);
+        line = conflict_error(unit, symbol, (strong != last ? strong : first)->second);
       } else if (symbol.is_defined && !symbol.is_weak && strong->second.unit != &unit) {
-        line = text("{} is defined twice: in {} and in {}", source_name(symbol.name).declaration(),
-                    strong->second.unit->name, unit.name);
+        line = str_format("{} is defined twice: in {} and in {}",
+                          source_name(symbol.name).declaration(), strong->second.unit->name,
+                          unit.name);
       }
       if (!line.empty()) lines.push_back(std::move(line));
     }
@@ -193,8 +196,8 @@ std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::st
   for (const Unit& unit : units) {
     for (const LinkSymbol& symbol : unit.symbols) {
       if (!definitions.contains(symbol.name) &&
-          log.find(text("'{}'", symbol.name)) != std::string_view::npos)
-        lines.push_back(absence(units, unit, symbol));
+          log.find(str_format("'{}'", symbol.name)) != std::string_view::npos)
+        lines.push_back(undefined_symbol_error(units, unit, symbol));
     }
   }
   return lines;
@@ -212,9 +215,9 @@ std::vector<std::string> find_unproved(const std::vector<Unit>& units) {
       const Unit& definer = *found->second.unit;
       const Unit& blind = types_in(unit, symbol) == nullptr ? unit : definer;
       if (types_in(blind, symbol) != nullptr) continue;
-      lines.push_back(
-          text("warning: the types of {} were not checked, since {} has no source evidence for it",
-               symbol.name, blind.name));
+      lines.push_back(str_format(
+          "warning: the types of {} were not checked, since {} has no source evidence for it",
+          symbol.name, blind.name));
     }
   }
   return lines;

@@ -5,8 +5,8 @@
 #include "detail/nvtx.hpp"
 #include "driver/api.hpp"
 #include "jit/build.hpp"
-#include "jit/cached.hpp"
-#include "jit/toolkit.hpp"
+#include "jit/cache/cached.hpp"
+#include "jit/compilers/toolkit.hpp"
 #include "link/check.hpp"
 #include "link/nvjitlink.hpp"
 

@@ -3,7 +3,7 @@
 #include <gantry/jit/link.hpp>
 
 #include "detail/format.hpp"
-#include "jit/toolkit.hpp"
+#include "jit/compilers/toolkit.hpp"
 #include "os/files.hpp"
 #include "os/os.hpp"
 
@@ -30,13 +30,14 @@ struct NvJitLink {
 NvJitLink load_linker(const Linker& linker, Where where) {
   std::string reason;
   const auto library = os::Library::open(linker.library, reason);
-  if (!library) throw LinkError(text("no usable nvJitLink: {}", reason), where);
+  if (!library) throw LinkError(str_format("no usable nvJitLink: {}", reason), where);
   const auto resolve = [&]<class Pointer>(Pointer& function, const char* name) {
     // The names with no version in them came with CUDA 12.3.
     void* address = library->symbol(name);
-    if (address == nullptr) address = library->symbol(text("__{}_12_0", name).c_str());
+    if (address == nullptr) address = library->symbol(str_format("__{}_12_0", name).c_str());
     if (address == nullptr)
-      throw LinkError(text("{} is no usable nvJitLink: it has no {}", linker.library, name), where);
+      throw LinkError(str_format("{} is no usable nvJitLink: it has no {}", linker.library, name),
+                      where);
     function = reinterpret_cast<Pointer>(address);
   };
   NvJitLink api{};
@@ -67,7 +68,7 @@ std::string find_device_runtime(const std::string& linker) {
   folders.insert(folders.begin(), {beside, beside + "/../lib/x64", beside + "/../../lib/x64"});
   for (const std::string& folder : folders) {
     for (const char* name : {"libcudadevrt.a", "cudadevrt.lib"}) {
-      if (std::string path = text("{}/{}", folder, name); os::stamp(path)) return path;
+      if (std::string path = str_format("{}/{}", folder, name); os::stamp(path)) return path;
     }
   }
   return "";
@@ -78,7 +79,7 @@ std::string find_device_runtime(const std::string& linker) {
 Linker find_linker(int driver, Where where) {
   if (const std::string chosen = os::environment("GANTRY_NVJITLINK"); !chosen.empty()) {
     if (os::stamp(chosen)) return {chosen, 0, find_device_runtime(chosen)};
-    throw LinkError(text("no nvJitLink: GANTRY_NVJITLINK is {}, which is not there", chosen),
+    throw LinkError(str_format("no nvJitLink: GANTRY_NVJITLINK is {}, which is not there", chosen),
                     where);
   }
   // It takes code of its own version and of earlier ones, so the newest comes first.
@@ -87,7 +88,7 @@ Linker find_linker(int driver, Where where) {
     const std::string name = os::library_name("nvJitLink", std::to_string(major));
     std::vector<std::string> paths;
     for (const std::string& folder : cuda_library_folders())
-      paths.push_back(text("{}/{}", folder, name));
+      paths.push_back(str_format("{}/{}", folder, name));
     if (const auto loaded = os::Library::loaded(name)) paths.push_back(loaded->path());
     for (const std::string& path : paths) {
       if (!os::stamp(path)) continue;
@@ -142,8 +143,9 @@ Outcome invoke(const Linker& linker, const std::vector<Unit>& units,
   if (result == 0) outcome.code = fetch(api.cubin_size, api.get_cubin);
   outcome.ok = !outcome.code.empty();
   if (!outcome.ok && outcome.log.empty()) {
-    outcome.log = took_flags ? text("nvJitLink failed with error {}", result)
-                             : text("nvJitLink does not take these flags: {}", join(flags, " "));
+    outcome.log = took_flags
+                      ? str_format("nvJitLink failed with error {}", result)
+                      : str_format("nvJitLink does not take these flags: {}", join(flags, " "));
   }
   return outcome;
 }

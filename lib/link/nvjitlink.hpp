@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/invocation.hpp"
+#include "jit/compilers/invocation.hpp"
 #include "link/unit.hpp"
 
 namespace gantry::detail {

@@ -50,9 +50,9 @@ std::vector<Unit> units_of(const Image& image, Arch arch, Where where) {
       unit.kind = Unit::Kind::fatbin;
       unit.bytes = state.bytes();
     } else if (unit.kind == Unit::Kind::cubin && !ElfFile{unit.bytes}.is_relocatable()) {
-      throw LinkError(text("{} is not relocatable, so it cannot be linked; compile it with "
-                           "--relocatable, .relocatable = true, or nvcc's -rdc=true",
-                           state.name()),
+      throw LinkError(str_format("{} is not relocatable, so it cannot be linked; compile it with "
+                                 "--relocatable, .relocatable = true, or nvcc's -rdc=true",
+                                 state.name()),
                       where);
     }
   }
@@ -60,8 +60,8 @@ std::vector<Unit> units_of(const Image& image, Arch arch, Where where) {
       units.empty() && ir != nullptr && is_fatbin(state.bytes()))
     units.push_back({state.name(), Unit::Kind::fatbin, state.bytes(), ir->arch});
   if (units.empty()) {
-    throw LinkError(text("{} holds {}, and so cannot be linked for {}", state.name(),
-                         state.summary(), arch.name()),
+    throw LinkError(str_format("{} holds {}, and so cannot be linked for {}", state.name(),
+                               state.summary(), arch.name()),
                     where);
   }
   return units;

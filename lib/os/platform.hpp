@@ -34,7 +34,7 @@ std::string make_unique_folder(const std::string& prefix);
 // For the platform.
 
 /// A name beside this one that no other thread or process has.
-std::string draft_of(const std::string& path);
+std::string temporary_name_for(const std::string& path);
 
 /// The items of an environment variable, less the empty ones.
 std::vector<std::string> listed_in(const char* variable, char divider);

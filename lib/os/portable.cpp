@@ -96,7 +96,7 @@ std::string_view file_name(std::string_view path) {
   return path.substr(std::max(path.find_last_of(separators) + 1, root_length(path)));
 }
 
-std::string draft_of(const std::string& path) {
+std::string temporary_name_for(const std::string& path) {
   static std::atomic<unsigned> count{0};
   return path + "." + std::to_string(process_id()) + "-" + std::to_string(now()) + "-" +
          std::to_string(count++) + ".tmp";

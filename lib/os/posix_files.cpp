@@ -133,7 +133,7 @@ void replace_file(const std::string& path, std::string_view bytes) {
   struct stat status{};
   // A rename would put a file in place of a link, a pipe or a device.
   const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  const std::string draft = in_place ? path : draft_of(path);
+  const std::string draft = in_place ? path : temporary_name_for(path);
   const int descriptor =
       open(draft.c_str(), flags | O_CREAT | (in_place ? O_TRUNC : O_EXCL), everyone);
   int error = descriptor < 0 ? errno : write_and_close(descriptor, bytes);

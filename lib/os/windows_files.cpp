@@ -44,7 +44,7 @@ int write_whole(const std::string& path, DWORD disposition, std::string_view byt
 }
 
 /// A file cannot be replaced while it is open, as it briefly is in a reader or a virus scanner.
-int rename_patiently(const std::string& from, const std::string& to) {
+int rename_with_retries(const std::string& from, const std::string& to) {
   for (const std::int64_t end = now() + second;; Sleep(pause_in_milliseconds)) {
     if (MoveFileExW(native_path(from).c_str(), native_path(to).c_str(),
                     MOVEFILE_REPLACE_EXISTING) != 0)
@@ -93,9 +93,9 @@ void replace_file(const std::string& path, std::string_view bytes) {
     error =
         (kind & FILE_ATTRIBUTE_DIRECTORY) != 0 ? EISDIR : write_whole(path, CREATE_ALWAYS, bytes);
   } else {
-    const std::string draft = draft_of(path);
+    const std::string draft = temporary_name_for(path);
     error = write_whole(draft, CREATE_NEW, bytes);
-    if (error == 0) error = rename_patiently(draft, path);
+    if (error == 0) error = rename_with_retries(draft, path);
     if (error != 0) remove_file(draft);
   }
   if (error != 0) throw std::system_error(error, std::generic_category());

@@ -7,17 +7,17 @@
 
 #include <gantry/check/verify.hpp>
 
-#include "check/mangling.hpp"
-#include "check/names.hpp"
+#include "binding/host_types.hpp"
+#include "check/symbols/mangling.hpp"
+#include "check/symbols/names.hpp"
 #include "check/type_names.hpp"
-#include "debug_notes.hpp"
-#include "host_types.hpp"
+#include "dwarf/debug_notes.hpp"
 #include "image/image_state.hpp"
 #include "image/text.hpp"
-#include "jit/guess.hpp"
-#include "listing.hpp"
-#include "signature_text.hpp"
-#include "triton_ir.hpp"
+#include "jit/evidence/candidate_names.hpp"
+#include "listing/listing.hpp"
+#include "signatures/signature_text.hpp"
+#include "triton/triton_ir.hpp"
 
 namespace fuzz {
 namespace {
@@ -29,7 +29,7 @@ struct Sample {
   float weights[3];
 };
 
-void insist(bool holds, const char* property) {
+void require(bool holds, const char* property) {
   if (holds) return;
   static_cast<void>(std::fprintf(stderr, "broken property: %s\n", property));
   std::abort();
@@ -51,12 +51,12 @@ void use_entry(const Image& image, std::size_t index) {
   for (const KernelInfo& kernel : listing.entry.kernels) listing.kernels.push_back(&kernel);
   for (const VariableInfo& variable : listing.entry.variables)
     listing.variables.push_back(&variable);
-  insist(is_printable(as_json(listing)), "JSON is plain ASCII");
-  insist(is_printable(as_table(listing)), "a table cannot upset a terminal");
+  require(is_printable(as_json(listing)), "JSON is plain ASCII");
+  require(is_printable(as_table(listing)), "a table cannot upset a terminal");
   if (listing.kernels.empty()) return;
   const Report report = verify<void(float*, Sample, int)>(image, listing.kernels.back()->name);
-  insist(!report.ok() || std::ranges::any_of(listing.entry.kernels, has_sizes_of_signature),
-         "a signature passes only if a kernel has its sizes");
+  require(!report.ok() || std::ranges::any_of(listing.entry.kernels, has_sizes_of_signature),
+          "a signature passes only if a kernel has its sizes");
 }
 
 void use_catalogue(const Image& image) {
@@ -65,14 +65,14 @@ void use_catalogue(const Image& image) {
   const program::Catalogue catalogue = program::catalogue_of(image, {}, true);
   std::string code;
   for (const auto& [name, kernel] : catalogue.kernels) {
-    insist(program::is_usable_name(scope.claim(name)), "a member's name is an identifier");
+    require(program::is_usable_name(scope.claim(name)), "a member's name is an identifier");
     for (const program::Value& value : kernel.builds.back().parameters)
       code += types.parameter(value, nullptr);
   }
   for (const auto& [name, variable] : catalogue.variables)
     code += types.variable(variable.value, name);
-  insist(code.find_first_of(";(){}\"\n#") == std::string::npos, "a type is only a type");
-  insist(is_printable(types.definitions()), "mirrors are plain ASCII");
+  require(code.find_first_of(";(){}\"\n#") == std::string::npos, "a type is only a type");
+  require(is_printable(types.definitions()), "mirrors are plain ASCII");
 }
 
 }  // namespace
@@ -87,8 +87,8 @@ bool read_image(std::string_view bytes) try {
 }
 
 bool read_debug_cubin(std::string_view bytes) try {
-  const detail::Describer describer = [](std::string_view code, const ImageEntry& entry,
-                                         auto& notes) {
+  const detail::EvidenceHook describer = [](std::string_view code, const ImageEntry& entry,
+                                            auto& notes) {
     if (entry.format == Format::cubin) program::add_debug_notes(code, entry, notes);
   };
   const auto image = detail::Access::make<Image>(std::make_shared<const detail::ImageState>(
@@ -103,8 +103,8 @@ bool read_debug_cubin(std::string_view bytes) try {
 bool read_triton_ir(std::string_view bytes) {
   const auto parameters = program::read_triton_parameters(bytes, "k");
   for (const auto& parameter : parameters.value_or(std::vector<program::TritonParameter>{})) {
-    insist(is_printable(parameter.name), "a name cannot upset a terminal");
-    insist(std::has_single_bit(parameter.divisibility), "a divisibility is a power of two");
+    require(is_printable(parameter.name), "a name cannot upset a terminal");
+    require(std::has_single_bit(parameter.divisibility), "a divisibility is a power of two");
   }
   return parameters.has_value();
 }
@@ -116,10 +116,10 @@ bool read_signatures(std::string_view bytes) try {
   const std::string clean = detail::normalise_text(std::string(bytes));
   for (const program::WrittenSignature& signature :
        program::parse_signatures("text", clean, store)) {
-    insist(signature.parameters.size() == signature.parameter_offsets.size(),
-           "each parameter has a place");
+    require(signature.parameters.size() == signature.parameter_offsets.size(),
+            "each parameter has a place");
     const Report report = detail::verify(signature.parameters, image, "k", {}, {});
-    insist(!report.ok() || signature.parameters.size() == 2, "a wrong count is refused");
+    require(!report.ok() || signature.parameters.size() == 2, "a wrong count is refused");
   }
   return true;
 } catch (const Error&) {
@@ -128,31 +128,31 @@ bool read_signatures(std::string_view bytes) try {
 
 bool read_symbol(std::string_view bytes) {
   const detail::SourceName name = detail::source_name(bytes);
-  insist(is_printable(name.declaration()), "a name cannot upset a terminal");
-  insist(!detail::find_symbols({&bytes, 1}, bytes).empty(), "a symbol finds itself");
+  require(is_printable(name.declaration()), "a name cannot upset a terminal");
+  require(!detail::find_symbols({&bytes, 1}, bytes).empty(), "a symbol finds itself");
   constexpr std::size_t limit = 4096;
-  insist(detail::demangle_long(bytes, limit).value_or("").size() <= limit,
-         "a spelling keeps to its limit");
+  require(detail::demangle_long(bytes, limit).value_or("").size() <= limit,
+          "a spelling keeps to its limit");
   const auto parameters = name.parameters.value_or(std::vector<detail::SpelledType>{});
   for (std::size_t i = 1; i < parameters.size(); ++i) {
     const detail::SpelledType& host = parameters[i - 1];
     const detail::SpelledType& device = parameters[i];
     const bool pass = detail::compare_spellings(host.spelling, device.spelling, host_abi,
                                                 name.name) == detail::Agreement::same;
-    insist(!pass || host.spelling != "float*" || device.spelling != "int*", "a float is no int");
+    require(!pass || host.spelling != "float*" || device.spelling != "int*", "a float is no int");
   }
   return name.parameters.has_value();
 }
 
 bool read_source(std::string_view bytes) {
-  const std::string source = detail::spliced(detail::normalise_text(std::string(bytes)));
+  const std::string source = detail::splice_lines(detail::normalise_text(std::string(bytes)));
   const detail::Scan scan = detail::scan(source, true);
-  insist(scan.prologue <= source.size(), "the prologue is in the source");
-  detail::Guesses guesses;
-  guesses.add(scan);
-  insist(std::ranges::all_of(guesses.fields, detail::is_identifier),
-         "a field's name is an identifier");
-  return !guesses.entities.empty();
+  require(scan.prologue <= source.size(), "the prologue is in the source");
+  detail::CandidateNames candidates;
+  candidates.add(scan);
+  require(std::ranges::all_of(candidates.fields, detail::is_identifier),
+          "a field's name is an identifier");
+  return !candidates.entities.empty();
 }
 
 }  // namespace fuzz

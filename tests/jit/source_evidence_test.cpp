@@ -35,7 +35,7 @@ Image built_from(std::string_view source, Format format = Format::cubin) {
 
 /// What is said of `k`, which takes these parameters, against the host's.
 template <class Sig>
-Report judge(const std::string& declarations, const std::string& parameters) {
+Report verify_in_image(const std::string& declarations, const std::string& parameters) {
   return verify<Sig>(
       built_from(declarations + "extern \"C\" __global__ void k(" + parameters + ") {}"), "k");
 }
@@ -68,13 +68,13 @@ TEST_CASE("Source proves the exact types of an extern \"C\" kernel") {
 
 TEST_CASE("Swapped fields are refused by name") {
   const std::string swapped = "struct Size { int height, width; };";
-  for (const Report& report :
-       {judge<void(Size)>(swapped, "Size"), judge<void(Size*)>(swapped, "Size*")}) {
+  for (const Report& report : {verify_in_image<void(Size)>(swapped, "Size"),
+                               verify_in_image<void(Size*)>(swapped, "Size*")}) {
     CHECK_FALSE(report.ok());
     CHECK(contains(report.text(), "has height at offset 4 on the host and 0 on the device"));
     CHECK(contains(report.text(), "has width at offset 0 on the host and 4 on the device"));
   }
-  const Report right = judge<void(Size)>("struct Size { int width, height; };", "Size");
+  const Report right = verify_in_image<void(Size)>("struct Size { int width, height; };", "Size");
   CHECK(right.clean());
   CHECK_FALSE(contains(right.text(), "not provable"));
 }
@@ -91,7 +91,7 @@ TEST_CASE("Swapped fields are refused beside a C array, a volatile field and a u
     Number scale;
   };
   const auto with = [](const std::string& sides) {
-    return judge<void(Frame)>(
+    return verify_in_image<void(Frame)>(
         "union Number { int i; float f; }; struct Frame { float matrix[3][3]; int " + sides +
             "; volatile int ready; Number scale; };",
         "Frame");
@@ -102,17 +102,19 @@ TEST_CASE("Swapped fields are refused beside a C array, a volatile field and a u
 }
 
 TEST_CASE("A mirror struct with other names is accepted, and the report says what is unproved") {
-  const Report report = judge<void(Extent)>("struct Size { int width, height; };", "Size");
+  const Report report =
+      verify_in_image<void(Extent)>("struct Size { int width, height; };", "Size");
   CHECK(report.ok());
   CHECK(contains(report.text(), "not provable from the source"));
   CHECK(contains(report.text(), "the field order of 0"));
-  CHECK_FALSE(judge<void(Extent)>("struct Size { int width; float height; };", "Size").ok());
+  CHECK_FALSE(
+      verify_in_image<void(Extent)>("struct Size { int width; float height; };", "Size").ok());
 }
 
 TEST_CASE("Nested fields, arrays and vectors are compared") {
   const auto with = [](const std::string& inner, const std::string& outer) {
-    return judge<void(Stage)>("struct Filter {" + inner + "}; struct Stage {" + outer + "};",
-                              "Stage");
+    return verify_in_image<void(Stage)>(
+        "struct Filter {" + inner + "}; struct Stage {" + outer + "};", "Stage");
   };
   const std::string inner = "float gain; short taps[3];";
   const std::string outer = "const float* data; Filter inner; float4 colour; bool on;";
@@ -138,14 +140,14 @@ TEST_CASE("No shape of struct makes a right signature fail") {
         "template <class T> struct Of { T width, height; }; using Size = Of<int>;",
         "struct Size { int width, height; };\n#define T 1\n#define value 2\n#define type 3\n"}) {
     INFO(definition);
-    const Report report = judge<void(Size, Size*)>(definition, "Size, Size*");
+    const Report report = verify_in_image<void(Size, Size*)>(definition, "Size, Size*");
     INFO(report.text());
     CHECK(report.ok());
     CHECK(contains(report.text(), "Size"));
-    CHECK_FALSE(judge<void(Size, float*)>(definition, "Size, Size*").ok());
+    CHECK_FALSE(verify_in_image<void(Size, float*)>(definition, "Size, Size*").ok());
   }
   using LikeLong = std::conditional_t<sizeof(long) == 8, long long, int>;
-  CHECK(judge<void(Edge, TextureHandle, LikeLong, void*, void*)>(
+  CHECK(verify_in_image<void(Edge, TextureHandle, LikeLong, void*, void*)>(
             "enum class Edge : unsigned char { clamp, wrap }; struct Hidden; struct List { List* "
             "next; };",
             "Edge, cudaTextureObject_t, long, Hidden*, List*")

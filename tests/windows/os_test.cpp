@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "jit/header_search.hpp"
-#include "jit/toolkit.hpp"
+#include "jit/compilers/toolkit.hpp"
+#include "jit/headers/header_search.hpp"
 #include "os/files.hpp"
 #include "os/os.hpp"
 #include "os/windows.hpp"

@@ -10,7 +10,7 @@
 
 #include <gantry/gantry.hpp>
 
-#include "jit/nvrtc.hpp"
+#include "jit/compilers/nvrtc.hpp"
 #include "os/process.hpp"
 #include "timing.hpp"
 

@@ -1,4 +1,5 @@
-# With CMAKE_UNITY_BUILD, the files of one target and folder are one unit, as they are for lint.
+# With CMAKE_UNITY_BUILD, the files of one target under a folder such as lib/jit or tools/gantry are
+# one unit, as they are for lint.
 function(gantry_unite directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
@@ -6,7 +7,9 @@ function(gantry_unite directory)
     get_property(sources TARGET ${target} PROPERTY SOURCES)
     list(FILTER sources INCLUDE REGEX "^[^/$].*\\.cpp$")
     foreach(source IN LISTS sources)
-      cmake_path(GET source PARENT_PATH folder)
+      file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${directory}/${source})
+      cmake_path(GET path PARENT_PATH folder)
+      string(REGEX MATCH "^[^/]*(/[^/]*)?" folder "${folder}")
       string(MAKE_C_IDENTIFIER "in_${folder}" group)
       set_property(SOURCE ${directory}/${source} DIRECTORY ${directory} PROPERTY UNITY_GROUP ${group})
     endforeach()

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "check/names.hpp"
+#include "check/symbols/names.hpp"
+#include "entries.hpp"
 #include "image/ptx_body.hpp"
-#include "scan.hpp"
 #include "terminal.hpp"
 
 namespace gantry::program {
@@ -63,7 +63,7 @@ Value merged(Value ptx, const Value& cubin) {
 }
 
 /// One build for each architecture, with the cubin's own offsets where there is one.
-void settle(std::vector<Build>& builds) {
+void merge_builds(std::vector<Build>& builds) {
   for (const Build& ptx : builds) {
     for (Build& cubin : builds) {
       if (!ptx.is_ptx || cubin.is_ptx ||
@@ -152,11 +152,11 @@ Catalogue catalogue_of(const Image& image, Arch arch, bool with_uses) {
   const std::vector<std::size_t> chosen = select_entries(state, arch, false);
   const std::vector<std::size_t> entries = entries_to_read(state, chosen);
   if (entries.empty())
-    throw Error(detail::text("{}: it holds only {}, which Gantry cannot read", state.name(),
-                             state.summary()));
+    throw Error(detail::str_format("{}: it holds only {}, which Gantry cannot read", state.name(),
+                                   state.summary()));
 
   Collector collector;
-  scan(state, entries, [&](std::size_t index, detail::ImageState::Unpacked& space) -> Sequel {
+  scan(state, entries, [&](std::size_t index, detail::ImageState::Unpacked& space) -> Continuation {
     const ImageEntry& entry = state.read(index, space, {});
     const auto notes = state.source(space);
     return [&, index, notes, found = read_entry(entry, notes.get(), with_uses)]() mutable {
@@ -172,7 +172,7 @@ Catalogue catalogue_of(const Image& image, Arch arch, bool with_uses) {
     targets.insert(state.summary(index));
   }
   for (auto& [key, kernel] : collector.all.kernels) {
-    settle(kernel.builds);
+    merge_builds(kernel.builds);
     std::erase_if(kernel.builds,
                   [&](const Build& build) { return !architectures.contains(build.arch); });
   }

@@ -3,26 +3,26 @@
 #include <set>
 #include <system_error>
 
-#include "debug_notes.hpp"
-#include "dwarf.hpp"
+#include "dwarf/debug_notes.hpp"
+#include "dwarf/dwarf.hpp"
 #include "image/image_state.hpp"
 #include "image/malformed.hpp"
 #include "image/text.hpp"
 #include "jit/build.hpp"
 #include "terminal.hpp"
-#include "triton.hpp"
+#include "triton/triton.hpp"
 
 namespace gantry::program {
 namespace {
 
 namespace os = detail::os;
-using detail::text;
+using detail::str_format;
 
 /// As GCC writes a path in a rule. Neither make nor ninja has an escape for a line end.
 std::string escaped_for_make(const std::string& path) {
   const std::string absolute = os::absolute_path(path);
   if (absolute.find_first_of("\r\n") != std::string::npos)
-    throw Error(text("{}: a depfile cannot name a path that has a line end in it", absolute));
+    throw Error(str_format("{}: a depfile cannot name a path that has a line end in it", absolute));
   std::string escaped;
   std::size_t backslashes = 0;
   for (const char c : absolute) {
@@ -46,17 +46,17 @@ void try_debug_notes(const std::string& path, std::string_view cubin, const Imag
                      std::shared_ptr<detail::SourceNotes>& notes) try {
   add_debug_notes(cubin, entry, notes);
 } catch (const detail::Malformed& fault) {
-  remark(text("gantry: warning: {}: {}", name_of(path), fault.reason));
+  print_note(str_format("gantry: warning: {}: {}", name_of(path), fault.reason));
 }
 
-Image image_of(std::string name, std::string bytes, const detail::Describer& describer) {
+Image image_of(std::string name, std::string bytes, const detail::EvidenceHook& describer) {
   return detail::Access::make<Image>(std::make_shared<const detail::ImageState>(
       std::move(name), std::move(bytes), detail::Where{}, "", describer));
 }
 
-Image read_described(const std::string& path, const std::optional<TritonFacts>& triton) try {
-  const detail::Describer describer = [=](std::string_view code, const ImageEntry& entry,
-                                          auto& notes) {
+Image read_described(const std::string& path, const std::optional<TritonFiles>& triton) try {
+  const detail::EvidenceHook describer = [=](std::string_view code, const ImageEntry& entry,
+                                             auto& notes) {
     if (triton) {
       add_triton_notes(*triton, entry, notes);
     } else if (entry.format == Format::cubin) {
@@ -66,10 +66,10 @@ Image read_described(const std::string& path, const std::optional<TritonFacts>& 
   return path == "-" ? image_of(name_of(path), read_bytes(path), describer)
                      : detail::image_from_file(path, describer, {});
 } catch (const ImageError& error) {
-  const std::string place = text("{}:{}:{}", name_of(path), error.line(), error.column());
+  const std::string place = str_format("{}:{}:{}", name_of(path), error.line(), error.column());
   const std::string_view message = error.what();
   if (!message.starts_with(place + ": ")) throw;
-  throw PlacedError(place, message.substr(place.size() + 2));
+  throw LocatedError(place, message.substr(place.size() + 2));
 }
 
 detail::Compiled compile_text(const Source& source, const SourceOptions& options,
@@ -106,10 +106,10 @@ Image with_debug_notes(const Input& compiled, SourceOptions options, Arch arch) 
                     try_debug_notes(path, debug.bytes(), entry, notes);
                   });
 } catch (const CompileError& error) {
-  remark(
-      text("gantry: warning: {} does not compile to a cubin with -G, so its types may be told in "
-           "part:\n{}",
-           name_of(compiled.files.front()), error.what()));
+  print_note(str_format(
+      "gantry: warning: {} does not compile to a cubin with -G, so its types may be told in "
+      "part:\n{}",
+      name_of(compiled.files.front()), error.what()));
   return compiled.image;
 }
 
@@ -121,18 +121,18 @@ std::string read_bytes(const std::string& path) {
   try {
     return path == "-" ? os::read_input() : os::read_file(path);
   } catch (const std::system_error& error) {
-    throw Error(text("{}: cannot read it: {}", name_of(path), error.code().message()));
+    throw Error(str_format("{}: cannot read it: {}", name_of(path), error.code().message()));
   }
 }
 
-Image read_image(const std::string& path) { return read_described(path, read_triton_facts(path)); }
+Image read_image(const std::string& path) { return read_described(path, read_triton_files(path)); }
 
-std::string companion(const std::string& name) {
+std::string companion_library(const std::string& name) {
   for (const char* folder : {"../lib", GANTRY_BIN_TO_LIB, "."}) {
-    std::string path = os::real_path(text("{}/{}/{}", os::own_folder(), folder, name));
+    std::string path = os::real_path(str_format("{}/{}/{}", os::own_folder(), folder, name));
     if (!path.empty()) return path;
   }
-  throw Error(text("{} is not installed beside this program", name));
+  throw Error(str_format("{} is not installed beside this program", name));
 }
 
 Arch arch_option(const std::string& name) { return name.empty() ? Arch{} : Arch::parse(name, {}); }
@@ -156,7 +156,7 @@ Input compile_source(const std::string& path, const SourceOptions& options,
                      const std::vector<Output>& outputs) {
   const Source source{read_bytes(path), name_of(path)};
   const detail::Compiled compiled = compile_text(source, options, outputs);
-  if (!compiled.image.warnings().empty()) remark(compiled.image.warnings());
+  if (!compiled.image.warnings().empty()) print_note(compiled.image.warnings());
 
   Input input{compiled.image, {path}, detail::normalise_text(source.text)};
   std::set<std::string_view> listed;
@@ -169,7 +169,7 @@ Input compile_source(const std::string& path, const SourceOptions& options,
 Input read_or_compile(const std::string& path, const SourceOptions& options,
                       const std::vector<std::string>& archs) {
   if (!path.ends_with(".cu") && !path.ends_with(".cuh")) {
-    const std::optional<TritonFacts> triton = read_triton_facts(path);
+    const std::optional<TritonFiles> triton = read_triton_files(path);
     Input input{.image = read_described(path, triton), .files = {path}, .triton = triton};
     if (triton) input.files.insert(input.files.end(), triton->files.begin(), triton->files.end());
     return input;
@@ -188,7 +188,7 @@ void refuse_overwriting(const std::vector<std::string>& inputs,
   for (const std::string& output : outputs) {
     for (const std::string& other : taken) {
       if (is_same_file(output, other))
-        throw Error(text("writing {} would overwrite {}", output, other));
+        throw Error(str_format("writing {} would overwrite {}", output, other));
     }
     taken.push_back(output);
   }
@@ -199,7 +199,7 @@ void write_bytes(const std::string& path, std::string_view bytes) {
   try {
     os::replace_file(path, bytes);
   } catch (const std::system_error& error) {
-    throw Error(text("{}: cannot write it: {}", path, error.code().message()));
+    throw Error(str_format("{}: cannot write it: {}", path, error.code().message()));
   }
 }
 

@@ -5,9 +5,9 @@
 
 #include <gantry/jit/compile.hpp>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 #include "jit/request.hpp"
-#include "triton.hpp"
+#include "triton/triton.hpp"
 
 // What the commands read and write. A path of "-" is standard input or output.
 namespace gantry::program {
@@ -21,7 +21,7 @@ std::string read_bytes(const std::string& path);
 Image read_image(const std::string& path);
 
 /// The path of a library that is built and installed with the program. Throws if it is not there.
-std::string companion(const std::string& name);
+std::string companion_library(const std::string& name);
 
 /// No architecture for empty text.
 Arch arch_option(const std::string& name);
@@ -30,7 +30,7 @@ struct Input {
   Image image;
   std::vector<std::string> files;  ///< all that it was made from
   std::string source = {};         ///< if it was compiled
-  std::optional<TritonFacts> triton = {};
+  std::optional<TritonFiles> triton = {};
 };
 
 /// GPU 0, for a command that states no architecture.

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 #include "os/process.hpp"
 #include "terminal.hpp"
 
@@ -71,8 +71,8 @@ Exit status: 0 fine, 1 a finding, 2 unusable input or usage.)");
       return Status::fine;
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
-      throw Error(detail::text("{}; see 'gantry {}--help'", error.what(),
-                               chosen.empty() ? "" : chosen.front()->get_name() + " "));
+      throw Error(detail::str_format("{}; see 'gantry {}--help'", error.what(),
+                                     chosen.empty() ? "" : chosen.front()->get_name() + " "));
     }
     if (app_.get_subcommands().empty()) throw Error("a command is needed; see 'gantry --help'");
     return status_;
@@ -317,11 +317,11 @@ std::string with_words_as_text(std::string message, const std::vector<std::strin
 
 Status run_command(const std::vector<std::string>& words) try {
   return Parser{}.run(words);
-} catch (const PlacedError& error) {
-  remark(error.what());
+} catch (const LocatedError& error) {
+  print_note(error.what());
   return Status::unusable;
 } catch (const Error& error) {
-  complain(with_words_as_text(error.what(), words));
+  print_error(with_words_as_text(error.what(), words));
   return Status::unusable;
 }
 
@@ -332,12 +332,12 @@ int main(int argc, char** argv) {
   using namespace gantry::program;
   try {
     return static_cast<int>(run_command(gantry::detail::os::start_program(argc, argv)));
-  } catch (const ReaderLeft&) {
+  } catch (const BrokenPipe&) {
     return static_cast<int>(Status::unusable);
   } catch (const std::bad_alloc&) {
-    complain("out of memory");
+    print_error("out of memory");
   } catch (const std::exception& error) {
-    complain(error.what());
+    print_error(error.what());
   }
   return static_cast<int>(Status::unusable);
 }

@@ -6,7 +6,7 @@
 
 namespace gantry::program {
 
-std::string Place::text() const { return detail::text("{}:{}:{}", file, line, column); }
+std::string Place::text() const { return detail::str_format("{}:{}:{}", file, line, column); }
 
 LineIndex::LineIndex(std::string_view name, std::string_view text) : name_(name) {
   for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n', end + 1))

@@ -67,7 +67,7 @@ void hide_progress() noexcept {
 }
 
 [[noreturn]] void refuse_output() {
-  if (os::reader_has_left()) throw ReaderLeft{};
+  if (os::reader_has_left()) throw BrokenPipe{};
   throw Error("cannot write to standard output: " + std::generic_category().message(errno));
 }
 
@@ -93,22 +93,23 @@ void print(std::string_view text) {
   if (std::fflush(stdout) != 0) refuse_output();
 }
 
-void remark(std::string_view message) noexcept {
+void print_note(std::string_view message) noexcept {
   hide_progress();
   write_error_lines(message);
   write_error("\n");
 }
 
-void complain(std::string_view message) noexcept {
+void print_error(std::string_view message) noexcept {
   hide_progress();
   write_error(wants_colour(stderr) ? "gantry: \033[31merror:\033[0m " : "gantry: error: ");
-  remark(message);
+  print_note(message);
 }
 
 std::string styled(Style style, std::string_view text) {
   static const bool in_colour = wants_colour(stdout);
-  return in_colour ? detail::text("\033[{}m{}\033[0m", static_cast<int>(style), one_line(text))
-                   : one_line(text);
+  return in_colour
+             ? detail::str_format("\033[{}m{}\033[0m", static_cast<int>(style), one_line(text))
+             : one_line(text);
 }
 
 Progress::Progress(std::string_view subject, std::size_t total)
@@ -121,7 +122,7 @@ Progress::~Progress() { hide_progress(); }
 void Progress::reach(std::size_t done) {
   if (os::now() < due_) return;
   due_ = os::now() + tenth_of_a_second;
-  write_error(detail::text("\r{}: {} of {} entries\033[K", subject_, done, total_));
+  write_error(detail::str_format("\r{}: {} of {} entries\033[K", subject_, done, total_));
   progress_is_shown = true;
 }
 

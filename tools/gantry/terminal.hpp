@@ -13,25 +13,25 @@ namespace gantry::program {
 
 /// Standard output is a pipe that nobody reads any more. It fails the command, but needs no
 /// message.
-struct ReaderLeft : std::exception {};
+struct BrokenPipe : std::exception {};
 
 /// The text with `\xNN` for each byte of a control character, so that it neither ends a line nor
 /// commands a terminal. Unlike `detail::printable`, it keeps the rest of Unicode, as a path needs.
 std::string one_line(std::string_view text);
 
 /// A fault in a text. Its message is a whole line, in the form that editors follow.
-struct PlacedError : Error {
-  PlacedError(std::string_view place, std::string_view reason)
-      : Error(one_line(detail::text("{}: error: {}", place, reason))) {}
+struct LocatedError : Error {
+  LocatedError(std::string_view place, std::string_view reason)
+      : Error(one_line(detail::str_format("{}: error: {}", place, reason))) {}
 };
 
 /// To standard output. The bytes go out at once and as they are; it throws if they cannot.
 void print(std::string_view text);
 
 /// An error, to standard error. These two escape every control character but line ends and tabs.
-void complain(std::string_view message) noexcept;
+void print_error(std::string_view message) noexcept;
 /// Anything else for standard error. It adds the newline.
-void remark(std::string_view message) noexcept;
+void print_note(std::string_view message) noexcept;
 
 enum class Style : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yellow = 33 };
 

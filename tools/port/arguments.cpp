@@ -8,7 +8,7 @@
 namespace gantry::port {
 namespace {
 
-using detail::text;
+using detail::str_format;
 using Setters = std::vector<const Setter*>;
 
 bool has_macro(const HostFile& file, Tokens tokens) {
@@ -39,8 +39,8 @@ Tokens object_copied_by(const HostFile& file, const Call& call) {
 Tokens pointer_cut_by(const HostFile& file, const Call& call) {
   if (!call.has_all_arguments || call.name().in_directive) return {};
   Tokens whole;
-  if (call.verb == Verb::set_integer) whole = without_casts(file, call.arguments[2]);
-  if (call.verb == Verb::set_bytes && file.constants.of_argument(call.arguments[3]) == 4)
+  if (call.kind == CallKind::set_integer) whole = without_casts(file, call.arguments[2]);
+  if (call.kind == CallKind::set_bytes && file.constants.of_argument(call.arguments[3]) == 4)
     whole = object_copied_by(file, call);
   const std::optional<Expression> value = file.semantics.expression(whole);
   return value && value->is_address && value->size == 8 && !mentions(whole, {">>", "/", "&", "%"})
@@ -57,20 +57,20 @@ std::string cut_term_in(const HostFile& file, const Call& call) {
     const Tokens whole = without_casts(file, term);
     const Expression value = file.semantics.expression(whole).value_or(Expression{});
     if (value.is_address && value.size == 8)
-      return text("{} cuts the pointer {} to 32 bits", file.place_of(call.name()),
-                  file.source.text(whole));
+      return str_format("{} cuts the pointer {} to 32 bits", file.place_of(call.name()),
+                        file.source.text(whole));
   }
   return "";
 }
 
 std::string misplaced_pointer_in(const HostFile& file, const Call& call) {
-  if (call.verb != Verb::set_bytes || !call.has_all_arguments) return "";
+  if (call.kind != CallKind::set_bytes || !call.has_all_arguments) return "";
   const Tokens object = object_copied_by(file, call);
   const Expression value = file.semantics.expression(object).value_or(Expression{});
   const Range bytes = bytes_of(file, call).value_or(Range{});
   if (!value.is_address || value.size != 8 || bytes.begin % 8 == 0) return "";
-  return text("{} puts the pointer {} at offset {}, which is no multiple of 8",
-              file.place_of(call.name()), file.source.text(object), bytes.begin);
+  return str_format("{} puts the pointer {} at offset {}, which is no multiple of 8",
+                    file.place_of(call.name()), file.source.text(object), bytes.begin);
 }
 
 /// A value that is a whole number or pointer of that size, as an object if it is one.
@@ -116,7 +116,7 @@ void see_through_temporary(const HostFile& file, Value& value, std::size_t size)
 std::optional<Value> joined_halves(const HostFile& file, const Setters& low, const Setters& high) {
   if (low.size() != 1 || high.size() != 1 || !low[0]->is_common || !high[0]->is_common)
     return std::nullopt;
-  if (low[0]->call->verb != Verb::set_integer || high[0]->call->verb != Verb::set_integer)
+  if (low[0]->call->kind != CallKind::set_integer || high[0]->call->kind != CallKind::set_integer)
     return std::nullopt;
   const auto operand = [&](const Setter& setter, std::string_view operation,
                            std::initializer_list<std::string_view> constants) {
@@ -139,13 +139,13 @@ std::optional<Value> joined_halves(const HostFile& file, const Setters& low, con
 }
 
 std::optional<Arguments> matched_by_offset(const HostFile& file, std::map<Range, Setters> by_bytes,
-                                           const legacy::Wanted& kernel) {
+                                           const legacy::KernelParameters& kernel) {
   Arguments arguments;
   const auto take = [&](Range bytes) {
     auto node = by_bytes.extract(bytes);
     return node.empty() ? Setters{} : node.mapped();
   };
-  for (const legacy::Wanted::Parameter& parameter : kernel.parameters) {
+  for (const legacy::KernelParameters::Parameter& parameter : kernel.parameters) {
     const std::size_t at = parameter.offset;
     std::vector<Value>& values = arguments.parameters.emplace_back();
     for (const Setter* setter : take({at, at + parameter.size}))
@@ -163,18 +163,19 @@ std::optional<Arguments> matched_by_offset(const HostFile& file, std::map<Range,
 /// Code for 32-bit devices has one setter for each parameter, at offsets that are wrong today.
 std::optional<Arguments> matched_in_order(const HostFile& file,
                                           const std::map<Range, Setters>& by_bytes,
-                                          const legacy::Wanted& kernel) {
+                                          const legacy::KernelParameters& kernel) {
   if (by_bytes.size() != kernel.parameters.size()) return std::nullopt;
   Arguments arguments{.parameters = {}, .is_repaired = true};
   for (const auto& [bytes, setters] : by_bytes) {
-    const legacy::Wanted::Parameter& parameter = kernel.parameters[arguments.parameters.size()];
+    const legacy::KernelParameters::Parameter& parameter =
+        kernel.parameters[arguments.parameters.size()];
     std::vector<Value>& values = arguments.parameters.emplace_back();
     for (const Setter* setter : setters) {
       const Tokens pointer = pointer_cut_by(file, *setter->call);
       const bool is_float = parameter.kind == DeclaredKind::floating;
       const bool is_other_kind = parameter.kind != DeclaredKind::unknown &&
-                                 setter->call->verb != Verb::set_bytes &&
-                                 is_float != (setter->call->verb == Verb::set_float);
+                                 setter->call->kind != CallKind::set_bytes &&
+                                 is_float != (setter->call->kind == CallKind::set_float);
       if (is_other_kind || parameter.size != (pointer.empty() ? bytes.end - bytes.begin : 8))
         return std::nullopt;
       values.push_back(pointer.empty() ? value_of(file, *setter, parameter.size)
@@ -188,13 +189,15 @@ std::optional<Arguments> matched_in_order(const HostFile& file,
 
 Value value_of(const HostFile& file, const Setter& setter, std::size_t size) {
   const Call& call = *setter.call;
-  if (call.verb != Verb::set_bytes) {
+  if (call.kind != CallKind::set_bytes) {
     Value value = whole_value(file, setter, call.arguments[2], 4);
     const Expression given = file.semantics.expression(value.expression).value_or(Expression{});
-    value.is_object =
-        value.is_object && given.kind == (call.verb == Verb::set_float ? Expression::Kind::floating
-                                                                       : Expression::Kind::integer);
-    value.type = call.verb == Verb::set_float ? "float" : given.is_signed ? "int" : "unsigned int";
+    value.is_object = value.is_object &&
+                      given.kind == (call.kind == CallKind::set_float ? Expression::Kind::floating
+                                                                      : Expression::Kind::integer);
+    value.type = call.kind == CallKind::set_float ? "float"
+                 : given.is_signed                ? "int"
+                                                  : "unsigned int";
     return value;
   }
   const Tokens object = object_copied_by(file, call);
@@ -204,7 +207,7 @@ Value value_of(const HostFile& file, const Setter& setter, std::size_t size) {
 }
 
 std::optional<Arguments> match_arguments(const HostFile& file, const Site& site,
-                                         const legacy::Wanted& kernel) {
+                                         const legacy::KernelParameters& kernel) {
   std::map<Range, Setters> by_bytes;
   for (const Setter& setter : site.setters) {
     if (setter.call->sets_parameter())
@@ -215,7 +218,7 @@ std::optional<Arguments> match_arguments(const HostFile& file, const Site& site,
                                                 : matched_in_order(file, by_bytes, kernel);
   for (std::size_t i = 0; arguments && i < kernel.parameters.size(); ++i) {
     for (Value& value : arguments->parameters[i]) {
-      if (value.setter->call->verb == Verb::set_bytes && !value.type.empty())
+      if (value.setter->call->kind == CallKind::set_bytes && !value.type.empty())
         see_through_temporary(file, value, kernel.parameters[i].size);
     }
   }
@@ -226,7 +229,7 @@ std::string pointer_fault_in(const HostFile& file, const Call& call) {
   const Tokens pointer = pointer_cut_by(file, call);
   const Definition* function = file.definitions.function_around(&call.name());
   if (function == nullptr) return "";
-  if (pointer.empty() && call.verb == Verb::set_integer) return cut_term_in(file, call);
+  if (pointer.empty() && call.kind == CallKind::set_integer) return cut_term_in(file, call);
   if (pointer.empty()) return misplaced_pointer_in(file, call);
   // A call beside it may pass the high half.
   const auto place = static_cast<std::size_t>(&call - file.calls.data());
@@ -238,8 +241,8 @@ std::string pointer_fault_in(const HostFile& file, const Call& call) {
     if (!std::ranges::search(other.arguments[2], pointer, {}, &Token::text, &Token::text).empty())
       return "";
   }
-  return text("{} cuts the pointer {} to 32 bits", file.place_of(call.name()),
-              file.source.text(pointer));
+  return str_format("{} cuts the pointer {} to 32 bits", file.place_of(call.name()),
+                    file.source.text(pointer));
 }
 
 }  // namespace gantry::port

@@ -25,7 +25,7 @@ Value value_of(const HostFile& file, const Setter& setter, std::size_t size);
 
 /// Matches a site's setters with a kernel's parameters. Nothing if they are not one for one.
 std::optional<Arguments> match_arguments(const HostFile& file, const Site& site,
-                                         const legacy::Wanted& kernel);
+                                         const legacy::KernelParameters& kernel);
 
 /// Says where a call passes a pointer as a 32-bit device took it; empty if it does not.
 std::string pointer_fault_in(const HostFile& file, const Call& call);

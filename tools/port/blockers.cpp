@@ -11,7 +11,7 @@ namespace gantry::port {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::text;
+using detail::str_format;
 
 void require_launch_kernel(const HostFile& file) {
   if (!file.unit.global_names.contains("cuLaunchKernel"))
@@ -22,7 +22,7 @@ void require_launch_kernel(const HostFile& file) {
   const auto is_per_thread = [](const std::string& macro) { return macro.starts_with(per_thread); };
   if (file.definitions.has(per_thread) ||
       std::ranges::any_of(file.flags.values_of("-D"), is_per_thread))
-    throw Obstacle{text("{} would move the launch to another stream", per_thread)};
+    throw Obstacle{str_format("{} would move the launch to another stream", per_thread)};
 }
 
 /// A loader declares, assigns and tests the functions; any other use of a name hides a call.
@@ -33,8 +33,8 @@ void require_direct_calls(const HostFile& file) {
       const bool is_scoped = name[-1].is_any({".", "->"}) ||
                              (name[-1].is("::") && name[-2].is_word() && !name[-2].is("return"));
       if (is_scoped && is_in_function)
-        throw Obstacle{text("{} is the project's own, and may do more than the driver's",
-                            file.place_of(*name))};
+        throw Obstacle{str_format("{} is the project's own, and may do more than the driver's",
+                                  file.place_of(*name))};
       const bool is_tested = name[-1].is_any({"==", "!=", "!"}) ||
                              name[1].is_any({"==", "!=", "&&", "="}) ||
                              (name[-2].is("if") && name[1].is(")"));
@@ -44,7 +44,7 @@ void require_direct_calls(const HostFile& file) {
           !is_in_function && !name->in_directive && !name[-1].is_any({"=", "&", "{", ","});
       if (argument_list(*name) == nullptr && !is_tested && !is_loaded && !is_declared)
         throw Obstacle{
-            text("{} may be called in a way that cannot be followed", file.place_of(*name))};
+            str_format("{} may be called in a way that cannot be followed", file.place_of(*name))};
     }
   }
 }
@@ -54,25 +54,27 @@ void require_no_calls_in_headers(const HostFile& file) {
     if (!std::ranges::all_of(file.definitions.named(name), &Definition::is_in_header)) continue;
     for (const Token* use : file.source.occurrences(name)) {
       if (use[1].is("(") || file.definitions.has_macro(name))
-        throw Obstacle{text("{} may make legacy calls in a header, which is not being ported",
-                            file.place_of(*use))};
+        throw Obstacle{str_format("{} may make legacy calls in a header, which is not being ported",
+                                  file.place_of(*use))};
     }
   }
 }
 
 void require_whole_set_up(const HostFile& file) {
-  const auto has = [&](Verb verb) {
-    return std::ranges::count(file.calls, verb, &Call::verb) != 0;
+  const auto has = [&](CallKind kind) {
+    return std::ranges::count(file.calls, kind, &Call::kind) != 0;
   };
-  if (!has(Verb::set_shape)) throw Obstacle{"the file sets no block shape, so another file may"};
+  if (!has(CallKind::set_shape))
+    throw Obstacle{"the file sets no block shape, so another file may"};
   const bool may_take_nothing = std::ranges::none_of(file.calls, &Call::sets_parameter) &&
                                 !file.source.occurrences("cuModuleGetFunction").empty();
-  if (!has(Verb::set_size) && !may_take_nothing)
+  if (!has(CallKind::set_size) && !may_take_nothing)
     throw Obstacle{"the file has no cuParamSetSize, so another file may set parameters"};
   for (const Call& call : file.calls) {
     const Token* callee = callee_around(call.name());
-    if (call.verb == Verb::set_shape && callee != nullptr && callee->is_any({"while", "for"}))
-      throw Obstacle{text("{} asks the driver which shapes it takes", file.place_of(call.name()))};
+    if (call.kind == CallKind::set_shape && callee != nullptr && callee->is_any({"while", "for"}))
+      throw Obstacle{
+          str_format("{} asks the driver which shapes it takes", file.place_of(call.name()))};
   }
 }
 
@@ -86,8 +88,8 @@ void require_kept_in_file(const HostFile& file, Tokens handle) {
     if (callee == nullptr || file.definitions.function_around(last) == nullptr) continue;
     if (!is_harmless(*callee) && !file.definitions.has(callee->text) &&
         !callee->is_any({"push_back", "emplace_back", "make_pair"}))
-      throw Obstacle{text("{} is passed to {}, which may make legacy calls in another file",
-                          file.source.text(handle), file.place_of(*callee))};
+      throw Obstacle{str_format("{} is passed to {}, which may make legacy calls in another file",
+                                file.source.text(handle), file.place_of(*callee))};
   }
 }
 
@@ -110,11 +112,11 @@ void require_no_partner_file(const HostFile& file, const std::set<std::string_vi
       continue;
     const auto is_named = [&](std::string_view name) {
       return std::ranges::any_of(std::string_view{",()[ "},
-                                 [&](char end) { return has(text("{}{}", name, end)); });
+                                 [&](char end) { return has(str_format("{}{}", name, end)); });
     };
     if (const auto shared = std::ranges::find_if(handles, is_named); shared != handles.end())
-      throw Obstacle{text("{} makes some of the legacy calls for {}",
-                          entry.path().filename().string(), *shared)};
+      throw Obstacle{str_format("{} makes some of the legacy calls for {}",
+                                entry.path().filename().string(), *shared)};
   }
 }
 

@@ -25,7 +25,7 @@ std::vector<Call> find_calls(const Source& source) {
       // A definition, as of a wrapper's method, names the type of the handle.
       if (arguments.front().front().is("CUfunction")) continue;
       calls.push_back(
-          {function.verb, {name, list->after()}, arguments, arguments.size() == function.arity});
+          {function.kind, {name, list->after()}, arguments, arguments.size() == function.arity});
     }
   }
   std::ranges::sort(calls, {}, [](const Call& call) { return call.tokens.data(); });

@@ -6,7 +6,7 @@
 
 namespace gantry::port {
 
-enum class Verb : std::uint8_t {
+enum class CallKind : std::uint8_t {
   set_bytes,
   set_integer,
   set_float,
@@ -21,27 +21,28 @@ constexpr std::size_t largest_parameters = 32764;
 
 struct LegacyFunction {
   std::string_view name;
-  Verb verb;
+  CallKind kind;
   std::size_t arity;
 };
 
-inline constexpr LegacyFunction legacy_functions[] = {{"cuParamSetv", Verb::set_bytes, 4},
-                                                      {"cuParamSeti", Verb::set_integer, 3},
-                                                      {"cuParamSetf", Verb::set_float, 3},
-                                                      {"cuParamSetSize", Verb::set_size, 2},
-                                                      {"cuFuncSetBlockShape", Verb::set_shape, 4},
-                                                      {"cuFuncSetSharedSize", Verb::set_shared, 2},
-                                                      {"cuLaunch", Verb::launch, 1},
-                                                      {"cuLaunchGrid", Verb::launch, 3},
-                                                      {"cuLaunchGridAsync", Verb::launch, 4}};
+inline constexpr LegacyFunction legacy_functions[] = {
+    {"cuParamSetv", CallKind::set_bytes, 4},
+    {"cuParamSeti", CallKind::set_integer, 3},
+    {"cuParamSetf", CallKind::set_float, 3},
+    {"cuParamSetSize", CallKind::set_size, 2},
+    {"cuFuncSetBlockShape", CallKind::set_shape, 4},
+    {"cuFuncSetSharedSize", CallKind::set_shared, 2},
+    {"cuLaunch", CallKind::launch, 1},
+    {"cuLaunchGrid", CallKind::launch, 3},
+    {"cuLaunchGridAsync", CallKind::launch, 4}};
 
 /// `name(arguments)`, or `name, (arguments)` as some checking macros take it.
 struct Call {
   [[nodiscard]] const Token& name() const { return tokens.front(); }
   [[nodiscard]] Tokens handle() const { return without_parentheses(arguments.front()); }
-  [[nodiscard]] bool sets_parameter() const { return verb <= Verb::set_float; }
+  [[nodiscard]] bool sets_parameter() const { return kind <= CallKind::set_float; }
 
-  Verb verb;
+  CallKind kind;
   Tokens tokens;
   std::vector<Tokens> arguments;
   bool has_all_arguments;  ///< false where a macro stands for several

@@ -19,14 +19,14 @@ CXFile file_of(CXSourceLocation location) {
 
 }  // namespace
 
-std::string taken(CXString string) {
+std::string to_string(CXString string) {
   const char* text = clang_getCString(string);
   std::string copy = text != nullptr ? text : "";
   clang_disposeString(string);
   return copy;
 }
 
-std::string spelling_of(CXCursor cursor) { return taken(clang_getCursorSpelling(cursor)); }
+std::string spelling_of(CXCursor cursor) { return to_string(clang_getCursorSpelling(cursor)); }
 
 std::vector<CXCursor> children_of(CXCursor cursor) {
   std::vector<CXCursor> children;
@@ -94,9 +94,9 @@ void TranslationUnit::read_errors() {
     if (clang_getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error) continue;
     const CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
     const bool is_own = clang_File_isEqual(file_of(location), file_) != 0;
-    const std::string message = taken(clang_getDiagnosticSpelling(diagnostic));
+    const std::string message = to_string(clang_getDiagnosticSpelling(diagnostic));
     errors.push_back({message, is_own ? written_offset(location) : std::string::npos});
-    const std::string option = taken(clang_getDiagnosticOption(diagnostic, nullptr));
+    const std::string option = to_string(clang_getDiagnosticOption(diagnostic, nullptr));
     if (message.starts_with("use of undeclared identifier '") ||
         option == "-Wimplicit-function-declaration") {
       const std::size_t start = message.find('\'') + 1;

@@ -10,7 +10,7 @@
 namespace gantry::port {
 
 /// A copy; the string is disposed of.
-std::string taken(CXString string);
+std::string to_string(CXString string);
 std::string spelling_of(CXCursor cursor);
 std::vector<CXCursor> children_of(CXCursor cursor);
 

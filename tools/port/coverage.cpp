@@ -22,7 +22,7 @@ std::vector<const Setter*> parameter_setters(const Site& site) {
 }
 
 std::vector<const Setter*> size_setters(const Site& site) {
-  return setters_where(site, [](const Call& call) { return call.verb == Verb::set_size; });
+  return setters_where(site, [](const Call& call) { return call.kind == CallKind::set_size; });
 }
 
 /// Whether the compiler has seen all that the site may do to the variables in an argument.
@@ -123,7 +123,7 @@ bool has_known_layout(const HostFile& file, const Site& site) {
   const std::size_t size = total_size_of(file, site);
   return std::ranges::all_of(site.setters, [&](const Setter& setter) {
     const Call& call = *setter.call;
-    if (call.verb == Verb::set_size)
+    if (call.kind == CallKind::set_size)
       return file.constants.of_argument(call.arguments[1]) == size &&
              is_seen_whole(file, site, call.arguments[1]);
     return !call.sets_parameter() ||
@@ -144,7 +144,7 @@ Coverage coverage_of(const HostFile& file, const Site& site) {
   const auto setters = parameter_setters(site);
   const auto sizes = size_setters(site);
   const bool is_one_blob = setters.size() == 1 && sizes.size() == 1 && setters[0]->is_common &&
-                           setters[0]->call->verb == Verb::set_bytes &&
+                           setters[0]->call->kind == CallKind::set_bytes &&
                            file.source.text(setters[0]->call->arguments[1]) == "0" &&
                            are_alike(setters[0]->call->arguments[3], sizes[0]->call->arguments[1]);
   if (is_one_blob) return Coverage::whole;

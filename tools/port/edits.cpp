@@ -27,8 +27,8 @@ Lines lines_of(std::string_view text) {
 
 void add_lines(std::string& hunk, char mark, std::span<const std::string_view> lines) {
   for (const std::string_view line : lines)
-    hunk += detail::text("{}{}{}", mark, line,
-                         line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
+    hunk += detail::str_format("{}{}{}", mark, line,
+                               line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
 }
 
 /// Lines `first` up to `last` of the old file become these.
@@ -131,8 +131,8 @@ std::vector<Edits::Edit> Edits::in_order() const {
     if (!sorted.empty() && edit.range.begin == edit.range.end)
       edit.range.begin = edit.range.end = std::max(edit.range.begin, sorted.back().range.end);
     if (!sorted.empty() && edit.range.begin < sorted.back().range.end) {
-      throw Obstacle{detail::text("line {} has one legacy call inside another",
-                                  source_.line_of(edit.range.begin))};
+      throw Obstacle{detail::str_format("line {} has one legacy call inside another",
+                                        source_.line_of(edit.range.begin))};
     }
     sorted.push_back(std::move(edit));
   }
@@ -182,7 +182,7 @@ std::string Edits::unified_diff(const std::string& path) const {
     changes.push_back(std::move(change));
   }
 
-  std::string diff = changes.empty() ? "" : detail::text("--- {0}\n+++ {0}\n", path);
+  std::string diff = changes.empty() ? "" : detail::str_format("--- {0}\n+++ {0}\n", path);
   const std::span<const std::string_view> all{old};
   std::ptrdiff_t shift = 0;
   for (auto change = changes.begin(); change != changes.end();) {
@@ -201,9 +201,9 @@ std::string Edits::unified_diff(const std::string& path) const {
     const std::size_t last = std::min(at + context, old.size());
     add_lines(hunk, ' ', all.subspan(at, last - at));
     const auto length = static_cast<std::ptrdiff_t>(last - first);
-    diff += detail::text("@@ -{},{} +{},{} @@\n{}", first + 1, length,
-                         static_cast<std::ptrdiff_t>(first) + 1 + shift_before,
-                         length + shift - shift_before, hunk);
+    diff += detail::str_format("@@ -{},{} +{},{} @@\n{}", first + 1, length,
+                               static_cast<std::ptrdiff_t>(first) + 1 + shift_before,
+                               length + shift - shift_before, hunk);
   }
   return diff;
 }

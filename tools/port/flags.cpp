@@ -9,14 +9,14 @@
 
 #include "clang.hpp"
 #include "detail/format.hpp"
-#include "jit/toolkit.hpp"
+#include "jit/compilers/toolkit.hpp"
 #include "os/os.hpp"
 
 namespace gantry::port {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::text;
+using detail::str_format;
 using program::PortOptions;
 
 std::vector<std::string> flags_in_database(const fs::path& folder, const fs::path& file) {
@@ -25,7 +25,8 @@ std::vector<std::string> flags_in_database(const fs::path& folder, const fs::pat
   const std::shared_ptr<void> database{
       clang_CompilationDatabase_fromDirectory(folder.c_str(), nullptr),
       clang_CompilationDatabase_dispose};
-  if (!database) throw Error(text("{}/compile_commands.json cannot be read", folder.string()));
+  if (!database)
+    throw Error(str_format("{}/compile_commands.json cannot be read", folder.string()));
   const std::shared_ptr<void> commands{
       clang_CompilationDatabase_getCompileCommands(database.get(), file.c_str()),
       clang_CompileCommands_dispose};
@@ -33,17 +34,17 @@ std::vector<std::string> flags_in_database(const fs::path& folder, const fs::pat
 
   // Only what decides the meaning of the text: other flags would have clang write files.
   CXCompileCommand command = clang_CompileCommands_getCommand(commands.get(), 0);
-  const fs::path directory = taken(clang_CompileCommand_getDirectory(command));
+  const fs::path directory = to_string(clang_CompileCommand_getDirectory(command));
   const unsigned count = clang_CompileCommand_getNumArgs(command);
   for (unsigned i = 1; i < count; ++i) {
-    const std::string flag = taken(clang_CompileCommand_getArg(command, i));
+    const std::string flag = to_string(clang_CompileCommand_getArg(command, i));
     if (flag.starts_with("-std=") || flag == "-ansi" || flag == "-m32") flags.push_back(flag);
     for (const std::string_view name :
          {"-D", "-U", "-x", "-I", "-isystem", "-iquote", "-include"}) {
       if (!flag.starts_with(name)) continue;
       const std::string value = flag != name || i + 1 == count
                                     ? flag.substr(name.size())
-                                    : taken(clang_CompileCommand_getArg(command, ++i));
+                                    : to_string(clang_CompileCommand_getArg(command, ++i));
       const bool is_path = (name == "-I" || name[1] == 'i') && fs::exists(directory / value);
       flags.insert(flags.end(),
                    {std::string(name), is_path ? (directory / value).string() : value});
@@ -57,7 +58,7 @@ std::vector<std::string> own_flags(const PortOptions& options) {
   if (!options.flags.empty()) return options.flags;
   if (!options.build_folder.empty()) {
     if (!fs::exists(fs::path(options.build_folder) / "compile_commands.json"))
-      throw Error(text("{} has no compile_commands.json", options.build_folder));
+      throw Error(str_format("{} has no compile_commands.json", options.build_folder));
     return flags_in_database(options.build_folder, file);
   }
   for (fs::path folder = file.parent_path(); folder != folder.parent_path();

@@ -11,7 +11,7 @@ bool can_write_list(const HostFile& file, const Site& site, const Arguments& arg
 
 /// `void* args[] = {...}` and `cuLaunchKernel`; or, given the kernel, `gantry::try_launch`.
 void write_list(Rewriter& rewriter, const Site& site, const Arguments& arguments,
-                const legacy::Wanted* typed_kernel);
+                const legacy::KernelParameters* typed_kernel);
 
 /// The same bytes in a local buffer. Throws an `Obstacle` in C89, whose arrays cannot start with
 /// the addresses of locals.

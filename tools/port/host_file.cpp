@@ -8,7 +8,7 @@
 namespace gantry::port {
 namespace {
 
-using detail::text;
+using detail::str_format;
 
 bool declares_variable(const Token& name) {
   const Token& before = (&name)[-1];
@@ -76,14 +76,14 @@ const Statements& HostFile::statements_around(const Token& token) const {
   const Definition* function = definitions.function_around(&token);
   if (function == nullptr) {
     throw Obstacle{
-        text("{} is {}", place_of(token),
-             token.in_directive ? "in the definition of a macro" : "in no plain function")};
+        str_format("{} is {}", place_of(token),
+                   token.in_directive ? "in the definition of a macro" : "in no plain function")};
   }
   return statements_.try_emplace(function, function->body).first->second;
 }
 
 std::string HostFile::place_of(const Token& token) const {
-  return text("{} on line {}", token.text, source.line_of(token.range.begin));
+  return str_format("{} on line {}", token.text, source.line_of(token.range.begin));
 }
 
 bool HostFile::is_header() const {

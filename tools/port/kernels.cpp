@@ -3,20 +3,20 @@
 #include "check/lookup.hpp"
 #include "coverage.hpp"
 #include "detail/format.hpp"
+#include "entries.hpp"
 #include "files.hpp"
-#include "scan.hpp"
 
 namespace gantry::port {
 namespace {
 
-using detail::text;
-using legacy::Ledger;
-using legacy::Wanted;
+using detail::str_format;
+using legacy::KernelParameters;
+using legacy::LegacyLaunchState;
 
-std::vector<Range> layout_of(const Wanted& kernel) {
+std::vector<Range> layout_of(const KernelParameters& kernel) {
   std::vector<Range> layout;
   layout.reserve(kernel.parameters.size());
-  for (const Wanted::Parameter& parameter : kernel.parameters)
+  for (const KernelParameters::Parameter& parameter : kernel.parameters)
     layout.push_back({parameter.offset, parameter.offset + parameter.size});
   return layout;
 }
@@ -41,9 +41,9 @@ Kernels::Kernels(const program::PortOptions& options, const Flags& flags) {
       if (state.payloads()[index].format == Format::other) continue;
       const ImageEntry& entry = state.entry(index, {});
       if (entry.address_size == 32U)
-        throw Error(
-            text("{}: it is 32-bit code, which no current driver loads; give the kernels' source",
-                 path));
+        throw Error(str_format(
+            "{}: it is 32-bit code, which no current driver loads; give the kernels' source",
+            path));
       for (const KernelInfo& kernel : entry.kernels) {
         // PTX tells more than a cubin.
         if (entry.format == Format::ptx || !kernels.contains(kernel.name))
@@ -51,19 +51,20 @@ Kernels::Kernels(const program::PortOptions& options, const Flags& flags) {
       }
     }
     for (const auto& [symbol, kernel] : kernels) {
-      const Wanted& added = by_symbol_.emplace(symbol, Wanted{*kernel, nullptr, 0})->second;
+      const KernelParameters& added =
+          by_symbol_.emplace(symbol, KernelParameters{*kernel, nullptr, 0})->second;
       by_layout_.emplace(layout_of(added), &added);
     }
   }
 }
 
-const Wanted& Kernels::layout_for(const HostFile& file, const Site& site) const {
+const KernelParameters& Kernels::layout_for(const HostFile& file, const Site& site) const {
   if (!has_known_layout(file, site))
     throw Obstacle{"its offsets and sizes are not the same known numbers in every build and run"};
-  std::map<std::vector<Range>, const Wanted*> candidates;
+  std::map<std::vector<Range>, const KernelParameters*> candidates;
   for (const std::string& name : site.kernel_names) {
     const auto [first, last] = by_symbol_.equal_range(name);
-    if (first == last) throw Obstacle{text("no file of --kernels has {}", name)};
+    if (first == last) throw Obstacle{str_format("no file of --kernels has {}", name)};
     for (const auto& [symbol, kernel] : std::ranges::subrange{first, last})
       candidates.emplace(layout_of(kernel), &kernel);
   }
@@ -77,23 +78,24 @@ const Wanted& Kernels::layout_for(const HostFile& file, const Site& site) const 
   return *candidates.begin()->second;
 }
 
-std::string fault_of(const HostFile& file, const Site& site, const Wanted& kernel) {
-  Ledger ledger;
-  ledger.learn(kernel);
-  ledger.block.emplace();
-  ledger.set_size(total_size_of(file, site));
+std::string fault_of(const HostFile& file, const Site& site, const KernelParameters& kernel) {
+  LegacyLaunchState legacy_state;
+  legacy_state.learn(kernel);
+  legacy_state.block.emplace();
+  legacy_state.set_size(total_size_of(file, site));
   for (const Setter& setter : site.setters) {
     const std::optional<Range> bytes =
         setter.call->sets_parameter() ? bytes_of(file, *setter.call) : std::nullopt;
     if (!bytes) continue;
     const std::size_t size = bytes->end - bytes->begin;
-    const Ledger::Setter kind =
-        setter.call->verb == Verb::set_float ? Ledger::Setter::floating : Ledger::Setter::bytes;
+    const LegacyLaunchState::Setter kind = setter.call->kind == CallKind::set_float
+                                               ? LegacyLaunchState::Setter::floating
+                                               : LegacyLaunchState::Setter::bytes;
     if (bytes->end > largest_parameters)
-      return text("{} sets bytes that no kernel has", file.place_of(setter.call->name()));
-    ledger.set(static_cast<int>(bytes->begin), std::vector<char>(size).data(), size, kind);
+      return str_format("{} sets bytes that no kernel has", file.place_of(setter.call->name()));
+    legacy_state.set(static_cast<int>(bytes->begin), std::vector<char>(size).data(), size, kind);
   }
-  return ledger.findings().errors.empty() ? "" : ledger.findings().errors.front();
+  return legacy_state.findings().errors.empty() ? "" : legacy_state.findings().errors.front();
 }
 
 }  // namespace gantry::port

@@ -10,7 +10,7 @@
 namespace gantry::port {
 namespace {
 
-using detail::text;
+using detail::str_format;
 using Values = std::vector<Value>;
 
 bool encloses_launches(const Site& site, const Statement& statement) {
@@ -64,7 +64,7 @@ class SiteWriter {
     write_launches(list, rewriter_.null);
   }
 
-  void write_typed(const Arguments& arguments, const legacy::Wanted& kernel) {
+  void write_typed(const Arguments& arguments, const legacy::KernelParameters& kernel) {
     std::vector<std::string> types;
     std::vector<std::string> values;
     for (const Values& sources : arguments.parameters) {
@@ -75,9 +75,9 @@ class SiteWriter {
                                      : variable_for(sources, name_for(value, values.size()));
       const Expression given = file_.semantics.expression(value.expression).value_or(Expression{});
       if (value.is_pointer) {
-        values.push_back(text("*(const {}*)({})", types.back(), passed));
+        values.push_back(str_format("*(const {}*)({})", types.back(), passed));
       } else if (given.kind == Expression::Kind::pointer) {
-        values.push_back(text("gantry::device_ptr({})", passed));
+        values.push_back(str_format("gantry::device_ptr({})", passed));
       } else {
         values.push_back(passed);
       }
@@ -88,16 +88,16 @@ class SiteWriter {
       const auto extent = [](const std::string& size) {
         return size.find_first_not_of("0123456789") == std::string::npos
                    ? size
-                   : text("unsigned({})", size);
+                   : str_format("unsigned({})", size);
       };
       std::vector<std::string> groups{
-          text("{}, {}", function, stream),
-          text("{{.grid = {{{}, {}}}, .block = {{{}, {}, {}}}{}}}", extent(x), extent(y),
-               extent(shape.x), extent(shape.y), extent(shape.z),
-               shape.shared == "0" ? "" : ", .shared_bytes = " + extent(shape.shared))};
+          str_format("{}, {}", function, stream),
+          str_format("{{.grid = {{{}, {}}}, .block = {{{}, {}, {}}}{}}}", extent(x), extent(y),
+                     extent(shape.x), extent(shape.y), extent(shape.z),
+                     shape.shared == "0" ? "" : ", .shared_bytes = " + extent(shape.shared))};
       if (!values.empty()) groups.push_back(detail::join(values, ", "));
-      rewriter_.replace(*launch, text("gantry::try_launch<void({})>", detail::join(types, ", ")),
-                        groups);
+      rewriter_.replace(
+          *launch, str_format("gantry::try_launch<void({})>", detail::join(types, ", ")), groups);
     }
     finish();
   }
@@ -105,7 +105,7 @@ class SiteWriter {
   void write_buffer() {
     if (file_.flags.is_c89)
       throw Obstacle{"C89 cannot initialise an array with the address of a local variable"};
-    const Values sizes = values_of(Verb::set_size, 1, "size_t");
+    const Values sizes = values_of(CallKind::set_size, 1, "size_t");
     if (sizes.empty()) return write_launches(rewriter_.null, rewriter_.null);
     std::vector<const Setter*> setters;
     for (const Setter& setter : site_.setters) {
@@ -128,7 +128,7 @@ class SiteWriter {
         setters.empty() ||
         (!has_known_layout(file_, site_) && std::ranges::none_of(setters, &Setter::is_common));
     write_launches(rewriter_.null,
-                   may_be_empty ? text("{} ? {} : {}", size, extra, rewriter_.null) : extra);
+                   may_be_empty ? str_format("{} ? {} : {}", size, extra, rewriter_.null) : extra);
   }
 
  private:
@@ -149,19 +149,20 @@ class SiteWriter {
       return file_.semantics.variable(token) != nullptr;
     });
     if (value.expression.back().is_word() && value.is_object)
-      return text("{}_arg", value.expression.back().text);
-    return variable != value.expression.end() ? text("{}_arg", variable->text)
-                                              : text("arg{}", index);
+      return str_format("{}_arg", value.expression.back().text);
+    return variable != value.expression.end() ? str_format("{}_arg", variable->text)
+                                              : str_format("arg{}", index);
   }
 
-  std::string host_type(const Value& value, const legacy::Wanted::Parameter& parameter) const {
+  std::string host_type(const Value& value,
+                        const legacy::KernelParameters::Parameter& parameter) const {
     if (parameter.kind == DeclaredKind::floating &&
         (value.type == "float" || value.type == "double"))
       return value.type;
     const bool is_integer =
-        value.setter->call->verb == Verb::set_integer ||
+        value.setter->call->kind == CallKind::set_integer ||
         file_.semantics.expression(value.expression).value_or(Expression{}).is_address;
-    return text(
+    return str_format(
         "gantry::{}<{}>",
         is_integer && !value.is_pointer && !parameter.is_aggregate ? "AnyInteger" : "Untyped",
         parameter.size);
@@ -173,17 +174,17 @@ class SiteWriter {
     // The setter's own cast shows that one is needed where the compiler cannot tell.
     const std::optional<Expression> object = file_.semantics.expression(value.expression);
     const bool needs_cast = object ? object->is_const : !token_before(value.expression)[-1].is(",");
-    return text("{}&{}",
-                needs_cast
-                    ? (rewriter_.declaration("void*", "").ends_with('*') ? "(void *)" : "(void*)")
-                    : "",
-                expression);
+    return str_format(
+        "{}&{}",
+        needs_cast ? (rewriter_.declaration("void*", "").ends_with('*') ? "(void *)" : "(void*)")
+                   : "",
+        expression);
   }
 
-  Values values_of(Verb verb, std::size_t argument, const std::string& type) const {
+  Values values_of(CallKind kind, std::size_t argument, const std::string& type) const {
     Values values;
     for (const Setter& setter : site_.setters) {
-      if (setter.call->verb == verb)
+      if (setter.call->kind == kind)
         values.push_back({&setter, setter.call->arguments[argument], &setter.statement(), type});
     }
     return values;
@@ -198,14 +199,14 @@ class SiteWriter {
                              encloses_launches(site_, first.statement());
     if (!is_in_place) top_.push_back(declaration + ";");
     for (const Value& value : values)
-      statements_[value.setter].push_back(
-          text("{} = {};", is_in_place ? declaration : name, rewriter_.copy(value.expression)));
+      statements_[value.setter].push_back(str_format("{} = {};", is_in_place ? declaration : name,
+                                                     rewriter_.copy(value.expression)));
     return name;
   }
 
   Shape read_shape() {
-    const auto part = [&](Verb verb, std::size_t argument, const char* name) {
-      const Values values = values_of(verb, argument, "unsigned int");
+    const auto part = [&](CallKind kind, std::size_t argument, const char* name) {
+      const Values values = values_of(kind, argument, "unsigned int");
       if (values.empty()) return std::string("0");
       const auto is_same_literal = [&](const Value& value) {
         return value.expression.size() == 1 && !value.expression[0].is_word() &&
@@ -215,8 +216,8 @@ class SiteWriter {
           std::ranges::all_of(values, is_same_literal) || lasts(file_, site_, values);
       return is_direct ? rewriter_.copy(values[0].expression) : variable_for(values, name);
     };
-    return {part(Verb::set_shape, 1, "block_x"), part(Verb::set_shape, 2, "block_y"),
-            part(Verb::set_shape, 3, "block_z"), part(Verb::set_shared, 1, "shared_bytes")};
+    return {part(CallKind::set_shape, 1, "block_x"), part(CallKind::set_shape, 2, "block_y"),
+            part(CallKind::set_shape, 3, "block_z"), part(CallKind::set_shared, 1, "shared_bytes")};
   }
 
   std::string declare_list(const std::vector<std::string>& addresses) {
@@ -230,9 +231,9 @@ class SiteWriter {
     const bool is_at_setter = last != nullptr && encloses_launches(site_, last->statement());
     std::vector<std::string>& place = is_at_setter ? statements_[last] : before_launches_;
     if (declares_at_top_) {
-      top_.push_back(rewriter_.declaration("void*", text("{}[{}];", name, addresses.size())));
+      top_.push_back(rewriter_.declaration("void*", str_format("{}[{}];", name, addresses.size())));
       for (std::size_t i = 0; i < addresses.size(); ++i)
-        place.push_back(text("{}[{}] = {};", name, i, addresses[i]));
+        place.push_back(str_format("{}[{}] = {};", name, i, addresses[i]));
     } else {
       const std::size_t offset =
           is_at_setter ? last->statement().tokens[0].range.begin : launch_offset();
@@ -245,7 +246,7 @@ class SiteWriter {
   /// The program's own buffer, if one setter passes all the bytes and they last; otherwise empty.
   std::string own_buffer_of(const Setter& setter, const Values& sizes) {
     const Call& call = *setter.call;
-    if (call.verb != Verb::set_bytes || declares_at_top_ || sizes.size() != 1 ||
+    if (call.kind != CallKind::set_bytes || declares_at_top_ || sizes.size() != 1 ||
         file_.source.text(call.arguments[1]) != "0")
       return "";
     const Value bytes = value_of(file_, setter, 0);
@@ -267,27 +268,28 @@ class SiteWriter {
                           std::ranges::all_of(setters, is_early) &&
                           total_size_of(file_, site_) <= usual / 2;
     top_.push_back(
-        text("unsigned char {}[{}] = {{0}};", name, is_small ? usual : largest_parameters));
+        str_format("unsigned char {}[{}] = {{0}};", name, is_small ? usual : largest_parameters));
     for (const Setter* setter : setters) {
       const std::vector<Tokens>& arguments = setter->call->arguments;
       const std::string offset = rewriter_.copy(arguments[1]);
       const std::string target = offset == "0"              ? name
-                                 : arguments[1].size() == 1 ? text("{} + {}", name, offset)
-                                                            : text("&{}[{}]", name, offset);
+                                 : arguments[1].size() == 1 ? str_format("{} + {}", name, offset)
+                                                            : str_format("&{}[{}]", name, offset);
       const Value value = value_of(file_, *setter, 0);
       std::string& statement = statements_[setter].emplace_back();
-      if (setter->call->verb == Verb::set_bytes) {
-        statement = text("memcpy({}, {}, {});", target, rewriter_.copy(arguments[2]),
-                         rewriter_.copy(arguments[3]));
+      if (setter->call->kind == CallKind::set_bytes) {
+        statement = str_format("memcpy({}, {}, {});", target, rewriter_.copy(arguments[2]),
+                               rewriter_.copy(arguments[3]));
       } else if (value.is_object) {
-        statement = text("memcpy({}, {}, sizeof({}));", target, as_void_pointer(value), value.type);
+        statement =
+            str_format("memcpy({}, {}, sizeof({}));", target, as_void_pointer(value), value.type);
       } else {
         const std::string local =
             mentions(setter->call->tokens, {"value"}) || file_.definitions.has("value")
                 ? fresh("word")
                 : "value";
-        statement = text("{{ {0} {1} = {2}; memcpy({3}, &{1}, sizeof {1}); }}", value.type, local,
-                         rewriter_.copy(arguments[2]), target);
+        statement = str_format("{{ {0} {1} = {2}; memcpy({3}, &{1}, sizeof {1}); }}", value.type,
+                               local, rewriter_.copy(arguments[2]), target);
       }
     }
     return name;
@@ -304,10 +306,10 @@ class SiteWriter {
     const Shape shape = read_shape();
     for (const Call* launch : site_.launches) {
       const auto [function, x, y, stream] = parts_of(*launch);
-      rewriter_.replace(
-          *launch, "cuLaunchKernel",
-          {text("{}, {}, {}, 1", function, x, y), text("{}, {}, {}", shape.x, shape.y, shape.z),
-           text("{}, {}, {}, {}", shape.shared, stream, list, extra)});
+      rewriter_.replace(*launch, "cuLaunchKernel",
+                        {str_format("{}, {}, {}, 1", function, x, y),
+                         str_format("{}, {}, {}", shape.x, shape.y, shape.z),
+                         str_format("{}, {}, {}, {}", shape.shared, stream, list, extra)});
     }
     finish();
   }
@@ -352,7 +354,7 @@ bool can_write_list(const HostFile& file, const Site& site, const Arguments& arg
   // The sizes go without being evaluated.
   const bool are_sizes_pure = std::ranges::all_of(site.setters, [&](const Setter& setter) {
     const Call& call = *setter.call;
-    return (call.verb != Verb::set_size && call.verb != Verb::set_bytes) ||
+    return (call.kind != CallKind::set_size && call.kind != CallKind::set_bytes) ||
            is_pure(file, call.arguments.back());
   });
   return are_sizes_pure && std::ranges::all_of(arguments.parameters, [&](const Values& values) {
@@ -364,7 +366,7 @@ bool can_write_list(const HostFile& file, const Site& site, const Arguments& arg
 }
 
 void write_list(Rewriter& rewriter, const Site& site, const Arguments& arguments,
-                const legacy::Wanted* typed_kernel) {
+                const legacy::KernelParameters* typed_kernel) {
   SiteWriter writer{rewriter, site};
   if (typed_kernel != nullptr) return writer.write_typed(arguments, *typed_kernel);
   writer.write_list(arguments);

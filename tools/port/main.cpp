@@ -11,7 +11,7 @@ namespace gantry::port {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::text;
+using detail::str_format;
 using program::PortOptions;
 using program::Status;
 
@@ -20,37 +20,39 @@ std::string as_json(const Source& source, const Outcome& outcome) {
     return value.empty() ? "null" : program::json_string(value);
   };
   const bool is_ported = !outcome.form.empty();
-  return text(R"({{"line": {}, "ported": {}, "reason": {}, "form": {}, "note": {}}})",
-              source.line_of(outcome.offset), is_ported,
-              text_or_null(is_ported ? "" : outcome.remark), text_or_null(outcome.form),
-              text_or_null(is_ported ? outcome.remark : ""));
+  return str_format(R"({{"line": {}, "ported": {}, "reason": {}, "form": {}, "note": {}}})",
+                    source.line_of(outcome.offset), is_ported,
+                    text_or_null(is_ported ? "" : outcome.print_note), text_or_null(outcome.form),
+                    text_or_null(is_ported ? outcome.print_note : ""));
 }
 
 Status report(const PortOptions& options, const Source& source, const Plan& plan) {
-  const auto remark = [&](std::size_t offset, std::string_view kind, std::string_view message) {
-    program::remark(program::one_line(text("{}:{}:{}: {}: {}", options.file, source.line_of(offset),
-                                           offset - source.line_start(offset) + 1, kind, message)));
+  const auto print_note = [&](std::size_t offset, std::string_view kind, std::string_view message) {
+    program::print_note(
+        program::one_line(str_format("{}:{}:{}: {}: {}", options.file, source.line_of(offset),
+                                     offset - source.line_start(offset) + 1, kind, message)));
   };
   const auto left = static_cast<std::size_t>(std::ranges::count(plan.outcomes, "", &Outcome::form));
-  for (const CompilerError& other : plan.remarks) remark(other.offset, "warning", other.message);
+  for (const CompilerError& other : plan.remarks)
+    print_note(other.offset, "warning", other.message);
   std::vector<std::string> sites;
   for (const Outcome& outcome : plan.outcomes) {
     if (options.json) {
       sites.push_back(as_json(source, outcome));
     } else if (outcome.form.empty()) {
-      remark(outcome.offset, "warning", "this launch is left as it is: " + outcome.remark);
-    } else if (!outcome.remark.empty()) {
-      remark(outcome.offset, "note", outcome.remark);
+      print_note(outcome.offset, "warning", "this launch is left as it is: " + outcome.print_note);
+    } else if (!outcome.print_note.empty()) {
+      print_note(outcome.offset, "note", outcome.print_note);
     }
   }
   const std::size_t count = plan.outcomes.size();
   if (options.json) {
-    program::print(text("{{\"schema\": 1, \"sites\": [{}]}}\n", detail::join(sites, ",\n ")));
+    program::print(str_format("{{\"schema\": 1, \"sites\": [{}]}}\n", detail::join(sites, ",\n ")));
   } else {
-    program::remark(
-        text("{}: {} of {} {} ported{}", options.file, count - left, count,
-             count == 1 ? "launch" : "launches",
-             left == 0 ? "" : "; for the rest, include <gantry/legacy.h> and link gantry::legacy"));
+    program::print_note(str_format(
+        "{}: {} of {} {} ported{}", options.file, count - left, count,
+        count == 1 ? "launch" : "launches",
+        left == 0 ? "" : "; for the rest, include <gantry/legacy.h> and link gantry::legacy"));
   }
   return left == 0 ? Status::fine : Status::finding;
 }
@@ -82,7 +84,7 @@ Status port_file(const PortOptions& options) {
       options.kernels.empty() ? std::nullopt
                               : std::optional<Kernels>{std::in_place, options, flags};
   if (options.typed && !kernels)
-    program::remark(
+    program::print_note(
         "gantry: warning: --typed needs --kernels, since a setter need not be one parameter");
 
   const TranslationUnit unit = parse(options.file, contents, flags);

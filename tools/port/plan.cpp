@@ -9,7 +9,7 @@
 namespace gantry::port {
 namespace {
 
-using detail::text;
+using detail::str_format;
 
 /// A message may name an unnamed type by its line, which the edits move.
 std::string without_digits(std::string message) {
@@ -25,12 +25,12 @@ class Planner {
 
   Plan with(const Sites& sites, bool is_typed) const {
     Plan plan = start();
-    write_scattered(plan, sites.scattered);
+    write_shared_state_calls(plan, sites.scattered);
     Rewriter rewriter{file_, plan.edits};
     for (const Site& site : sites.whole) {
-      const auto [form, remark] = write_site(rewriter, site, is_typed);
+      const auto [form, print_note] = write_site(rewriter, site, is_typed);
       for (const Call* launch : site.launches)
-        plan.outcomes.push_back({launch->name().range.begin, form, remark});
+        plan.outcomes.push_back({launch->name().range.begin, form, print_note});
     }
     rewriter.finish();
     const auto has = [&](std::string_view form) {
@@ -50,7 +50,8 @@ class Planner {
     for (const std::size_t launch : fallbacks_.launches)
       plan.outcomes.push_back({launch, "", reason});
     for (const Call& call : file_.calls) {
-      if (call.verb == Verb::launch) plan.outcomes.push_back({call.name().range.begin, "", reason});
+      if (call.kind == CallKind::launch)
+        plan.outcomes.push_back({call.name().range.begin, "", reason});
     }
     return finished(std::move(plan));
   }
@@ -64,15 +65,16 @@ class Planner {
     for (const CompilerError& error : result.errors) {
       if (known.contains(without_digits(error.message))) continue;
       const std::vector<std::string>& missing = file_.unit.missing_headers;
-      throw Obstacle{text("the result would not compile: {}{}", error.message,
-                          missing.empty() ? "" : text("; {} was not found", missing.front()))};
+      throw Obstacle{
+          str_format("the result would not compile: {}{}", error.message,
+                     missing.empty() ? "" : str_format("; {} was not found", missing.front()))};
     }
   }
 
  private:
   struct Written {
     std::string_view form;
-    std::string remark;
+    std::string print_note;
   };
 
   Plan start() const {
@@ -105,21 +107,21 @@ class Planner {
     std::vector<const Token*> users;
     users.reserve(file_.calls.size());
     for (const Call& call : file_.calls) users.push_back(&call.name());
-    plan.edits.insert_after_includes(users, text("#include <{}>\n", header));
+    plan.edits.insert_after_includes(users, str_format("#include <{}>\n", header));
   }
 
-  void write_scattered(Plan& plan, const std::vector<Scattered>& groups) const {
+  void write_shared_state_calls(Plan& plan, const std::vector<SharedStateCalls>& groups) const {
     std::vector<const Call*> calls;
     for (const auto& [own, reason] : groups) {
-      const std::string remark = text(
+      const std::string print_note = str_format(
           "it passes the same bytes through a table, since {}{}", reason,
           kernels_ == nullptr ? "; but for that, --kernels would give a list of arguments" : "");
       for (const Call* call : own) {
         if (const std::string cut = pointer_fault_in(file_, *call); !cut.empty())
-          throw Obstacle{
-              text("{}; that can be repaired only where set-up and launch are together", cut)};
-        if (call->verb == Verb::launch)
-          plan.outcomes.push_back({call->name().range.begin, "table", remark});
+          throw Obstacle{str_format(
+              "{}; that can be repaired only where set-up and launch are together", cut)};
+        if (call->kind == CallKind::launch)
+          plan.outcomes.push_back({call->name().range.begin, "table", print_note});
         calls.push_back(call);
       }
     }
@@ -127,40 +129,41 @@ class Planner {
   }
 
   Written write_site(Rewriter& rewriter, const Site& site, bool is_typed) const {
-    std::string remark =
+    std::string print_note =
         "it passes the same bytes as a buffer; --kernels would give a list of arguments";
     bool is_checked = false;
     if (kernels_ != nullptr) {
       try {
-        const legacy::Wanted& kernel = kernels_->layout_for(file_, site);
+        const legacy::KernelParameters& kernel = kernels_->layout_for(file_, site);
         const std::string fault = fault_of(file_, site, kernel);
         const std::optional<Arguments> arguments = match_arguments(file_, site, kernel);
         if (arguments && can_write_list(file_, site, *arguments)) {
           write_list(rewriter, site, *arguments, is_typed ? &kernel : nullptr);
           return {is_typed ? "typed" : "list",
-                  arguments->is_repaired ? text("it is repaired; as a launch of {}, {}",
-                                                kernel.name, pointer_fault_of(site).value_or(fault))
-                                         : ""};
+                  arguments->is_repaired
+                      ? str_format("it is repaired; as a launch of {}, {}", kernel.name,
+                                   pointer_fault_of(site).value_or(fault))
+                      : ""};
         }
         // A missing header may give the values other types.
         if (!fault.empty() && !file_.unit.missing_headers.empty())
-          throw Obstacle{text("it seems not to match {}: {}", kernel.name, fault)};
+          throw Obstacle{str_format("it seems not to match {}: {}", kernel.name, fault)};
         if (!fault.empty())
-          return {"", text("it does not match the kernel {}: {}", kernel.name,
-                           pointer_fault_of(site).value_or(fault))};
+          return {"", str_format("it does not match the kernel {}: {}", kernel.name,
+                                 pointer_fault_of(site).value_or(fault))};
         is_checked = true;
-        remark = text(
+        print_note = str_format(
             "it passes the same bytes as a buffer, since its setters cannot be turned into one "
             "argument for each parameter of {}",
             kernel.name);
       } catch (const Obstacle& obstacle) {
-        remark = text("it passes the same bytes as a buffer, since {}", obstacle.reason);
+        print_note = str_format("it passes the same bytes as a buffer, since {}", obstacle.reason);
       }
     }
     if (const auto cut = pointer_fault_of(site); cut && !is_checked)
       return {"", *cut + (kernels_ == nullptr ? "; --kernels can repair that" : "")};
     write_buffer(rewriter, site);
-    return {"buffer", remark};
+    return {"buffer", print_note};
   }
 
   std::optional<std::string> pointer_fault_of(const Site& site) const {
@@ -186,7 +189,7 @@ Plan make_plan(const HostFile& file, const Fallbacks& fallbacks, const Kernels* 
                bool is_typed) {
   const Planner planner{file, fallbacks, kernels};
   try {
-    if (std::ranges::count(file.calls, Verb::launch, &Call::verb) == 0)
+    if (std::ranges::count(file.calls, CallKind::launch, &Call::kind) == 0)
       return verified(planner, planner.without_launches(""));
     require_portable(file);
     try {
@@ -195,7 +198,7 @@ Plan make_plan(const HostFile& file, const Fallbacks& fallbacks, const Kernels* 
       Plan plan = verified(planner, planner.with(sites, false));
       return is_typed ? planner.with(sites, true) : std::move(plan);
     } catch (const Obstacle& obstacle) {
-      Scattered all{{}, obstacle.reason};
+      SharedStateCalls all{{}, obstacle.reason};
       for (const Call& call : file.calls) all.calls.push_back(&call);
       return verified(planner, planner.with({{}, {all}}, false));
     }

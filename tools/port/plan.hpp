@@ -9,8 +9,8 @@ namespace gantry::port {
 /// What became of one launch.
 struct Outcome {
   std::size_t offset;
-  std::string_view form;  ///< "list", "typed", "buffer", "table" or "deleted"; empty if it is left
-  std::string remark;     ///< why it is left, or what would give a shorter form
+  std::string_view form;   ///< "list", "typed", "buffer", "table" or "deleted"; empty if it is left
+  std::string print_note;  ///< why it is left, or what would give a shorter form
 };
 
 struct Plan {

@@ -9,7 +9,7 @@
 namespace gantry::port {
 namespace {
 
-using detail::text;
+using detail::str_format;
 constexpr std::size_t line_width = 100;
 
 std::size_t width_of(std::string_view start) {
@@ -85,7 +85,7 @@ std::string Rewriter::fresh_name(const Token& token, const std::string& wanted) 
   while (true) {
     const int count = ++name_counts_[{&function, wanted}];
     std::string name =
-        count == 1 ? wanted : text("{}{}{}", wanted, wanted.back() <= '9' ? "_" : "", count);
+        count == 1 ? wanted : str_format("{}{}{}", wanted, wanted.back() <= '9' ? "_" : "", count);
     const auto in_macros = file.source.occurrences(name);
     const bool is_in_macro = !in_macros.empty() && in_macros.back()->in_directive;
     if (file.source.occurrences(name, whole).empty() && !is_in_macro &&
@@ -98,8 +98,8 @@ std::string Rewriter::declaration(std::string_view type, std::string_view name) 
   const std::string_view stem = type.substr(0, type.find_last_not_of("* ") + 1);
   const std::string stars(
       static_cast<std::size_t>(std::ranges::count(type.substr(stem.size()), '*')), '*');
-  return has_star_by_type_ ? text("{}{} {}", stem, stars, name)
-                           : text("{} {}{}", stem, stars, name);
+  return has_star_by_type_ ? str_format("{}{} {}", stem, stars, name)
+                           : str_format("{} {}{}", stem, stars, name);
 }
 
 std::string Rewriter::wrapped(std::size_t offset, std::string_view start,
@@ -197,7 +197,7 @@ void Rewriter::write(const Replacement& replacement) {
     if (const Variable* variable = file.semantics.variable(head.back()))
       still_assigned_.insert(variable);
   } else if (!call.result.empty() && is_result_read_later(call)) {
-    if (!holds_success(call)) statements.push_back(text("{} = CUDA_SUCCESS;", call.result));
+    if (!holds_success(call)) statements.push_back(str_format("{} = CUDA_SUCCESS;", call.result));
     last_success_ = &call;
     for (const Token* name : file.source.occurrences(call.result, call.statement->tokens))
       copied_.insert(name);
@@ -212,7 +212,8 @@ void Rewriter::write(const Replacement& replacement) {
   }
   const std::string joined = detail::join(
       statements, has_own_line ? file.source.newline + file.source.indent_at(range.begin) : " ");
-  edits.replace(range, is_in_block || statements.size() == 1 ? joined : text("{{ {} }}", joined));
+  edits.replace(range,
+                is_in_block || statements.size() == 1 ? joined : str_format("{{ {} }}", joined));
 }
 
 void Rewriter::finish() {

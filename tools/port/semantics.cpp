@@ -80,10 +80,10 @@ CXCursor without_wrappers(CXCursor cursor) {
 
 std::string operator_of(CXCursor cursor) {
   if (cursor.kind == CXCursor_UnaryOperator)
-    return taken(clang_getUnaryOperatorKindSpelling(clang_getCursorUnaryOperatorKind(cursor)));
+    return to_string(clang_getUnaryOperatorKindSpelling(clang_getCursorUnaryOperatorKind(cursor)));
   if (cursor.kind != CXCursor_BinaryOperator && cursor.kind != CXCursor_CompoundAssignOperator)
     return "";
-  return taken(clang_getBinaryOperatorKindSpelling(clang_getCursorBinaryOperatorKind(cursor)));
+  return to_string(clang_getBinaryOperatorKindSpelling(clang_getCursorBinaryOperatorKind(cursor)));
 }
 
 bool is_cast(CXCursor cursor) {
@@ -202,7 +202,7 @@ std::optional<Expression> Semantics::expression(Tokens tokens) const {
   const bool can_be_copied = result.kind != Expression::Kind::other ||
                              (canonical.kind == CXType_Record && clang_isPODType(canonical) != 0);
   if (can_be_copied && !is_by_macro && result.size != 0)
-    result.type = taken(clang_getTypeSpelling(clang_getUnqualifiedType(type)));
+    result.type = to_string(clang_getTypeSpelling(clang_getUnqualifiedType(type)));
   if (is_cast(cursor) || cursor.kind == CXCursor_ParenExpr)
     result.operand = written_range(children_of(cursor).back());
   return result;

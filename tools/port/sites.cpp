@@ -11,7 +11,7 @@
 namespace gantry::port {
 namespace {
 
-using detail::text;
+using detail::str_format;
 using Calls = std::vector<const Call*>;
 
 /// The end of the outermost loop that has `inner` and not `outside`, or else of `inner`.
@@ -27,11 +27,12 @@ const Token* end_of_loops(const Statement& inner, const Token* outside) {
 std::vector<Calls> cut_into_sites(const HostFile& file, const Calls& calls) {
   std::vector<Calls> sites;
   for (auto next = calls.begin(); next != calls.end();) {
-    const auto launch = std::ranges::find(next, calls.end(), Verb::launch, &Call::verb);
+    const auto launch = std::ranges::find(next, calls.end(), CallKind::launch, &Call::kind);
     const Calls run{next, launch == calls.end() ? launch : launch + 1};
     next += std::ssize(run);
-    const auto has = [&](Verb verb) { return std::ranges::count(run, verb, &Call::verb) != 0; };
-    const bool starts_afresh = has(Verb::set_shape) && has(Verb::set_size) && has(Verb::launch);
+    const auto has = [&](CallKind kind) { return std::ranges::count(run, kind, &Call::kind) != 0; };
+    const bool starts_afresh =
+        has(CallKind::set_shape) && has(CallKind::set_size) && has(CallKind::launch);
     if (sites.empty() ||
         (starts_afresh &&
          &run[0]->name() >= end_of_loops(file.statement_of(sites.back().back()->name()),
@@ -47,11 +48,11 @@ Setter as_setter(const HostFile& file, const Call& call) {
   if (!checked) {
     const Token& first = file.statement_of(call.name()).tokens.front();
     const bool is_unseen = first.is_word() && file.unit.undeclared.contains(first.text);
-    throw Obstacle{is_unseen
-                       ? text("{} is not declared with these flags, so it may do more than check",
-                              file.place_of(first))
-                       : text("the statement with {} may do more than check its result",
-                              file.place_of(call.name()))};
+    throw Obstacle{
+        is_unseen ? str_format("{} is not declared with these flags, so it may do more than check",
+                               file.place_of(first))
+                  : str_format("the statement with {} may do more than check its result",
+                               file.place_of(call.name()))};
   }
   for (const Statement* check : {checked->statement, checked->later_check}) {
     if (check == nullptr || check->kind != Statement::Kind::choice) continue;
@@ -60,12 +61,13 @@ Setter as_setter(const HostFile& file, const Call& call) {
     const bool recovers = !call.sets_parameter() && mentions(handler, {"=", "/=", ">>=", "-="}) &&
                           !mentions(handler, {"return", "goto", "throw", "exit", "abort"});
     if (recovers || std::ranges::any_of(handler, is_legacy_call))
-      throw Obstacle{text("the program recovers if {} fails", file.place_of(call.name()))};
+      throw Obstacle{str_format("the program recovers if {} fails", file.place_of(call.name()))};
   }
   const auto is_pure_argument = [&](Tokens argument) { return is_pure(file, argument); };
   if (!is_pure_argument(call.arguments[0]) ||
       (call.sets_parameter() && !is_pure_argument(call.arguments[1])))
-    throw Obstacle{text("an argument of {} may have a side effect", file.place_of(call.name()))};
+    throw Obstacle{
+        str_format("an argument of {} may have a side effect", file.place_of(call.name()))};
   return {&call, *checked};
 }
 
@@ -87,22 +89,22 @@ void require_plain_extent(const HostFile& file, const Site& site) {
   for (const Token& token : site.extent) {
     if (token.is_word() && file.legacy_callers.contains(token.text) &&
         ((&token)[1].is("(") || file.definitions.has_macro(token.text)))
-      throw Obstacle{text("{} makes legacy calls too", file.place_of(token))};
+      throw Obstacle{str_format("{} makes legacy calls too", file.place_of(token))};
     if (token.branch != token.partner->branch)
-      throw Obstacle{text("an #if divides the brackets around line {}",
-                          file.source.line_of(token.range.begin))};
+      throw Obstacle{str_format("an #if divides the brackets around line {}",
+                                file.source.line_of(token.range.begin))};
   }
   const Range range{token_before(site.extent)->range.end, site.extent.back().range.end};
   for (const Directive& directive : file.source.directives_in(range)) {
     if (mentions(directive.tokens, {"omp"}) && !mentions(directive.tokens, {"barrier"}))
-      throw Obstacle{
-          text("{} may put the calls in different threads", file.place_of(directive.tokens[2]))};
+      throw Obstacle{str_format("{} may put the calls in different threads",
+                                file.place_of(directive.tokens[2]))};
   }
   const Call& launch = *site.launches.front();
   const Call& first = site.setters.empty() ? launch : *site.setters.front().call;
   if (may_change(file, launch.handle(), {&first.name(), end_of(site.extent)}, site.handlers))
-    throw Obstacle{text("{} may change before {}", file.source.text(launch.handle()),
-                        file.place_of(launch.name()))};
+    throw Obstacle{str_format("{} may change before {}", file.source.text(launch.handle()),
+                              file.place_of(launch.name()))};
 }
 
 /// In the innermost block that has both tokens, the statement that has the first.
@@ -116,18 +118,18 @@ const Statement& first_in_common_block(const HostFile& file, const Token& first,
 
 Site make_site(const HostFile& file, const Calls& calls) {
   const Token& first = calls.front()->name();
-  if (std::ranges::count(calls, Verb::launch, &Call::verb) == 0)
-    throw Obstacle{text("{} is for a launch elsewhere", file.place_of(first))};
+  if (std::ranges::count(calls, CallKind::launch, &Call::kind) == 0)
+    throw Obstacle{str_format("{} is for a launch elsewhere", file.place_of(first))};
   Site site{.calls = calls};
   for (const Call* call : calls) {
     if (!call->has_all_arguments || !file.source.directives_in(range_of(call->tokens)).empty())
       throw Obstacle{
-          text("the preprocessor decides the arguments of {}", file.place_of(call->name()))};
+          str_format("the preprocessor decides the arguments of {}", file.place_of(call->name()))};
     const Token* brace = call->name().outer;
     while (brace != nullptr && !brace->is("{")) brace = brace->outer;
     if (holds(file.statement_of(call->name()).tokens, brace))
-      throw Obstacle{text("{} is in a lambda or a local class", file.place_of(call->name()))};
-    if (call->verb == Verb::launch) {
+      throw Obstacle{str_format("{} is in a lambda or a local class", file.place_of(call->name()))};
+    if (call->kind == CallKind::launch) {
       site.launches.push_back(call);
     } else {
       const CheckedCall& checked = site.setters.emplace_back(as_setter(file, *call)).checked;
@@ -145,24 +147,25 @@ Site make_site(const HostFile& file, const Calls& calls) {
       &first_in_common_block(file, site.launches.front()->name(), site.launches.back()->name());
   for (const Call* launch : site.launches) {
     if (!file.source.encloses(site.around_launches->tokens[0].branch, launch->name().branch))
-      throw Obstacle{text("{} is in another branch of an #if", file.place_of(launch->name()))};
+      throw Obstacle{
+          str_format("{} is in another branch of an #if", file.place_of(launch->name()))};
   }
   if (!holds(site.extent, &calls.back()->name()))
-    throw Obstacle{text("{} is for a later launch", file.place_of(calls.back()->name()))};
+    throw Obstacle{str_format("{} is for a later launch", file.place_of(calls.back()->name()))};
   require_plain_extent(file, site);
   for (Setter& setter : site.setters) setter.is_common = is_common(file, site, setter);
   return site;
 }
 
-bool has_common(const Site& site, Verb verb) {
+bool has_common(const Site& site, CallKind kind) {
   return std::ranges::any_of(site.setters, [&](const Setter& setter) {
-    return setter.is_common && setter.call->verb == verb;
+    return setter.is_common && setter.call->kind == kind;
   });
 }
 
-bool has_any(const Site& site, Verb verb) {
+bool has_any(const Site& site, CallKind kind) {
   return std::ranges::any_of(site.setters,
-                             [&](const Setter& setter) { return setter.call->verb == verb; });
+                             [&](const Setter& setter) { return setter.call->kind == kind; });
 }
 
 /// Counts sites by the kernels that they may launch.
@@ -220,8 +223,8 @@ void reject_overlapping(const HostFile& file, std::vector<Candidate>& candidates
                                holds(one->site.extent, &other->site.calls.front()->name());
          ++other) {
       if (first.like(other->site) != 0)
-        one->obstacle = text("{} may be for the same function",
-                             file.place_of(other->site.calls.front()->name()));
+        one->obstacle = str_format("{} may be for the same function",
+                                   file.place_of(other->site.calls.front()->name()));
     }
   }
 }
@@ -231,12 +234,12 @@ std::string_view inherited_state(const HostFile& file, const Site& site, bool is
                                  bool may_inherit_shared_memory) {
   const bool has_parameters = std::ranges::any_of(
       site.setters, [](const Setter& setter) { return setter.call->sets_parameter(); });
-  if (!has_common(site, Verb::set_shape)) return "block shape";
-  if (!has_common(site, Verb::set_shared) &&
-      (may_inherit_shared_memory || has_any(site, Verb::set_shared)))
+  if (!has_common(site, CallKind::set_shape)) return "block shape";
+  if (!has_common(site, CallKind::set_shared) &&
+      (may_inherit_shared_memory || has_any(site, CallKind::set_shared)))
     return "shared memory";
-  if (!has_common(site, Verb::set_size) &&
-      (!is_alone || has_parameters || has_any(site, Verb::set_size)))
+  if (!has_common(site, CallKind::set_size) &&
+      (!is_alone || has_parameters || has_any(site, CallKind::set_size)))
     return "size";
   const Coverage coverage = coverage_of(file, site);
   return coverage == Coverage::whole || (coverage == Coverage::same_each_time && is_alone)
@@ -248,7 +251,7 @@ void reject_dependent(const HostFile& file, std::vector<Candidate>& candidates) 
   SitesByKernel all;
   SitesByKernel with_shared_memory;
   const auto sets_shared = [&](const Call* call) {
-    return call->verb == Verb::set_shared && file.source.text(call->arguments.back()) != "0";
+    return call->kind == CallKind::set_shared && file.source.text(call->arguments.back()) != "0";
   };
   for (const Candidate& one : candidates) {
     all.add(one.site);
@@ -259,8 +262,8 @@ void reject_dependent(const HostFile& file, std::vector<Candidate>& candidates) 
     const std::string_view state =
         inherited_state(file, site, all.like(site) == 1, with_shared_memory.like(site) != 0);
     if (!state.empty())
-      obstacle = text("{} may take its {} from an earlier call",
-                      file.place_of(site.launches.front()->name()), state);
+      obstacle = str_format("{} may take its {} from an earlier call",
+                            file.place_of(site.launches.front()->name()), state);
   }
 }
 
@@ -323,7 +326,7 @@ Sites find_sites(const HostFile& file) {
 std::optional<Range> bytes_of(const HostFile& file, const Call& setter) {
   const auto offset = file.constants.of_argument(setter.arguments[1]);
   const auto size =
-      setter.verb == Verb::set_bytes ? file.constants.of_argument(setter.arguments[3]) : 4;
+      setter.kind == CallKind::set_bytes ? file.constants.of_argument(setter.arguments[3]) : 4;
   if (offset.value_or(-1) < 0 || size.value_or(0) <= 0 || !offset || !size) return std::nullopt;
   return Range{static_cast<std::size_t>(*offset),
                static_cast<std::size_t>(*offset) + static_cast<std::size_t>(*size)};

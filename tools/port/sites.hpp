@@ -31,7 +31,7 @@ struct Site {
 
 /// Calls whose state may pass from one place to another, so that only the running program can tell
 /// what a launch uses.
-struct Scattered {
+struct SharedStateCalls {
   std::vector<const Call*> calls;
   std::string reason;
 };
@@ -39,7 +39,7 @@ struct Scattered {
 /// All of a file's legacy calls. No site can be of the same function as a scattered call.
 struct Sites {
   std::vector<Site> whole;
-  std::vector<Scattered> scattered;
+  std::vector<SharedStateCalls> scattered;
 };
 
 /// Throws an `Obstacle` if some call is where no statement can be found.

@@ -178,7 +178,7 @@ std::vector<const Token*> calls_to_rename(const HostFile& file,
   for (const Call* call : calls) names.push_back(&call->name());
   std::ranges::sort(names);
   const auto has = [&](std::string_view name) { return !file.source.occurrences(name).empty(); };
-  if (std::ranges::count(calls, Verb::set_shared, &Call::verb) == 0 ||
+  if (std::ranges::count(calls, CallKind::set_shared, &Call::kind) == 0 ||
       !(has("cuModuleUnload") || has("cuCtxDestroy") || has("cuCtxDetach")))
     return names;
   for (const Helper& helper : helpers) {
@@ -198,7 +198,7 @@ void write_table(const HostFile& file, const std::vector<const Call*>& calls, Ed
   std::vector<const Token*> names = calls_to_rename(file, calls);
   std::set<std::string_view> used;
   for (const Token* name : names) {
-    edits.replace(name->range, detail::text("packed{}", name->text.substr(2)));
+    edits.replace(name->range, detail::str_format("packed{}", name->text.substr(2)));
     used.insert(name->text);
   }
   std::string code{table};

@@ -64,7 +64,7 @@ Fallbacks find_fallbacks(const TranslationUnit& unit) {
     for (const Call& call : calls) {
       if (!body.holds(call.name().range.begin)) continue;
       has_calls = true;
-      if (call.verb == Verb::launch) found.launches.push_back(call.name().range.begin);
+      if (call.kind == CallKind::launch) found.launches.push_back(call.name().range.begin);
     }
     if (!has_calls) continue;
     found.text.push_back({opening.lines.begin, closing.lines.end});
@@ -94,7 +94,7 @@ std::vector<const Token*> update_context_creation(const HostFile& file, Edits& e
         depends_on_version(file.source, name->branch))
       continue;
     const std::size_t at = arguments[1].front().range.begin;
-    edits.replace({at, at}, detail::text("{}, ", null));
+    edits.replace({at, at}, detail::str_format("{}, ", null));
     changed.push_back(name);
   }
   return changed;
@@ -107,13 +107,14 @@ std::vector<CompilerError> removed_calls(const HostFile& file) {
     if (token->range.begin != error.offset) continue;
     const bool is_undeclared = is_driver_name(*token) && file.unit.undeclared.contains(token->text);
     if (is_undeclared && file.unit.missing_headers.empty()) {
-      found.push_back({detail::text("this toolkit's cuda.h has no {}", token->text), error.offset});
+      found.push_back(
+          {detail::str_format("this toolkit's cuda.h has no {}", token->text), error.offset});
     }
     const Token* callee = token->is(")") ? token->partner - 1 : token;
     const bool has_changed = error.message.starts_with("too few arguments") ||
                              error.message.starts_with("no matching function");
     if (has_changed && is_driver_name(*callee) && !callee->is("cuCtxCreate"))
-      found.push_back({detail::text("{} takes other arguments in this toolkit", callee->text),
+      found.push_back({detail::str_format("{} takes other arguments in this toolkit", callee->text),
                        callee->range.begin});
   }
   return found;
