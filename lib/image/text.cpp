@@ -1,35 +1,34 @@
 #include "image/text.hpp"
 
-#include <cstdint>
+#include <algorithm>
+#include <locale>
 
 namespace gantry::detail {
 namespace {
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  const int trailing = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
-  const std::uint32_t lead = trailing == 0 ? 0 : (0xFF80U >> trailing) & 0xFFU;
-  text += static_cast<char>(lead | (code >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
-  }
-}
-
 std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const std::uint32_t first = static_cast<unsigned char>(bytes[at]);
-    const std::uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? (first << 8U) | second : (second << 8U) | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    if ((code & 0xFC00U) == 0xD800 && at + 3 < bytes.size() && (unit(at + 2) & 0xFC00U) == 0xDC00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-    }
-    append_utf8(text, code);
+  std::u16string units(bytes.size() / 2, u'\0');
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const auto high = static_cast<unsigned char>(bytes[(2 * i) + (big_endian ? 0 : 1)]);
+    const auto low = static_cast<unsigned char>(bytes[(2 * i) + (big_endian ? 1 : 0)]);
+    units[i] = static_cast<char16_t>((high << 8U) | low);
   }
-  return text;
+
+  using Converter = std::codecvt<char16_t, char8_t, std::mbstate_t>;
+  const auto& converter = std::use_facet<Converter>(std::locale::classic());
+  std::u8string text(3 * units.size(), u8'\0');
+  const char16_t* in = units.data();
+  const char16_t* const end = in + units.size();
+  char8_t* out = text.data();
+  while (in != end) {
+    std::mbstate_t state{};
+    converter.out(state, in, end, in, out, text.data() + text.size(), out);
+    if (in == end) break;
+    // It stops at half a surrogate pair, which does no harm in a comment.
+    out = std::ranges::copy(std::u8string_view{u8"\uFFFD"}, out).out;
+    ++in;
+  }
+  return {text.data(), out};
 }
 
 /// With no mark, UTF-16 shows as ASCII with every second byte zero.

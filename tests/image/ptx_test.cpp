@@ -111,6 +111,16 @@ TEST_CASE("Mistake 14: text as people save it reads the same") {
   CHECK(std::ranges::all_of(dashed.bytes(), [](char c) { return (c & 0x80) == 0; }));
 }
 
+TEST_CASE("UTF-16 is read whatever a comment holds, and half a surrogate pair ends no line") {
+  const std::string head = ".version 8.0\n.target sm_75\n.address_size 64\n// ";
+  const std::string kernel = "\n.entry k(.param .u32 a) {}\n// ";
+  // In little-endian order: an emoji, its first half, and its second half.
+  for (const std::string odd : {"\x3D\xD8\x01\xDE", "\x3D\xD8", "\x01\xDE"}) {
+    const std::string wide = "\xFF\xFE" + utf16(head, false) + odd + utf16(kernel, false) + odd;
+    CHECK(layouts(Image::from_memory(wide)) == layouts(Image::from_memory(head + kernel)));
+  }
+}
+
 TEST_CASE("Malformed PTX gets an error with its line and column") {
   const std::pair<const char*, const char*> cases[] = {
       {".entry k(.param .u32 a .param .u32 b) {}", "4:24: expected ',' or ')', found '.param'"},
