@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,9 @@ struct CloseFile {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
+
+/// The form of a UTF-8 path that the platform's file functions take, however long it is.
+std::filesystem::path filesystem_path(const std::string& path);
 
 // From the platform. The first three leave the cause of a failure in `errno`.
 

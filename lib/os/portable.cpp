@@ -38,13 +38,9 @@ std::string read_all(std::FILE* file) {
   return bytes;
 }
 
-std::filesystem::path from_utf8(const std::string& path) {
-  return std::u8string{path.begin(), path.end()};
-}
-
 void remove_folder(const std::string& path) {
   std::error_code ignored;
-  std::filesystem::remove_all(from_utf8(path), ignored);
+  std::filesystem::remove_all(filesystem_path(path), ignored);
 }
 
 void remove_abandoned(const std::string& prefix) {
@@ -60,7 +56,25 @@ void remove_abandoned(const std::string& prefix) {
 
 std::string read_file(const std::string& path) { return read_all(open_to_read(path).get()); }
 
-void make_folders(const std::string& path) { std::filesystem::create_directories(from_utf8(path)); }
+void make_folders(const std::string& path) {
+  std::filesystem::create_directories(filesystem_path(path));
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry{filesystem_path(path), error}, end;
+       !error && entry != end; entry.increment(error)) {
+    const std::u8string name = entry->path().filename().u8string();
+    names.emplace_back(name.begin(), name.end());
+  }
+  return names;
+}
+
+bool remove_file(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::remove(filesystem_path(path), ignored);
+}
 
 std::vector<std::string> folders_in(const char* variable) {
   return listed_in(variable, separators.size() == 1 ? ':' : ';');

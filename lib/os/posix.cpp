@@ -14,11 +14,6 @@
 #include "os/platform.hpp"
 
 namespace gantry::detail::os {
-namespace {
-
-using CString = std::unique_ptr<char, void (*)(void*)>;
-
-}  // namespace
 
 std::string buffer_for(std::size_t size) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
@@ -84,10 +79,9 @@ std::string own_folder() {
                              reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0;
   // The loader has no name for the main program.
   const bool in_library = found && map->l_name[0] != '\0';
-  const CString path{realpath(in_library ? map->l_name : "/proc/self/exe", nullptr), std::free};
-  if (!path) return "";
-  const std::string_view file = path.get();
-  return std::string(file.substr(0, file.rfind('/')));
+  std::error_code ignored;
+  const char* file = in_library ? map->l_name : "/proc/self/exe";
+  return std::filesystem::canonical(file, ignored).parent_path().string();
 }
 
 void* global_symbol(const char* name) { return dlsym(RTLD_DEFAULT, name); }

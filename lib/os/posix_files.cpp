@@ -1,11 +1,12 @@
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
@@ -48,9 +49,7 @@ bool stat_own_folder(const std::string& path, struct stat& status) {
 }  // namespace
 
 std::int64_t now() {
-  timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
-  return nanoseconds(time);
+  return std::chrono::nanoseconds{std::chrono::system_clock::now().time_since_epoch()}.count();
 }
 
 std::optional<FileStamp> stamp(const std::string& path) {
@@ -64,9 +63,11 @@ std::optional<FileStamp> stamp(const std::string& path) {
                    S_ISDIR(status.st_mode)};
 }
 
+std::filesystem::path filesystem_path(const std::string& path) { return path; }
+
 std::string real_path(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved{realpath(path.c_str(), nullptr), std::free};
-  return resolved ? resolved.get() : "";
+  std::error_code ignored;
+  return std::filesystem::canonical(path, ignored).string();
 }
 
 std::string absolute_path(const std::string& path) {
@@ -92,16 +93,6 @@ std::vector<std::string> glob(const std::string& pattern) {
 
 bool matches(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
-}
-
-std::vector<std::string> list_folder(const std::string& path) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder{opendir(path.c_str()), closedir};
-  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
-    const std::string_view name = static_cast<const char*>(entry->d_name);
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  return names;
 }
 
 std::string cache_home() {
@@ -145,8 +136,6 @@ void replace_file(const std::string& path, std::string_view bytes) {
 
 void touch(const std::string& path) { utimensat(AT_FDCWD, path.c_str(), nullptr, 0); }
 
-bool remove_file(const std::string& path) { return unlink(path.c_str()) == 0; }
-
 bool has_file_size_limit() { return file_size_limit() != RLIM_INFINITY; }
 
 FileLock::FileLock(std::string path, int seconds) : path_(std::move(path)), process_(process_id()) {
@@ -162,8 +151,7 @@ FileLock::FileLock(std::string path, int seconds) : path_(std::move(path)), proc
     }
     close(descriptor);
     if (!busy || now() >= end) return;
-    const timespec pause{0, second / 200};
-    nanosleep(&pause, nullptr);
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
   }
 }
 

@@ -108,8 +108,6 @@ void touch(const std::string& path) {
     SetFileTime(file.get(), nullptr, &time, &time);
 }
 
-bool remove_file(const std::string& path) { return DeleteFileW(native_path(path).c_str()) != 0; }
-
 bool has_file_size_limit() { return false; }
 
 // The lock is the file's only handle, and the system removes the file when that is closed.

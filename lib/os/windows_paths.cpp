@@ -2,6 +2,7 @@
 #include <system_error>
 
 #include "os/files.hpp"
+#include "os/platform.hpp"
 #include "os/windows.hpp"
 
 namespace gantry::detail::os {
@@ -69,6 +70,8 @@ std::wstring native_path(const std::string& path) {
   return full.starts_with(LR"(\\)") ? std::wstring(long_share_mark) + full.substr(2)
                                     : std::wstring(long_mark) + full;
 }
+
+std::filesystem::path filesystem_path(const std::string& path) { return native_path(path); }
 
 std::string portable_path(std::wstring_view path) {
   std::string text = path.starts_with(long_share_mark)
