@@ -70,7 +70,7 @@ void resolve_functions(const os::Library& library, Api& api, Where where) {
     function = {reinterpret_cast<decltype(function.pointer)>(address), name};
   };
 #define GANTRY_RESOLVE(name, version) resolve(api.name, #name, version);
-  GANTRY_DRIVER_FUNCTIONS(GANTRY_RESOLVE)
+  GANTRY_DRIVER_FUNCTIONS(GANTRY_RESOLVE, GANTRY_IGNORE)
 #undef GANTRY_RESOLVE
   resolve(api.stream_contexts, "cuStreamGetCtx", 12050);
 }

@@ -28,43 +28,8 @@ struct EntryPoint {
 
 // clang-format off
 const EntryPoint entry_points[] = {
-    GANTRY_DRIVER_FUNCTIONS(GANTRY_ENTRY)
+    GANTRY_DRIVER_FUNCTIONS(GANTRY_ENTRY, GANTRY_ENTRY)
     {"cuStreamGetCtx", 12050, reinterpret_cast<void*>(PFN_cuStreamGetCtx_v12050{&cuStreamGetCtx_v2})},
-    // What the host code around Gantry commonly calls.
-    GANTRY_ENTRY(cuCtxSetCurrent, 4000)
-    GANTRY_ENTRY(cuCtxSynchronize, 2000)
-    GANTRY_ENTRY(cuDevicePrimaryCtxReset, 11000)
-    GANTRY_ENTRY(cuLibraryGetKernel, 12000)
-    GANTRY_ENTRY(cuLibraryLoadData, 12000)
-    GANTRY_ENTRY(cuLibraryUnload, 12000)
-    GANTRY_ENTRY(cuMemPoolGetAttribute, 11020)
-    GANTRY_ENTRY(cuMemcpyDtoH, 3020)
-    GANTRY_ENTRY(cuMemcpyDtoHAsync, 3020)
-    GANTRY_ENTRY(cuMemcpyHtoD, 3020)
-    GANTRY_ENTRY(cuModuleLoadData, 2000)
-    GANTRY_ENTRY(cuPointerGetAttribute, 4000)
-    GANTRY_ENTRY(cuStreamCreate, 2000)
-    GANTRY_ENTRY(cuStreamIsCapturing, 10000)
-    // And what legacy programs do.
-    GANTRY_ENTRY(cuCtxDetach, 2000)
-    GANTRY_ENTRY(cuDeviceComputeCapability, 2000)
-    GANTRY_ENTRY(cuFuncSetBlockShape, 2000)
-    GANTRY_ENTRY(cuFuncSetCacheConfig, 3000)
-    GANTRY_ENTRY(cuFuncSetSharedSize, 2000)
-    GANTRY_ENTRY(cuLaunch, 2000)
-    GANTRY_ENTRY(cuLaunchGrid, 2000)
-    GANTRY_ENTRY(cuLaunchGridAsync, 2000)
-    GANTRY_ENTRY(cuMemAllocHost, 3020)
-    GANTRY_ENTRY(cuMemcpyDtoD, 3020)
-    GANTRY_ENTRY(cuMemsetD32, 3020)
-    GANTRY_ENTRY(cuMemsetD8, 3020)
-    GANTRY_ENTRY(cuModuleLoad, 2000)
-    GANTRY_ENTRY(cuModuleLoadFatBinary, 2000)
-    GANTRY_ENTRY(cuParamSetSize, 2000)
-    GANTRY_ENTRY(cuParamSetTexRef, 2000)
-    GANTRY_ENTRY(cuParamSetf, 2000)
-    GANTRY_ENTRY(cuParamSeti, 2000)
-    GANTRY_ENTRY(cuParamSetv, 2000)
     // From these versions on the parameters differ, so the function above must not be handed out.
     {"cuCtxCreate", 11040, nullptr},
     {"cuCtxGetDevice", 13000, nullptr},

@@ -15,7 +15,7 @@ using Calls = std::map<std::string, std::size_t>;
 Calls calls_so_far() {
   Calls calls;
 #define COUNT_CALLS(name, version) calls[#name] = dry_run::calls(#name);
-  GANTRY_DRIVER_FUNCTIONS(COUNT_CALLS)
+  GANTRY_DRIVER_FUNCTIONS(COUNT_CALLS, GANTRY_IGNORE)
 #undef COUNT_CALLS
   return calls;
 }
