@@ -8,7 +8,7 @@ endif()
 # One folder a layer, in order: each uses only those before it.
 add_library(gantry_objects OBJECT
   error.cpp
-  detail/format.cpp detail/handle.cpp detail/nvtx.cpp detail/path.cpp
+  detail/cxx_lexer.cpp detail/format.cpp detail/handle.cpp detail/nvtx.cpp detail/path.cpp
   os/portable.cpp ${platform}
   abi/layout.cpp abi/narrow_float.cpp abi/pack.cpp abi/parameter_space.cpp abi/spelling.cpp
   image/arch.cpp image/coff.cpp image/cubin.cpp image/elf.cpp image/extent.cpp image/fatbin.cpp

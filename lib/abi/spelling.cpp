@@ -4,6 +4,7 @@
 
 #include <gantry/abi/reflect.hpp>
 
+#include "detail/cxx_lexer.hpp"
 #include "detail/format.hpp"
 
 namespace gantry::detail {
@@ -11,21 +12,16 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-bool continues_name(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
-         static_cast<unsigned char>(c) > 127;
-}
-
 /// Replaces `from` wherever it is not part of a longer name.
 std::string replace_words(std::string_view name, std::string_view from, std::string_view to) {
   std::string result;
   std::size_t done = 0;
   for (auto at = name.find(from); at != npos; at = name.find(from, at + from.size())) {
     const std::size_t end = at + from.size();
-    const bool starts_inside = continues_name(from.front()) && at != 0 &&
-                               (continues_name(name[at - 1]) || name[at - 1] == ':');
-    const bool ends_inside =
-        continues_name(from.back()) && end != name.size() && continues_name(name[end]);
+    const bool starts_inside = is_identifier_character(from.front()) && at != 0 &&
+                               (is_identifier_character(name[at - 1]) || name[at - 1] == ':');
+    const bool ends_inside = is_identifier_character(from.back()) && end != name.size() &&
+                             is_identifier_character(name[end]);
     if (starts_inside || ends_inside) continue;
     result.append(name.substr(done, at - done)).append(to);
     done = end;

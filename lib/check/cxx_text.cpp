@@ -4,47 +4,41 @@
 #include <limits>
 #include <span>
 
+#include "detail/cxx_lexer.hpp"
+
 namespace gantry::detail {
 namespace {
 
 using Tokens = std::span<const std::string_view>;
 constexpr auto npos = std::string_view::npos;
 
-bool is_word(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
-         c == '$' || static_cast<unsigned char>(c) > 127;
-}
 bool opens(char c) { return std::string_view{"<([{"}.find(c) != npos; }
 bool closes(char c) { return std::string_view{">)]}"}.find(c) != npos; }
-
-bool among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 /// nvcc wraps names of internal linkage in namespaces of its own making.
 bool is_hidden_namespace(std::string_view name) {
   return name.starts_with("_INTERNAL_") || name.starts_with("_GLOBAL__N_") || name == "__cxx11" ||
-         (name.size() > 2 && name.starts_with("__") && name[2] >= '0' && name[2] <= '9');
+         (name.size() > 2 && name.starts_with("__") && is_digit(name[2]));
 }
 
-std::vector<std::string_view> tokenise(std::string_view text) {
+/// The tokens of a type's spelling, less those that do not tell one type from another.
+std::vector<std::string_view> significant_tokens(std::string_view text) {
   std::vector<std::string_view> tokens;
   while (!text.empty()) {
-    std::size_t length = text.starts_with("::") ? 2 : 1;
-    while (is_word(text[0]) && length < text.size() && is_word(text[length])) ++length;
+    std::size_t length = token_length(text);
     std::string_view token = text.substr(0, length);
     if (text.starts_with("(anonymous namespace)::") || text.starts_with("{anonymous}::") ||
         (is_hidden_namespace(token) && text.substr(length).starts_with("::"))) {
       length = text.find("::") + 2;
     } else if (text.starts_with("[abi:")) {
       length = std::min(text.find(']'), text.size() - 1) + 1;
-    } else if (!among(token, {" ", "\t", "struct", "class", "union", "enum", "volatile", "restrict",
-                              "__restrict", "__restrict__"})) {
-      if (token[0] >= '0' && token[0] <= '9') {
+    } else if (!is_among(token, {" ", "\t", "struct", "class", "union", "enum", "volatile",
+                                 "restrict", "__restrict", "__restrict__"})) {
+      if (is_digit(token[0])) {
         token = token.substr(0, token.find_last_not_of("uUlL") + 1);
       }
       const bool global =
-          token == "::" && (tokens.empty() || among(tokens.back(), {"<", ",", "("}));
+          token == "::" && (tokens.empty() || is_among(tokens.back(), {"<", ",", "("}));
       if (!global) tokens.push_back(token);
     }
     text.remove_prefix(length);
@@ -53,7 +47,8 @@ std::vector<std::string_view> tokenise(std::string_view text) {
 }
 
 bool is_builtin_word(std::string_view word) {
-  return among(word, {"signed", "unsigned", "short", "long", "int", "char", "double", "__int128"});
+  return is_among(word,
+                  {"signed", "unsigned", "short", "long", "int", "char", "double", "__int128"});
 }
 
 std::string builtin_name(const std::vector<std::string_view>& words) {
@@ -106,13 +101,15 @@ struct Item {
 
   void add(std::string_view token) {
     if (token == "*" || token == "&" || !declarator.empty()) {
-      declarator += (is_word(token[0]) ? " " : "") + std::string(token);
+      declarator += (is_identifier_character(token[0]) ? " " : "") + std::string(token);
     } else if (token == "const") {
       is_const = true;
     } else if (is_builtin_word(token)) {
       builtin.push_back(token);
     } else {
-      if (!base.empty() && is_word(base.back()) && is_word(token[0])) base += ' ';
+      if (!base.empty() && is_identifier_character(base.back()) &&
+          is_identifier_character(token[0]))
+        base += ' ';
       base += token;
     }
   }
@@ -177,7 +174,7 @@ std::string plain_value(std::string item) {
 
 std::string canonical(std::string_view spelling) {
   std::vector<Item> open(1);  // the item in progress at each depth of brackets
-  for (const std::string_view token : tokenise(spelling)) {
+  for (const std::string_view token : significant_tokens(spelling)) {
     if (opens(token[0])) {
       open.back().open_bracket(token);
       open.emplace_back();
@@ -319,7 +316,7 @@ std::string flat_name(std::string_view name) {
   std::string flat;
   for (const char c : name) {
     if (flat.size() >= longest_flat_name) break;
-    if ((c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')) {
+    if (is_alphanumeric(c)) {
       flat += c;
     } else if (!flat.empty()) {
       if (!flat.ends_with('_')) flat += '_';

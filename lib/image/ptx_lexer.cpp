@@ -4,20 +4,18 @@
 #include <charconv>
 #include <cstring>
 
+#include "detail/cxx_lexer.hpp"
 #include "detail/format.hpp"
 #include "image/malformed.hpp"
 
 namespace gantry::detail {
 namespace {
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 constexpr auto word_characters = [] {
   std::array<bool, 256> table{};
   for (std::size_t i = 0; i < 128; ++i) {
     const char c = static_cast<char>(i);
-    table[i] =
-        is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
+    table[i] = is_alphanumeric(c) || c == '_' || c == '$';
   }
   return table;
 }();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "detail/cxx_lexer.hpp"
 #include "jit/evidence/candidate_names.hpp"
 
 namespace gantry::detail {

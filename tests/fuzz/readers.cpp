@@ -11,6 +11,7 @@
 #include "check/symbols/mangling.hpp"
 #include "check/symbols/names.hpp"
 #include "check/type_names.hpp"
+#include "detail/cxx_lexer.hpp"
 #include "dwarf/debug_notes.hpp"
 #include "image/image_state.hpp"
 #include "image/text.hpp"

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "detail/cxx_lexer.hpp"
+
 namespace gantry::detail {
 namespace {
 
@@ -176,7 +178,7 @@ std::string_view parameter_name(Words tokens) {
         return !has_any({&word, 1}, {"const", "volatile", "struct", "class", "union", "enum",
                                      "typename", "__grid_constant__"});
       });
-  return has_type && !has_any(tokens, {"."}) ? tokens.back() : "";
+  return has_type && !has_any(tokens, {".", "..."}) ? tokens.back() : "";
 }
 
 bool is_keyword(std::string_view word) {

@@ -7,6 +7,7 @@
 #include <gantry/image/contents.hpp>
 
 #include "check/symbols/names.hpp"
+#include "detail/cxx_lexer.hpp"
 #include "detail/format.hpp"
 #include "image/linkage.hpp"
 #include "image/source_notes.hpp"

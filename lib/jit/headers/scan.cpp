@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "detail/cxx_lexer.hpp"
+
 namespace gantry::detail {
 namespace {
-
-bool continues_word(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-         c == '$' || static_cast<unsigned char>(c) > 127;
-}
 
 class Scanner {
  public:
@@ -35,66 +32,28 @@ class Scanner {
  private:
   [[nodiscard]] std::string_view rest() const { return source_.substr(at_); }
 
-  void move_to(std::string_view mark, std::size_t from, bool past) {
-    const std::size_t found = source_.find(mark, from);
-    at_ = found == std::string_view::npos ? source_.size() : found + (past ? mark.size() : 0);
-  }
-
   void skip_blanks() {
     while (at_ < source_.size()) {
       const char c = source_[at_];
       if (c == ' ' || c == '\t' || c == '\f' || c == '\v' || c == '\0') {
         ++at_;
-      } else if (c == '/' && rest().starts_with("//")) {
-        move_to("\n", at_, false);
-      } else if (c == '/' && rest().starts_with("/*")) {
-        move_to("*/", at_ + 2, true);
-      } else {
-        return;
+        continue;
       }
+      const std::size_t comment = c == '/' ? comment_length(rest()) : 0;
+      if (comment == 0) return;
+      at_ += comment;
     }
   }
 
-  /// One that is not closed ends with its line, as an apostrophe in `#error` does.
-  void skip_literal() {
-    const char quote = source_[at_++];
-    while (at_ < source_.size() && source_[at_] != '\n') {
-      const char c = source_[at_++];
-      if (c == quote) return;
-      if (c == '\\' && at_ < source_.size()) ++at_;
-    }
-  }
-
-  void skip_word() {
-    const std::size_t start = at_;
-    const bool is_number = !is_identifier(source_.substr(start, 1));
-    while (at_ < source_.size() &&
-           (continues_word(source_[at_]) || (is_number && source_[at_] == '\'')))
-      ++at_;
-    const std::string_view word = source_.substr(start, at_ - start);
-    if (word == "__TIME__" || word == "__DATE__" || word == "__TIMESTAMP__") scan_.has_time = true;
-    if (!rest().starts_with('"') ||
-        (word != "R" && word != "LR" && word != "uR" && word != "UR" && word != "u8R"))
-      return;
-    const std::string_view delimiter = rest().substr(1, 17);
-    const std::size_t open = delimiter.find('(');
-    if (open != std::string_view::npos)
-      move_to(")" + std::string(delimiter.substr(0, open)) + "\"", at_, true);
-  }
-
-  /// Empty at the end of the line.
+  /// Takes the next token, which is empty at the end of the line.
   std::string_view next() {
     skip_blanks();
-    const std::size_t start = at_;
-    if (at_ == source_.size() || source_[at_] == '\n') return {};
-    if (continues_word(source_[at_])) {
-      skip_word();
-    } else if (source_[at_] == '"' || source_[at_] == '\'') {
-      skip_literal();
-    } else {
-      at_ += rest().starts_with("::") || rest().starts_with("%:") ? 2 : 1;
-    }
-    return source_.substr(start, at_ - start);
+    if (rest().starts_with('\n')) return {};
+    const std::string_view token = rest().substr(0, token_length(rest()));
+    at_ += token.size();
+    if (token == "__TIME__" || token == "__DATE__" || token == "__TIMESTAMP__")
+      scan_.has_time = true;
+    return token;
   }
 
   bool take_header_name(bool is_search) {
@@ -158,10 +117,5 @@ std::string splice_lines(std::string source) {
 }
 
 Scan scan(std::string_view source, bool with_tokens) { return Scanner{source, with_tokens}.read(); }
-
-bool is_identifier(std::string_view token) {
-  return !token.empty() && (token[0] < '0' || token[0] > '9') &&
-         std::ranges::all_of(token, continues_word);
-}
 
 }  // namespace gantry::detail

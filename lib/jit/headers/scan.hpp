@@ -33,6 +33,4 @@ std::string splice_lines(std::string source);
 
 Scan scan(std::string_view source, bool with_tokens);
 
-bool is_identifier(std::string_view token);
-
 }  // namespace gantry::detail

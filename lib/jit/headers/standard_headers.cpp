@@ -228,7 +228,7 @@ std::vector<std::string_view> words_of(std::string_view list) {
   return words;
 }
 
-bool is_among(std::string_view list, std::string_view word) {
+bool has_word_in(std::string_view list, std::string_view word) {
   return list.find(str_format(" {} ", word)) != std::string_view::npos;
 }
 
@@ -350,14 +350,14 @@ std::vector<Source> toolkit_overrides() {
 bool is_declared_without_cccl(std::string_view name) {
   if ((name.starts_with("int") || name.starts_with("uint")) && name.ends_with("_t")) return true;
   const auto has_it = [&](std::string_view list) {
-    return is_among(list, name) ||
-           (name.ends_with('f') && is_among(list, name.substr(0, name.size() - 1)));
+    return has_word_in(list, name) ||
+           (name.ends_with('f') && has_word_in(list, name.substr(0, name.size() - 1)));
   };
   return std::ranges::any_of(std::array{unary_functions, binary_functions, other_functions,
                                         classifiers, other_names, names_in_implicit_header},
                              has_it);
 }
 
-bool is_host_header(std::string_view name) { return is_among(host_headers, name); }
+bool is_host_header(std::string_view name) { return has_word_in(host_headers, name); }
 
 }  // namespace gantry::detail

@@ -4,18 +4,14 @@
 
 #include "binding/macro_names.hpp"
 #include "check/cxx_text.hpp"
+#include "detail/cxx_lexer.hpp"
 #include "detail/format.hpp"
 #include "jit/evidence/candidate_names.hpp"
 
 namespace gantry::program {
-namespace {
 
-bool is_numeral(char c) { return c >= '0' && c <= '9'; }
-bool is_alphanumeric(char c) {
-  return is_numeral(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
-}  // namespace
+using detail::is_alphanumeric;
+using detail::is_digit;
 
 std::string string_literal(std::string_view bytes) {
   std::string literal = "\"";
@@ -40,7 +36,7 @@ std::string comment_text(std::string_view bytes) {
 }
 
 bool is_usable_name(std::string_view word) {
-  return !word.empty() && !is_numeral(word[0]) &&
+  return !word.empty() && !is_digit(word[0]) &&
          std::ranges::all_of(word, [](char c) { return is_alphanumeric(c) || c == '_'; }) &&
          !detail::is_keyword(word) && !is_common_macro(word);
 }
@@ -58,7 +54,7 @@ bool is_plain_type_name(std::string_view name) {
 
 std::string Scope::claim(std::string_view wanted) {
   std::string name = detail::flat_name(wanted);
-  if (name.empty() || is_numeral(name[0])) name.insert(0, "n");
+  if (name.empty() || is_digit(name[0])) name.insert(0, "n");
   if (!is_usable_name(name)) name += '_';
 
   std::string unique = name;

@@ -9,29 +9,21 @@
 namespace gantry::program {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool continues_name(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$' ||
-         c == '%';
-}
-bool is_wide(char c) { return static_cast<unsigned char>(c) > 127; }
+using detail::is_digit;
+using detail::is_non_ascii;
 
-/// Of the string or character literal that starts the text; 0 if none ends on its line.
-std::size_t literal_length(std::string_view text) {
-  constexpr std::size_t longest = 4096;
-  if (!text.starts_with('"') && !text.starts_with('\'')) return 0;
-  for (std::size_t at = 1; at < std::min(text.size(), longest) && text[at] != '\n'; ++at) {
-    if (text[at] == text[0]) return at + 1;
-    if (text[at] == '\\') ++at;
-  }
-  return 0;
+/// A kernel's name in PTX may have a `%`. What is not ASCII is most likely a stray quote or space.
+bool continues_name(char c) {
+  return detail::is_alphanumeric(c) || c == '_' || c == '$' || c == '%';
+}
+
+std::size_t length_of_next(std::string_view text) {
+  // A character of several bytes stays whole, so that a message can show it.
+  const auto wide = std::ranges::find_if_not(text, is_non_ascii) - text.begin();
+  return wide != 0 ? static_cast<std::size_t>(wide) : detail::token_length(text, continues_name);
 }
 
 }  // namespace
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 Tokens::Tokens(std::string_view name, std::string_view text)
     : name_(name), text_(text), next_(text.substr(0, 0)) {
@@ -45,11 +37,12 @@ bool Tokens::at_word() const {
 std::size_t Tokens::past_blanks(std::size_t at) {
   while (at < text_.size()) {
     const std::string_view rest = text_.substr(at);
-    if (rest.starts_with("//") || rest.starts_with('#')) {
+    if (rest.starts_with('#')) {
       at += std::min(rest.find('\n'), rest.size());
-    } else if (rest.starts_with("/*")) {
-      if (rest.find("*/", 2) == std::string_view::npos) fail(at, "this comment is never closed");
-      at += rest.find("*/", 2) + 2;
+    } else if (const std::size_t length = detail::comment_length(rest); length != 0) {
+      const bool is_closed = rest.starts_with("//") || rest.substr(2, length - 2).ends_with("*/");
+      if (!is_closed) fail(at, "this comment is never closed");
+      at += length;
     } else if (rest.starts_with("\xC2\xA0")) {  // the no-break space of text copied from a page
       at += 2;
     } else if (rest.starts_with("\xEF\xBB\xBF")) {  // the mark of a file that was appended
@@ -69,12 +62,7 @@ std::string_view Tokens::take() {
   taken_ = offset() + token.size();
   at_line_start_ = false;
   const std::string_view rest = text_.substr(past_blanks(taken_));
-  const auto run_of = [&](auto belongs) {
-    return static_cast<std::size_t>(std::ranges::find_if_not(rest, belongs) - rest.begin());
-  };
-  const std::size_t least = rest.starts_with("...") ? 3 : rest.starts_with("::") ? 2 : 1;
-  next_ = rest.substr(
-      0, std::max({least, run_of(continues_name), run_of(is_wide), literal_length(rest)}));
+  next_ = rest.substr(0, length_of_next(rest));
   return token;
 }
 
@@ -137,7 +125,7 @@ void Tokens::fail_expected(std::string_view what) const {
   if (next_.empty()) fail(taken_, detail::str_format("expected {}, but the text ends", what));
   fail(offset(),
        detail::str_format("expected {}, found '{}'{}", what, detail::printable(next_.substr(0, 40)),
-                          is_wide(next_[0]) ? ", which is not ASCII" : ""));
+                          is_non_ascii(next_[0]) ? ", which is not ASCII" : ""));
 }
 
 }  // namespace gantry::program

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
+#include "detail/cxx_lexer.hpp"
+
 namespace gantry::program {
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words);
+using detail::is_among;
 
 /// The tokens of C++ declarations, one at a time. Comments, and lines from a `#` on, are skipped.
 /// A copy is cheap, and serves to look ahead.
