@@ -27,6 +27,20 @@ struct Attributes {
   std::vector<std::size_t> field_align;  ///< `alignas` on each field
 };
 
+/// The least and the greatest alignment, from `first` to `last`, that would put a field at `offset`
+/// when the one before it ends at `end`. Both are 0 if none would.
+std::pair<std::size_t, std::size_t> alignments_giving(std::size_t offset, std::size_t end,
+                                                      std::size_t first, std::size_t last) {
+  std::size_t least = 0;
+  std::size_t most = 0;
+  for (std::size_t align = first; align <= last; align *= 2) {
+    if (align_up(end, align) != offset) continue;
+    if (least == 0) least = align;
+    most = align;
+  }
+  return {least, most};
+}
+
 /// The weakest and the strongest attributes that explain the host's layout.
 std::optional<std::pair<Attributes, Attributes>> infer_attributes(const Type& record) {
   std::size_t natural = 1;
@@ -39,14 +53,8 @@ std::optional<std::pair<Attributes, Attributes>> infer_attributes(const Type& re
 
   std::size_t end = 0;
   for (const Field& field : fields(record)) {
-    std::size_t least = 0;
-    std::size_t most = 0;
     const std::size_t own = std::min(field.type->align, weakest.packing);
-    for (std::size_t align = own; align <= record.align; align *= 2) {
-      if (align_up(end, align) != field.offset) continue;
-      if (least == 0) least = align;
-      most = align;
-    }
+    const auto [least, most] = alignments_giving(field.offset, end, own, record.align);
     if (least == 0) return std::nullopt;
     const bool moved = least > own;
     weakest.field_align.push_back(moved ? least : 1);

@@ -94,9 +94,10 @@ class UploadNode : public CUDA_KERNEL_NODE_PARAMS {
 bool arguments_differ(const Step& step, const std::byte* now, const std::byte* before) {
   return std::ranges::any_of(step.function->block.slots, [&](ArgumentBlock::Slot slot) {
     const std::size_t at = step.arguments + slot.offset;
-    return slot.size == 8   ? std::memcmp(now + at, before + at, 8) != 0
-           : slot.size == 4 ? std::memcmp(now + at, before + at, 4) != 0
-                            : std::memcmp(now + at, before + at, slot.size) != 0;
+    // With a constant size, the comparison is a single instruction.
+    if (slot.size == 8) return std::memcmp(now + at, before + at, 8) != 0;
+    if (slot.size == 4) return std::memcmp(now + at, before + at, 4) != 0;
+    return std::memcmp(now + at, before + at, slot.size) != 0;
   });
 }
 
@@ -118,6 +119,16 @@ CUDA_MEMSET_NODE_PARAMS fill_node(const Step& step) {
           word_size,
           static_cast<std::size_t>(step.values.size / word_size),
           1};
+}
+
+/// A programmatic launch is an edge in a graph, so it needs no attribute.
+void set_node_attributes(const StreamOperation& call, CUgraphNode node, LaunchConfig config,
+                         std::optional<int> default_priority) {
+  config.programmatic = false;
+  if (!config.priority) config.priority = default_priority;
+  const DriverConfig attributed{config, nullptr};
+  for (const CUlaunchAttribute& attribute : std::span{attributed.attrs, attributed.numAttrs})
+    call(call.api.cuGraphKernelNodeSetAttribute, node, attribute.id, &attribute.value);
 }
 
 }  // namespace
@@ -235,15 +246,8 @@ bool Graph::build(const StreamOperation& call, Recording& recording, const void*
     for (; edge != edges_.end() && edge->to == nodes_.size(); ++edge)
       before.push_back(nodes_[edge->from].native);
     add_node(call, recording, step, uploads, before);
-    if (step.form.kind != StepKind::launch && !step.form.is_carried()) continue;
-    LaunchConfig config = step.config();
-    config.programmatic = false;
-    if (!config.priority) config.priority = priority;
-    const DriverConfig attributed{config, nullptr};
-    for (const CUlaunchAttribute& attribute : std::span{attributed.attrs, attributed.numAttrs}) {
-      call(call.api.cuGraphKernelNodeSetAttribute, nodes_.back().native, attribute.id,
-           &attribute.value);
-    }
+    if (step.form.kind == StepKind::launch || step.form.is_carried())
+      set_node_attributes(call, nodes_.back().native, step.config(), priority);
   }
   call(call.api.cuGraphInstantiateWithFlags, &executable_, graph_,
        priority ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0);

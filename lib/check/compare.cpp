@@ -60,9 +60,8 @@ class Comparison {
     report_.symbol = evidence_.kernel->name;
     const bool refused =
         std::ranges::count(report_.findings, Severity::error, &Finding::severity) != 0;
-    const char* verdict = refused                    ? "does not match"
-                          : report_.findings.empty() ? "matches"
-                                                     : "may not match";
+    const char* verdict = report_.findings.empty() ? "matches" : "may not match";
+    if (refused) verdict = "does not match";
     report_.headline =
         str_format("{}: the host signature {} {}", source_.name, verdict, evidence_.origin);
     return make_report(std::move(report_));
@@ -185,7 +184,8 @@ class Comparison {
       signs_.push_back(str_format("{}", i));
     if (!proved) {
       const bool is_pointee = is_unknown(final_pointee(device));
-      (host.is_wildcard ? kinds_ : is_pointee ? pointees_ : fields_).push_back(str_format("{}", i));
+      auto& unproved_part = is_pointee ? pointees_ : fields_;
+      (host.is_wildcard ? kinds_ : unproved_part).push_back(str_format("{}", i));
     }
     // DWARF has no alignments, but PTX does.
     const std::size_t align =

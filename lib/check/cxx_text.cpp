@@ -157,6 +157,14 @@ void classify(SpelledType& type) {
   }
 }
 
+/// The demangler puts a space between closing brackets, so these pairs are always operators.
+std::string_view operator_word(std::string_view pair) {
+  if (pair == ">=") return " ge ";
+  if (pair == "<=") return " le ";
+  if (pair == "<<") return " shl ";
+  return pair == ">>" ? " shr " : "";
+}
+
 /// A value of a small built-in type is demangled as `(char)65`, and written as `65` or `'A'`.
 std::string plain_value(std::string item) {
   if (item.size() == 3 && item.front() == '\'' && item.back() == '\'') {
@@ -193,31 +201,25 @@ std::string canonical(std::string_view spelling) {
 }
 
 std::string without_angle_operators(std::string demangled) {
-  // The demangler parts closing brackets with a space, and puts a `>` comparison in parentheses.
-  constexpr std::pair<std::string_view, std::string_view> operators[] = {
-      {">=", " ge "}, {"<=", " le "}, {"<<", " shl "}, {">>", " shr "}};
   std::string plain;
   std::string open;
   for (std::size_t i = 0; i < demangled.size(); ++i) {
     const char c = demangled[i];
-    if (c == '<' || c == '>') {
-      if (plain.ends_with("operator") || plain.ends_with('-')) return demangled;
-      const auto* const pair =
-          std::ranges::find(operators, std::string_view{demangled}.substr(i, 2),
-                            &std::pair<std::string_view, std::string_view>::first);
-      if (pair != std::end(operators)) {
-        plain += pair->second;
-        ++i;
-        continue;
-      }
-      if (c == '<' ? plain.ends_with(')') : !open.ends_with('<')) {
-        plain += c == '<' ? " lt " : " gt ";
-        continue;
-      }
+    const bool is_angle = c == '<' || c == '>';
+    if (is_angle && (plain.ends_with("operator") || plain.ends_with('-'))) return demangled;
+    // The demangler puts a `>` comparison, and the operands of a `<`, in parentheses.
+    if (const auto word = operator_word(std::string_view{demangled}.substr(i, 2)); !word.empty()) {
+      plain += word;
+      ++i;
+    } else if (c == '<' && plain.ends_with(')')) {
+      plain += " lt ";
+    } else if (c == '>' && !open.ends_with('<')) {
+      plain += " gt ";
+    } else {
+      if (opens(c)) open += c;
+      if (closes(c) && !open.empty()) open.pop_back();
+      plain += c;
     }
-    if (opens(c)) open += c;
-    if (closes(c) && !open.empty()) open.pop_back();
-    plain += c;
   }
   return plain;
 }

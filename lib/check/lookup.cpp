@@ -253,10 +253,12 @@ FoundVariable find_variable(const ImageState& image, Entries entries, std::strin
   }
   const auto [entry, index] = found.front();
   const VariableInfo& variable = image.entry(entry, where).variables[index];
-  const std::string reason =
-      variable.space != space     ? str_format("is {}", space_name(variable.space))
-      : space == Space::reference ? ""
-                                  : check_variable(variable, host, image.source(entry, where));
+  std::string reason;
+  if (variable.space != space) {
+    reason = str_format("is {}", space_name(variable.space));
+  } else if (space != Space::reference) {
+    reason = check_variable(variable, host, image.source(entry, where));
+  }
   if (reason.empty()) return {entry, &variable};
   throw SignatureError(
       refusal(str_format("{} in {} {}", name, image.place(entry, variable.line), reason)), where);

@@ -36,7 +36,8 @@ Agreement compare_base(const Type& host, const SpelledType& spelled, std::string
   if (spelled.kind == Kind::opaque) return compare_with_class(host, spelled.base, owner, abi);
 
   // By value, the declared size has been compared already, and it knows the width of `long` better.
-  const std::size_t size = spelled.size != 0 ? spelled.size : abi == Abi::lp64 ? 8 : 4;
+  const std::size_t size_of_long = abi == Abi::lp64 ? 8 : 4;
+  const std::size_t size = spelled.size != 0 ? spelled.size : size_of_long;
   const std::string name = canonical(spelling(host));
   const Type device{.kind = spelled.kind, .size = size, .name = spelled.base};
   if (const auto narrow = compare_with_narrow_float(device, name, abi)) return *narrow;

@@ -60,7 +60,9 @@ std::string_view without_alias(std::string_view name, Abi abi) {
 
 /// Where the bracket closes that opens at `open`; std::string_view::npos if nowhere.
 std::size_t closing_bracket(std::string_view text, std::size_t open) {
-  const char closer = text[open] == '(' ? ')' : text[open] == '[' ? ']' : '>';
+  char closer = '>';
+  if (text[open] == '(') closer = ')';
+  if (text[open] == '[') closer = ']';
   int depth = 0;
   for (std::size_t i = open; i < text.size(); ++i) {
     depth += int{text[i] == text[open]} - int{text[i] == closer};

@@ -22,6 +22,14 @@ std::mutex loading;
   throw DriverError(reason, result, "cuInit", where);
 }
 
+const char* advice_for_missing(const std::string& choice) {
+  if (choice.empty())
+    return "install NVIDIA's driver, or set GANTRY_DRIVER=dry-run to test host code without a GPU";
+  if (choice == "dry-run")
+    return "link gantry::dry_run, or give the library's path in place of dry-run";
+  return "a driver is named by its path, or is dry-run";
+}
+
 os::Library open_driver(const std::string& choice, Where where) {
   std::vector<std::string> names{choice.empty() ? os::driver_library_name() : choice};
   if (choice == "dry-run") {
@@ -33,12 +41,7 @@ os::Library open_driver(const std::string& choice, Where where) {
   for (const std::string& name : names) {
     if (const auto library = os::Library::open(name, reasons.emplace_back())) return *library;
   }
-  const char* advice = choice.empty() ? "install NVIDIA's driver, or set GANTRY_DRIVER=dry-run to "
-                                        "test host code without a GPU"
-                       : choice == "dry-run"
-                           ? "link gantry::dry_run, or give the library's path in place of dry-run"
-                           : "a driver is named by its path, or is dry-run";
-  refuse(str_format("no CUDA driver: {}\n  {}", reasons.front(), advice),
+  refuse(str_format("no CUDA driver: {}\n  {}", reasons.front(), advice_for_missing(choice)),
          CUDA_ERROR_SHARED_OBJECT_INIT_FAILED, where);
 }
 

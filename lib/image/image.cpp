@@ -189,10 +189,9 @@ std::vector<std::size_t> ImageState::best_entries_for(Arch device) const {
 
 std::string ImageState::summary(std::size_t index) const {
   const Payload& payload = payloads_[index];
-  const char* format = payload.format == Format::ptx     ? "PTX"
-                       : payload.format == Format::cubin ? "cubin"
-                       : payload.is_lto                  ? "LTO IR"
-                                                         : "code of an unknown kind";
+  const char* format = payload.is_lto ? "LTO IR" : "code of an unknown kind";
+  if (payload.format == Format::ptx) format = "PTX";
+  if (payload.format == Format::cubin) format = "cubin";
   return str_format("{}{} {}", payload.is_64_bit ? "" : "32-bit ", payload.arch.name(), format);
 }
 
@@ -206,10 +205,12 @@ std::string ImageState::summary() const {
 
 std::string ImageState::place(std::size_t index, std::size_t line) const {
   const Payload& payload = payloads_[index];
-  const std::string part = !payload.member.empty() ? printable(payload.member) + ", "
-                           : payloads_.back().fatbin != 0
-                               ? str_format("fatbin {}, ", payload.fatbin)
-                               : "";
+  std::string part;
+  if (!payload.member.empty()) {
+    part = printable(payload.member) + ", ";
+  } else if (payloads_.back().fatbin != 0) {
+    part = str_format("fatbin {}, ", payload.fatbin);
+  }
   return name_ + (is_container_ ? str_format(" ({}{})", part, summary(index)) : "") +
          (line != 0 ? str_format(":{}", line) : "");
 }

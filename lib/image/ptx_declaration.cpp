@@ -57,7 +57,16 @@ std::size_t count_initialisers(PtxLexer& lexer) {
 std::size_t size_in_bytes(std::string_view bits) {
   if (bits == "32" || bits == "16x2") return 4;
   if (bits == "64" || bits == "32x2") return 8;
-  return bits == "8" ? 1 : bits == "16" ? 2 : bits == "128" ? 16 : 0;
+  if (bits == "8") return 1;
+  if (bits == "16") return 2;
+  return bits == "128" ? 16 : 0;
+}
+
+void skip_attribute_arguments(PtxLexer& lexer) {
+  if (!lexer.accept("(")) return;
+  do skip_expression(lexer);
+  while (lexer.accept(","));
+  if (!lexer.accept(")")) lexer.fail_expected("')'");
 }
 
 }  // namespace
@@ -112,10 +121,7 @@ ParameterInfo take_declared_type(PtxLexer& lexer) {
       is_pointer = true;
     } else {
       unrecognised = word;
-      if (!lexer.accept("(")) continue;
-      do skip_expression(lexer);
-      while (lexer.accept(","));
-      if (!lexer.accept(")")) lexer.fail_expected("')'");
+      skip_attribute_arguments(lexer);
     }
   }
   if (info.type.empty()) {

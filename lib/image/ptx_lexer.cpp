@@ -174,7 +174,9 @@ std::optional<std::uint64_t> ptx_integer(std::string_view literal) {
   int base = 10;
   if (literal.size() > 1 && literal[0] == '0') {
     const char mark = literal[1];
-    base = mark == 'x' || mark == 'X' ? 16 : mark == 'b' || mark == 'B' ? 2 : 8;
+    base = 8;
+    if (mark == 'x' || mark == 'X') base = 16;
+    if (mark == 'b' || mark == 'B') base = 2;
     literal.remove_prefix(base == 8 ? 1 : 2);
   }
   std::uint64_t value = 0;

@@ -84,10 +84,10 @@ class NotesReader {
     outline.size = number();
     outline.align = number();
     outline.name = name();
-    if (outline.name.empty() || outline.name.ends_with("<unnamed>"))
-      outline.name = outline.kind == Kind::opaque ? "struct{}"
-                     : outline.is_enum            ? "enum{}"
-                                                  : "a number";
+    if (outline.name.empty() || outline.name.ends_with("<unnamed>")) {
+      outline.name = outline.is_enum ? "enum{}" : "a number";
+      if (outline.kind == Kind::opaque) outline.name = "struct{}";
+    }
     require(outline.kind == Kind::opaque || (outline.size != 0 && outline.size <= 16));
     return accept("{") ? with_fields(outline, depth) : types_.add(outline);
   }

@@ -132,11 +132,11 @@ class CheckedLaunch {
     std::vector<std::string> parts;
     switch (type.kind) {
       case Kind::pointer: {
+        if (bits == 0) return "null";
         const auto known = guards_.find(bits);
-        return bits == 0 ? "null"
-               : known   ? str_format("{:#x} (byte {} of {})", bits,
-                                      static_cast<std::int64_t>(bits - known->address), known->bytes)
-                         : str_format("{:#x}", bits);
+        if (!known) return str_format("{:#x}", bits);
+        return str_format("{:#x} (byte {} of {})", bits,
+                          static_cast<std::int64_t>(bits - known->address), known->bytes);
       }
       case Kind::floating:
         return type.size == 4 ? str_format("{}", read_as<float>(bytes))

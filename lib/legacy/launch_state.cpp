@@ -51,11 +51,13 @@ std::string check_parameter(const Parameter& parameter, std::span<const Setter> 
         std::find_if(gap, setters.end(), [](Setter setter) { return setter != Setter::none; });
     const bool is_half = parameter.size == 8 && count == 4 &&
                          (gap == setters.begin() || end == setters.end()) && end - gap == 4;
-    const char* cause = !is_half ? ""
-                        : gap == setters.begin()
-                            ? ", as if its value were 4 bytes too far on"
-                            : ": it has only its low half, as a 32-bit pointer or a value 4 bytes "
-                              "too early would give";
+    const char* cause = "";
+    if (is_half && gap == setters.begin()) {
+      cause = ", as if its value were 4 bytes too far on";
+    } else if (is_half) {
+      cause =
+          ": it has only its low half, as a 32-bit pointer or a value 4 bytes too early would give";
+    }
     return str_format("is partly set, with nothing in bytes {} to {}{}",
                       parameter.offset + static_cast<std::size_t>(gap - setters.begin()),
                       parameter.offset + static_cast<std::size_t>(end - setters.begin()) - 1,

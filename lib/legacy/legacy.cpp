@@ -70,51 +70,61 @@ CUresult record_image(CUresult result, const CUmodule* module, const void* image
   return result;
 }
 
+/// Prints the findings that are new. Returns false if any finding is an error.
+bool check_and_report(LegacyLaunchState& state, const char* file, int line) {
+  if (state.findings().empty()) return true;
+  registry().refresh();
+  const std::string report = state.first_report_of(state.findings());
+  if (!report.empty()) {
+    const std::string place =
+        file != nullptr ? gantry::detail::str_format("{}:{}", file, line) : "gantry";
+    static_cast<void>(std::fprintf(stderr, "%s: %s\n", place.c_str(), report.c_str()));
+  }
+  return state.findings().errors.empty();
+}
+
 }  // namespace
 
 CUresult gantry_cuParamSetv(CUfunction function, int offset, const void* value, unsigned size) {
-  return change(function, [&](LegacyLaunchState& legacy_state) {
-    return legacy_state.set(offset, value, size, Setter::bytes);
+  return change(function, [&](LegacyLaunchState& state) {
+    return state.set(offset, value, size, Setter::bytes);
   });
 }
 
 CUresult gantry_cuParamSeti(CUfunction function, int offset, unsigned value) {
-  return change(function, [&](LegacyLaunchState& legacy_state) {
-    return legacy_state.set(offset, &value, sizeof value, Setter::integer);
+  return change(function, [&](LegacyLaunchState& state) {
+    return state.set(offset, &value, sizeof value, Setter::integer);
   });
 }
 
 CUresult gantry_cuParamSetf(CUfunction function, int offset, float value) {
-  return change(function, [&](LegacyLaunchState& legacy_state) {
-    return legacy_state.set(offset, &value, sizeof value, Setter::floating);
+  return change(function, [&](LegacyLaunchState& state) {
+    return state.set(offset, &value, sizeof value, Setter::floating);
   });
 }
 
 CUresult gantry_cuParamSetSize(CUfunction function, unsigned size) {
-  return change(function,
-                [&](LegacyLaunchState& legacy_state) { return legacy_state.set_size(size), true; });
+  return change(function, [&](LegacyLaunchState& state) { return state.set_size(size), true; });
 }
 
 // A module's texture references reach its kernels without it.
 CUresult gantry_cuParamSetTexRef(CUfunction function, int unit, CUtexref texture) {
-  return change(function, [&](LegacyLaunchState& /*legacy_state*/) {
+  return change(function, [&](LegacyLaunchState& /*state*/) {
     return unit == CU_PARAM_TR_DEFAULT && texture != nullptr;
   });
 }
 
 CUresult gantry_cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
-  return change(function, [&](LegacyLaunchState& legacy_state) {
+  return change(function, [&](LegacyLaunchState& state) {
     if (x < 1 || y < 1 || z < 1 || x > 1024 || y > 1024 || z > 64) return false;
-    legacy_state.block = {static_cast<unsigned>(x), static_cast<unsigned>(y),
-                          static_cast<unsigned>(z)};
+    state.block = {static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)};
     return true;
   });
 }
 
 CUresult gantry_cuFuncSetSharedSize(CUfunction function, unsigned bytes) {
-  return change(function, [&](LegacyLaunchState& legacy_state) {
-    return legacy_state.shared_bytes = bytes, true;
-  });
+  return change(function,
+                [&](LegacyLaunchState& state) { return state.shared_bytes = bytes, true; });
 }
 
 CUresult gantry_legacy_launch(CUfunction function, int width, int height, CUstream stream,
@@ -127,24 +137,14 @@ CUresult gantry_legacy_launch(CUfunction function, int width, int height, CUstre
     std::array<unsigned, 3> block{1, 1, 1};
     unsigned shared_bytes = 0;
     std::size_t size = 0;
-    const bool is_right = registry().with(function, [&](LegacyLaunchState& legacy_state) {
-      if (!legacy_state.findings().empty()) {
-        registry().refresh();
-        const std::string report = legacy_state.first_report_of(legacy_state.findings());
-        if (!report.empty()) {
-          const std::string place =
-              file != nullptr ? gantry::detail::str_format("{}:{}", file, line) : "gantry";
-          static_cast<void>(std::fprintf(stderr, "%s: %s\n", place.c_str(), report.c_str()));
-        }
-        if (!legacy_state.findings().errors.empty()) return false;
-      }
+    const bool is_right = registry().with(function, [&](LegacyLaunchState& state) {
+      if (!check_and_report(state, file, line)) return false;
       size =
-          std::min(legacy_state.wanted ? legacy_state.wanted->size : legacy_state.size.value_or(0),
-                   legacy_state.bytes.size());
+          std::min(state.wanted ? state.wanted->size : state.size.value_or(0), state.bytes.size());
       if (size > usual.size()) large.resize(size);
-      std::copy_n(legacy_state.bytes.begin(), size, large.empty() ? usual.data() : large.data());
-      block = legacy_state.block.value_or(block);
-      shared_bytes = legacy_state.shared_bytes;
+      std::copy_n(state.bytes.begin(), size, large.empty() ? usual.data() : large.data());
+      block = state.block.value_or(block);
+      shared_bytes = state.shared_bytes;
       return true;
     });
     if (!is_right) return CUDA_ERROR_INVALID_VALUE;

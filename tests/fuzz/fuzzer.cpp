@@ -9,12 +9,12 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const char* const chosen = std::getenv("GANTRY_FUZZ");
   const std::string_view reader = chosen != nullptr ? chosen : "";
-  const auto read = reader == "signatures" ? fuzz::read_signatures
-                    : reader == "symbol"   ? fuzz::read_symbol
-                    : reader == "source"   ? fuzz::read_source
-                    : reader == "debug"    ? fuzz::read_debug_cubin
-                    : reader == "triton"   ? fuzz::read_triton_ir
-                                           : fuzz::read_image;
+  auto* read = fuzz::read_image;
+  if (reader == "signatures") read = fuzz::read_signatures;
+  if (reader == "symbol") read = fuzz::read_symbol;
+  if (reader == "source") read = fuzz::read_source;
+  if (reader == "debug") read = fuzz::read_debug_cubin;
+  if (reader == "triton") read = fuzz::read_triton_ir;
   read({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -195,9 +195,8 @@ Value value_of(const HostFile& file, const Setter& setter, std::size_t size) {
     value.is_object = value.is_object &&
                       given.kind == (call.kind == CallKind::set_float ? Expression::Kind::floating
                                                                       : Expression::Kind::integer);
-    value.type = call.kind == CallKind::set_float ? "float"
-                 : given.is_signed                ? "int"
-                                                  : "unsigned int";
+    const char* integer_type = given.is_signed ? "int" : "unsigned int";
+    value.type = call.kind == CallKind::set_float ? "float" : integer_type;
     return value;
   }
   const Tokens object = object_copied_by(file, call);

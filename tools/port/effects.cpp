@@ -58,6 +58,21 @@ struct Reads {
   bool reads_memory = false;                    ///< more than plain local variables
 };
 
+/// Whether a name in the expression may stand for more than a constant or a variable's own value.
+bool may_read_memory(const HostFile& file, const Token& token, Tokens expression) {
+  if ((&token)[-1].is(".")) return false;
+  const Variable* variable = token.in_directive ? nullptr : file.semantics.variable(token);
+  const std::optional<Expression> value =
+      token.in_directive ? std::nullopt : file.semantics.expression({&token, 1});
+  const bool is_constant =
+      value && value->kind == Expression::Kind::integer && !value->is_object && variable == nullptr;
+  const bool is_plain = variable != nullptr && variable->is_plain && value &&
+                        value->kind != Expression::Kind::pointer;
+  const bool is_pointer_itself =
+      variable != nullptr && variable->is_plain && !mentions(expression, {"*"});
+  return !is_constant && !is_plain && !is_pointer_itself;
+}
+
 void add_reads(const HostFile& file, Tokens expression, Reads& reads) {
   for (const Token& token : expression) {
     reads.reads_memory = reads.reads_memory || token.is_any({"->", "["});
@@ -70,17 +85,7 @@ void add_reads(const HostFile& file, Tokens expression, Reads& reads) {
       }
       continue;
     }
-    const Variable* variable = token.in_directive ? nullptr : file.semantics.variable(token);
-    const std::optional<Expression> value =
-        token.in_directive ? std::nullopt : file.semantics.expression({&token, 1});
-    const bool is_constant = value && value->kind == Expression::Kind::integer &&
-                             !value->is_object && variable == nullptr;
-    const bool is_plain = variable != nullptr && variable->is_plain && value &&
-                          value->kind != Expression::Kind::pointer;
-    const bool is_pointer_itself =
-        variable != nullptr && variable->is_plain && !mentions(expression, {"*"});
-    if (!(&token)[-1].is(".") && !is_constant && !is_plain && !is_pointer_itself)
-      reads.reads_memory = true;
+    if (may_read_memory(file, token, expression)) reads.reads_memory = true;
   }
 }
 

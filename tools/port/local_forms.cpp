@@ -174,11 +174,9 @@ class SiteWriter {
     // The setter's own cast shows that one is needed where the compiler cannot tell.
     const std::optional<Expression> object = file_.semantics.expression(value.expression);
     const bool needs_cast = object ? object->is_const : !token_before(value.expression)[-1].is(",");
-    return str_format(
-        "{}&{}",
-        needs_cast ? (rewriter_.declaration("void*", "").ends_with('*') ? "(void *)" : "(void*)")
-                   : "",
-        expression);
+    if (!needs_cast) return str_format("&{}", expression);
+    const bool has_space = rewriter_.declaration("void*", "").ends_with('*');
+    return str_format("{}&{}", has_space ? "(void *)" : "(void*)", expression);
   }
 
   Values values_of(CallKind kind, std::size_t argument, const std::string& type) const {
@@ -272,9 +270,12 @@ class SiteWriter {
     for (const Setter* setter : setters) {
       const std::vector<Tokens>& arguments = setter->call->arguments;
       const std::string offset = rewriter_.copy(arguments[1]);
-      const std::string target = offset == "0"              ? name
-                                 : arguments[1].size() == 1 ? str_format("{} + {}", name, offset)
-                                                            : str_format("&{}[{}]", name, offset);
+      std::string target = name;
+      if (arguments[1].size() != 1) {
+        target = str_format("&{}[{}]", name, offset);
+      } else if (offset != "0") {
+        target = str_format("{} + {}", name, offset);
+      }
       const Value value = value_of(file_, *setter, 0);
       std::string& statement = statements_[setter].emplace_back();
       if (setter->call->kind == CallKind::set_bytes) {

@@ -116,19 +116,23 @@ const Statement& first_in_common_block(const HostFile& file, const Token& first,
   return *statement;
 }
 
+void require_plain_call(const HostFile& file, const Call& call) {
+  if (!call.has_all_arguments || !file.source.directives_in(range_of(call.tokens)).empty())
+    throw Obstacle{
+        str_format("the preprocessor decides the arguments of {}", file.place_of(call.name()))};
+  const Token* brace = call.name().outer;
+  while (brace != nullptr && !brace->is("{")) brace = brace->outer;
+  if (holds(file.statement_of(call.name()).tokens, brace))
+    throw Obstacle{str_format("{} is in a lambda or a local class", file.place_of(call.name()))};
+}
+
 Site make_site(const HostFile& file, const Calls& calls) {
   const Token& first = calls.front()->name();
   if (std::ranges::count(calls, CallKind::launch, &Call::kind) == 0)
     throw Obstacle{str_format("{} is for a launch elsewhere", file.place_of(first))};
   Site site{.calls = calls};
   for (const Call* call : calls) {
-    if (!call->has_all_arguments || !file.source.directives_in(range_of(call->tokens)).empty())
-      throw Obstacle{
-          str_format("the preprocessor decides the arguments of {}", file.place_of(call->name()))};
-    const Token* brace = call->name().outer;
-    while (brace != nullptr && !brace->is("{")) brace = brace->outer;
-    if (holds(file.statement_of(call->name()).tokens, brace))
-      throw Obstacle{str_format("{} is in a lambda or a local class", file.place_of(call->name()))};
+    require_plain_call(file, *call);
     if (call->kind == CallKind::launch) {
       site.launches.push_back(call);
     } else {

@@ -212,8 +212,8 @@ void write_table(const HostFile& file, const std::vector<const Call*>& calls, Ed
 
   // In C++, all the files of a program share one table.
   std::string linked;
-  for (const char c : code)
-    linked += c != '@' ? std::string(1, c) : file.flags.is_c ? "static __inline" : "inline";
+  const std::string linkage = file.flags.is_c ? "static __inline" : "inline";
+  for (const char c : code) linked += c == '@' ? linkage : std::string(1, c);
   // A macro may be defined anywhere before its use.
   if (!names.front()->in_directive)
     std::erase_if(names, [](const Token* name) { return name->in_directive; });

@@ -36,6 +36,16 @@ bool depends_on_version(const Source& source, std::size_t branch) {
   return false;
 }
 
+/// Whether it is an `#if` that is false since CUDA 4, or the only `#else` of one that is true.
+bool is_for_old_toolkits(const Source& source, const Branch& branch) {
+  const std::optional<bool> truth = truth_since_cuda_4(source.directives[branch.first].tokens);
+  if (!truth) return false;
+  if (branch.opening == branch.first) return !*truth;
+  if (!source.directives[branch.opening].tokens[1].is("else")) return false;
+  const auto previous = std::ranges::find(source.branches, branch.opening, &Branch::closing);
+  return *truth && previous->opening == branch.first;
+}
+
 }  // namespace
 
 Fallbacks find_fallbacks(const TranslationUnit& unit) {
@@ -48,16 +58,11 @@ Fallbacks find_fallbacks(const TranslationUnit& unit) {
     const Directive& opening = source.directives[branch.opening];
     const Directive& closing = source.directives[branch.closing];
     const bool is_else = opening.tokens[1].is("else");
-    if ((branch.opening != branch.first && !is_else) || truth_since_cuda_4(test.tokens) != is_else)
-      continue;
-    if (is_else && std::ranges::find(source.branches, branch.opening, &Branch::closing)->opening !=
-                       branch.first)
-      continue;
+    if (!is_for_old_toolkits(source, branch)) continue;
     const Range body{opening.lines.end, closing.lines.begin};
     if (closing.tokens[1].is("elif") || body.begin >= body.end || !unit.is_skipped(body.begin))
       continue;
-    if (!found.text.empty() &&
-        std::ranges::any_of(found.text, [&](Range gone) { return gone.holds(body.begin); }))
+    if (std::ranges::any_of(found.text, [&](Range gone) { return gone.holds(body.begin); }))
       continue;
 
     bool has_calls = false;
@@ -69,12 +74,10 @@ Fallbacks find_fallbacks(const TranslationUnit& unit) {
     if (!has_calls) continue;
     found.text.push_back({opening.lines.begin, closing.lines.end});
     if (is_else) found.text.push_back(test.lines);
-    if (closing.tokens[1].is("else"))
-      found.text.push_back(
-          source
-              .directives[std::ranges::find(source.branches, branch.closing, &Branch::opening)
-                              ->closing]
-              .lines);
+    if (closing.tokens[1].is("else")) {
+      const auto other = std::ranges::find(source.branches, branch.closing, &Branch::opening);
+      found.text.push_back(source.directives[other->closing].lines);
+    }
   }
   std::ranges::sort(found.text);
   return found;

@@ -20,12 +20,15 @@ struct PaddedDouble {
   char padding;
   double value;
 };
+
+constexpr Abi abi_of_this_program() {
+  if (sizeof(void*) == 8) return sizeof(long) == 8 ? Abi::lp64 : Abi::llp64;
+  return sizeof(PaddedDouble) == 16 ? Abi::ilp32 : Abi::ilp32_sysv;
+}
 }  // namespace detail
 
 /// The data model of the program that is being compiled.
-inline constexpr Abi host_abi =
-    sizeof(void*) == 8 ? (sizeof(long) == 8 ? Abi::lp64 : Abi::llp64)
-                       : (sizeof(detail::PaddedDouble) == 16 ? Abi::ilp32 : Abi::ilp32_sysv);
+inline constexpr Abi host_abi = detail::abi_of_this_program();
 
 /// The device's `size_t`: as wide as the ABI's pointers. A struct field of this type is written
 /// `DeviceSize{n}`; a parameter takes any integer.

@@ -53,6 +53,12 @@ constexpr Kind scalar_kind() {
   return Kind::opaque;
 }
 
+template <Scalar T>
+constexpr Width scalar_width() {
+  if (std::is_same_v<T, DeviceSize>) return Width::address;
+  return std::is_same_v<T, DeviceLong> ? Width::device_long : Width::fixed;
+}
+
 template <class T>
 constexpr Type outline();
 
@@ -71,9 +77,7 @@ constexpr Type outline() {
             .element = &outline_of<std::remove_cv_t<Pointee<T>>>};
   } else if constexpr (Scalar<T>) {
     return {.kind = scalar_kind<T>(),
-            .width = std::is_same_v<T, DeviceSize>   ? Width::address
-                     : std::is_same_v<T, DeviceLong> ? Width::device_long
-                                                     : Width::fixed,
+            .width = scalar_width<T>(),
             .is_enum = std::is_enum_v<T> && !AbiSized<T> && !ObjectHandle<T>,
             .size = sizeof(T),
             .align = alignof(T),

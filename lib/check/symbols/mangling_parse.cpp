@@ -275,9 +275,7 @@ class Parser {
       return at("I") ? with_arguments(remember(own)).node : own;
     }
     if (accept("A")) {
-      const Node extent = at("_")      ? add_word("")
-                          : at_digit() ? add_word(str_format("{}", number()))
-                                       : expression();
+      const Node extent = array_extent();
       require(accept("_"));
       return add({array, {}, {type(), extent}});
     }
@@ -344,6 +342,11 @@ class Parser {
     std::vector<Node> all;
     while (!accept("E")) all.push_back(expression());
     return add({list, {}, std::move(all)});
+  }
+
+  Node array_extent() {
+    if (at("_")) return add_word("");
+    return at_digit() ? add_word(str_format("{}", number())) : expression();
   }
 
   Node expression() {

@@ -21,9 +21,8 @@ std::string_view identifier_of_name(std::string_view name) {
 /// The same for a symbol. Those of most kernels start with plain names, and need no demangling.
 std::string identifier_of_symbol(std::string_view symbol) {
   const bool is_nested = symbol.starts_with("_ZN");
-  std::string_view rest = symbol.substr(is_nested                  ? 3
-                                        : symbol.starts_with("_Z") ? 2
-                                                                   : symbol.size());
+  std::string_view rest;
+  if (symbol.starts_with("_Z")) rest = symbol.substr(is_nested ? 3 : 2);
   while (!rest.empty()) {
     std::size_t length = 0;
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);

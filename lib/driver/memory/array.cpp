@@ -24,6 +24,11 @@ struct OwnedArray final : ArrayShape, Resource {
   Context owner;
 };
 
+const Type& first_channel_of(const Type& texel) {
+  if (texel.kind == Kind::array) return *texel.element;
+  return texel.field_count != 0 ? *texel.fields[0].type : texel;
+}
+
 std::optional<CUarray_format> channel_format(const Type& type) {
   if (type.name == "__half") return CU_AD_FORMAT_HALF;
   if (type.kind == Kind::floating && type.size == 4) return CU_AD_FORMAT_FLOAT;
@@ -49,9 +54,7 @@ void enqueue_array_copy(const StreamOperation& call, const ArrayShape& array, co
 
 TexelFormat texel_format_of(const Type& element, Where where) {
   if (element.name == "__half2") return {CU_AD_FORMAT_HALF, 2};
-  const Type& channel = element.kind == Kind::array ? *element.element
-                        : element.field_count != 0  ? *element.fields[0].type
-                                                    : element;
+  const Type& channel = first_channel_of(element);
   const auto format = channel_format(channel);
   const std::size_t channels = element.size / channel.size;
   const bool is_uniform = element.kind != Kind::record ||

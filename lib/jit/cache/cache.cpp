@@ -35,13 +35,18 @@ Cache::Cache() : capacity_(chosen_capacity()) {
   const std::string chosen = os::environment("GANTRY_CACHE_DIR");
   const std::string home = os::cache_home();
   // The chosen folder may be one that many users share.
-  folder_ = !chosen.empty() ? str_format("{}/gantry-{}", chosen, os::user_id())
-            : home.empty()  ? ""
-                            : home + "/gantry";
-  obstacle_ = folder_.empty()
-                  ? str_format("neither GANTRY_CACHE_DIR nor {} is set", os::home_variable)
-              : capacity_ == 0 ? "GANTRY_CACHE_SIZE is 0"
-                               : os::make_private_folder(folder_);
+  if (!chosen.empty()) {
+    folder_ = str_format("{}/gantry-{}", chosen, os::user_id());
+  } else if (!home.empty()) {
+    folder_ = home + "/gantry";
+  }
+  if (folder_.empty()) {
+    obstacle_ = str_format("neither GANTRY_CACHE_DIR nor {} is set", os::home_variable);
+  } else if (capacity_ == 0) {
+    obstacle_ = "GANTRY_CACHE_SIZE is 0";
+  } else {
+    obstacle_ = os::make_private_folder(folder_);
+  }
 }
 
 std::string Cache::path_of(Digest key, std::string_view ending) const {

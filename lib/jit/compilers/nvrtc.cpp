@@ -81,9 +81,8 @@ Compatibility compatibility_of(const Nvrtc& api, Arch arch, Format format, int d
   const bool has_arch = std::ranges::count(api.architectures, arch.number) != 0;
   const bool loads_ptx = driver == 0 || api.version <= driver;
   const bool loads_cubin = driver == 0 || api.version / 1000 <= driver / 1000;
-  if (has_arch)
-    return (format == Format::ptx ? loads_ptx : loads_cubin) ? Compatibility::perfect
-                                                             : Compatibility::too_new_for_driver;
+  const bool loads = format == Format::ptx ? loads_ptx : loads_cubin;
+  if (has_arch) return loads ? Compatibility::perfect : Compatibility::too_new_for_driver;
   const bool has_older = !api.architectures.empty() && api.architectures.front() < arch.number;
   return driver != 0 && has_older && loads_ptx ? Compatibility::through_older_ptx
                                                : Compatibility::none;

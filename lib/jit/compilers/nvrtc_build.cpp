@@ -219,6 +219,15 @@ void add_warnings(Artifact& artifact, std::vector<std::string> warnings) {
   artifact.log = join(warnings, "\n");
 }
 
+/// Code for this very GPU may as well use the instructions that only it has, as `sm_90a` does.
+Arch specific_arch_or_refuse(const Request& request, const HeaderSearch& headers,
+                             const std::string& log, Arch tried, Where where) {
+  const std::optional<Arch> specific = specific_arch_for(log, tried);
+  if (request.driver == 0 || !specific || specific->number != request.arch.number)
+    refuse_source(request, headers, log, where);
+  return *specific;
+}
+
 }  // namespace
 
 std::string identity_of_nvrtc(Where where) {
@@ -244,11 +253,7 @@ Artifact build_with_nvrtc(const Request& request, bool precompile_headers, Where
       if (artifact)
         add_warnings(*artifact, differences_from_nvcc(request, headers, artifact->code));
       if (artifact || log.find("ptxas") == std::string::npos) return artifact;
-      // Code for this very GPU may as well use the instructions that only it has.
-      const std::optional<Arch> specific = specific_arch_for(log, output.arch);
-      if (request.driver == 0 || !specific || specific->number != request.arch.number)
-        refuse_source(request, headers, log, where);
-      output.arch = *specific;
+      output.arch = specific_arch_or_refuse(request, headers, log, output.arch, where);
     }
   };
 

@@ -20,10 +20,9 @@ std::string untyped(std::size_t size) { return str_format("gantry::Untyped<{}>",
 std::string builtin(std::string_view name, Kind kind) {
   const detail::SpelledType type = detail::parse_type(name);
   if (type.kind != kind || kind == Kind::opaque || !type.pointers.empty()) return "";
+  if (type.size <= 8) return type.base;
   // The words `__int128` are no standard C++.
-  return type.size <= 8           ? type.base
-         : kind == Kind::floating ? ""
-                                  : number_like({.kind = kind, .size = type.size});
+  return kind == Kind::floating ? "" : number_like({.kind = kind, .size = type.size});
 }
 
 /// The standard's typedef that the source wrote, if it means the same to this host.
@@ -60,7 +59,8 @@ std::string from_declaration(const Value& value) {
 
 /// What `T` and `T const` need to be, to be followed by a star.
 std::string with_const(const std::string& type, bool is_const) {
-  return !is_const ? type : type.ends_with('*') ? type + " const" : "const " + type;
+  if (!is_const) return type;
+  return type.ends_with('*') ? type + " const" : "const " + type;
 }
 
 /// DWARF tells no alignment, so that of a class may have to come from its members.
@@ -90,7 +90,8 @@ const Type* find_part(const Type& whole, std::string_view name, std::set<const T
 
 std::string number_like(const Type& type) {
   if (type.kind == Kind::boolean) return "bool";
-  if (type.kind == Kind::floating) return type.size == 4 ? "float" : type.size == 8 ? "double" : "";
+  if (type.kind == Kind::floating && type.size == 4) return "float";
+  if (type.kind == Kind::floating) return type.size == 8 ? "double" : "";
   if (type.size == 16) return type.kind == Kind::signed_integer ? "__int128_t" : "__uint128_t";
   if (type.size > 8 || !std::has_single_bit(type.size)) return "";
   return str_format("std::{}int{}_t", type.kind == Kind::signed_integer ? "" : "u", type.size * 8);
@@ -184,8 +185,8 @@ std::string HostTypes::variable(const Value& value, std::string_view name) {
     define_pointees();
     return type.empty() ? untyped(value.size) : type + extents;
   }
-  const std::size_t width = value.ptx_type == ".f32" ? 4 : value.ptx_type == ".f64" ? 8 : 0;
-  if (width == 0) return untyped(value.size);
+  if (value.ptx_type != ".f32" && value.ptx_type != ".f64") return untyped(value.size);
+  const std::size_t width = value.ptx_type == ".f32" ? 4 : 8;
   return str_format("{}{}", width == 4 ? "float" : "double",
                     value.size == width ? "" : str_format("[{}]", value.size / width));
 }

@@ -13,7 +13,8 @@ using detail::str_format;
 
 std::string size_text(std::uint64_t bytes) {
   if (bytes < 1024) return str_format("{} bytes", bytes);
-  const std::size_t power = bytes >> 30U != 0 ? 3 : bytes >> 20U != 0 ? 2 : 1;
+  std::size_t power = 1;
+  while (power < 3 && bytes >> (10 * (power + 1)) != 0) ++power;
   return str_format("{:.1f} {}iB",
                     static_cast<double>(bytes) / static_cast<double>(1ULL << (10 * power)),
                     " KMG"[power]);

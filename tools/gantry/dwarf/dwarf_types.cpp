@@ -134,6 +134,24 @@ std::string unnamed_spelling(const detail::Declaration& declaration) {
                     detail::join(members, ", ").substr(0, longest));
 }
 
+/// An inherited member that shares its name takes its base's too, and failing that a number.
+void make_names_unique(std::vector<Member>& all,
+                       const std::map<const char*, std::string_view>& base_of,
+                       detail::TypeStore& store) {
+  std::map<std::string_view, std::size_t> namesakes;
+  for (const Member& member : all) ++namesakes[member.name];
+  for (Member& member : all) {
+    const auto base = base_of.find(member.name.data());
+    if (!member.name.empty() && namesakes[member.name] > 1 && base != base_of.end())
+      member.name = store.keep(str_format("{}_{}", detail::flat_name(base->second), member.name));
+  }
+  std::map<std::string_view, std::size_t> uses;
+  for (Member& member : std::views::reverse(all)) {
+    if (!member.name.empty() && ++uses[member.name] > 1)
+      member.name = store.keep(str_format("{}_{}", member.name, uses[member.name]));
+  }
+}
+
 }  // namespace
 
 void DwarfTypes::learn(const DwarfEntry& type, const Type& outline, int depth) {
@@ -338,20 +356,7 @@ std::vector<Member> DwarfTypes::members(const DwarfEntry& type, int depth) {
            member.bit_offset + width_in_bits(member) > end;
   });
   if (!may_overlap) drop_overlapping(all);
-
-  // An inherited member that shares its name takes its base's too, and failing that a number.
-  std::map<std::string_view, std::size_t> namesakes;
-  for (const Member& member : all) ++namesakes[member.name];
-  for (Member& member : all) {
-    const auto base = base_of.find(member.name.data());
-    if (!member.name.empty() && namesakes[member.name] > 1 && base != base_of.end())
-      member.name = store_.keep(str_format("{}_{}", detail::flat_name(base->second), member.name));
-  }
-  std::map<std::string_view, std::size_t> uses;
-  for (Member& member : std::views::reverse(all)) {
-    if (!member.name.empty() && ++uses[member.name] > 1)
-      member.name = store_.keep(str_format("{}_{}", member.name, uses[member.name]));
-  }
+  make_names_unique(all, base_of, store_);
   return all;
 }
 

@@ -100,16 +100,14 @@ void add_variable(std::string& out, const VariableInfo& variable,
 std::string as_json(const Listing& listing) {
   const detail::Payload& payload = listing.image.payloads()[listing.index];
   const ImageEntry& entry = listing.entry;
-  const char* format = payload.format == Format::ptx     ? "ptx"
-                       : payload.format == Format::cubin ? "cubin"
-                       : payload.is_lto                  ? "lto"
-                                                         : "unknown";
+  const char* format = payload.is_lto ? "lto" : "unknown";
+  if (payload.format == Format::ptx) format = "ptx";
+  if (payload.format == Format::cubin) format = "cubin";
   const bool was_read = entry.format != Format::other;
+  const int size_in_header = payload.is_64_bit ? 64 : 32;
   std::string out = str_format(R"( {{"format": "{}", "arch": "{}", "address_size": {})", format,
                                payload.arch.name(),
-                               number_or_null(was_read            ? entry.address_size
-                                              : payload.is_64_bit ? 64
-                                                                  : 32));
+                               number_or_null(was_read ? entry.address_size : size_in_header));
   if (entry.ptx_version != 0)
     out +=
         str_format(R"(, "ptx_version": "{}.{}")", entry.ptx_version / 10, entry.ptx_version % 10);

@@ -50,6 +50,19 @@ std::string member_rows(const detail::Type& type, std::size_t start, std::size_t
   return lines;
 }
 
+/// `type` and `name` are the source's, and each is empty if it is not known.
+std::string parameter_row(std::size_t index, const ParameterInfo& parameter, std::string type,
+                          std::string_view name) {
+  if (!type.empty() && !name.empty()) type += ' ';
+  type += name;
+  const std::string declared = declared_text(parameter);
+  if (!declared.empty()) type = type.empty() ? declared : str_format("{}  ({})", type, declared);
+
+  std::string offset = parameter.kind == DeclaredKind::reference ? "-" : "unknown";
+  if (parameter.offset) offset = str_format("{}", *parameter.offset);
+  return row(str_format("{}", index), offset, str_format("{}", parameter.size), type);
+}
+
 std::string parameter_rows(const KernelInfo& kernel, const detail::SourceName& name,
                            const detail::SourceNotes* notes) {
   if (kernel.parameters.empty()) return "";
@@ -67,17 +80,13 @@ std::string parameter_rows(const KernelInfo& kernel, const detail::SourceName& n
                    styled(Style::faint, "padding"));
     end = offset + parameter.size;
 
-    const std::string declared = declared_text(parameter);
-    std::string spelled = source != nullptr ? written_type(*(*source)[i])
-                          : is_spelled      ? (*name.parameters)[i].spelling
-                                            : "";
-    if (!names.empty() && !names[i].empty())
-      spelled += str_format("{}{}", spelled.empty() ? "" : " ", names[i]);
-    const char* no_offset = parameter.kind == DeclaredKind::reference ? "-" : "unknown";
-    lines += row(str_format("{}", i), parameter.offset ? str_format("{}", offset) : no_offset,
-                 str_format("{}", parameter.size),
-                 spelled.empty() || declared.empty() ? spelled + declared
-                                                     : str_format("{}  ({})", spelled, declared));
+    std::string spelled;
+    if (source != nullptr) {
+      spelled = written_type(*(*source)[i]);
+    } else if (is_spelled) {
+      spelled = (*name.parameters)[i].spelling;
+    }
+    lines += parameter_row(i, parameter, spelled, names.empty() ? "" : names[i]);
     if (source != nullptr && parameter.offset) lines += member_rows(*(*source)[i], offset, 1);
   }
   return lines;

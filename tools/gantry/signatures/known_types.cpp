@@ -107,7 +107,9 @@ constexpr struct {
 
 const Type* vector_type(std::string_view name, TypeStore& store) {
   std::string_view stem = name == "dim3" ? "uint3" : name;
-  const std::size_t stated_align = stem.ends_with("4_32a") ? 32 : stem.ends_with("4_16a") ? 16 : 0;
+  std::size_t stated_align = 0;
+  if (stem.ends_with("4_16a")) stated_align = 16;
+  if (stem.ends_with("4_32a")) stated_align = 32;
   if (stated_align != 0) stem.remove_suffix(4);
   if (stem.empty() || stem.back() < '1' || stem.back() > '4') return nullptr;
   const auto count = static_cast<std::size_t>(stem.back() - '0');
@@ -123,9 +125,8 @@ const Type* vector_type(std::string_view name, TypeStore& store) {
   for (std::size_t i = 0; i < count; ++i)
     fields.push_back({&element, i * element.size, std::string_view{"xyzw"}.substr(i, 1)});
   const std::size_t size = count * element.size;
-  const std::size_t align = stated_align != 0 ? stated_align
-                            : count == 3      ? element.size
-                                              : std::min<std::size_t>(size, 16);
+  const std::size_t usual_align = count == 3 ? element.size : std::min<std::size_t>(size, 16);
+  const std::size_t align = stated_align != 0 ? stated_align : usual_align;
   return &store.record({.size = size, .align = align, .name = store.keep(std::string(name))},
                        std::move(fields));
 }

@@ -78,11 +78,7 @@ class Instance {
       if (name == "Untyped" && count == 1) return or_unknown(untyped());
       if (name == "AnyInteger" && count == 1) return or_unknown(any_integer());
     } else if (scope_ == "cuda::std::" || scope_ == "std::") {
-      if (name == "span" && (count == 1 || count == 2)) return or_unknown(span());
-      if (name == "complex" && count == 1) return or_unknown(complex());
-      if (name == "array" && count == 2) return or_unknown(array());
-      if (name == "pair" && count == 2) return or_unknown(pair());
-      if (name == "mdspan" && (count == 2 || count == 3)) return or_unknown(mdspan());
+      return standard_type(name, count);
     } else if (scope_ == "thrust::" && name == "complex" && count == 1) {
       return or_unknown(complex());
     }
@@ -90,6 +86,15 @@ class Instance {
   }
 
  private:
+  const Type* standard_type(std::string_view name, std::size_t count) {
+    if (name == "span" && (count == 1 || count == 2)) return or_unknown(span());
+    if (name == "complex" && count == 1) return or_unknown(complex());
+    if (name == "array" && count == 2) return or_unknown(array());
+    if (name == "pair" && count == 2) return or_unknown(pair());
+    if (name == "mdspan" && (count == 2 || count == 3)) return or_unknown(mdspan());
+    return nullptr;
+  }
+
   const Type* or_unknown(const Type* type) {
     return type != nullptr ? type : &store_.add({.name = store_.keep(name_)});
   }
