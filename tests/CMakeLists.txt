@@ -115,6 +115,10 @@ set(name "gantry.hpp includes no heavy standard header")
 add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/gantry.hpp)
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
 
+set(name "launch.hpp includes neither Boost nor <memory>")
+add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/launch.hpp)
+set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/boost/|/memory[ \n]|error")
+
 add_executable(field_names abi/field_names.cpp)
 target_link_libraries(field_names PRIVATE gantry::gantry)
 add_test(NAME "Fields have their names, whatever else is in the struct" COMMAND field_names)

@@ -303,7 +303,7 @@ Batch::Batch(const Stream& stream, Where where)
                                 detail::Access::state(stream).share(), where)) {}
 
 Batch::Batch(const Context& context, StreamRef stream, Where where)
-    : state_(detail::make_batch(context, stream, {nullptr}, where)) {}
+    : state_(detail::make_batch(context, stream, {}, where)) {}
 
 void Batch::configure(BatchOptions options) noexcept {
   detail::BatchState& batch = detail::batch_in(state_, {});

@@ -1,6 +1,7 @@
 #include "driver/callbacks.hpp"
 
 #include <atomic>
+#include <memory>
 #include <utility>
 
 #include "driver/memory/transfer.hpp"
@@ -9,7 +10,7 @@ namespace gantry::detail {
 namespace {
 
 struct Callback {
-  Reference object;
+  std::unique_ptr<void, void (*)(void*)> object;
   void (*invoke)(void* object);
   Callback* next_finished = nullptr;
 };
@@ -18,7 +19,7 @@ std::atomic<Callback*> finished_callbacks{nullptr};
 
 void CUDA_CB run_callback(void* data) noexcept {
   const Callback& callback = *static_cast<Callback*>(data);
-  callback.invoke(const_cast<void*>(callback.object.get()));
+  callback.invoke(callback.object.get());
 }
 
 void CUDA_CB finish_callback(void* data) noexcept {
@@ -41,14 +42,15 @@ void destroy_finished_callbacks() noexcept {
     delete std::exchange(callback, callback->next_finished);
 }
 
-void add_callback(const Stream& stream, const Reference& object, void (*invoke)(void*),
+void add_callback(const Stream& stream, void* object, void (*invoke)(void*), void (*destroy)(void*),
                   Where where) {
+  std::unique_ptr<void, void (*)(void*)> owned{object, destroy};
   destroy_finished_callbacks();
   const StreamOperation call{
       state_of(stream.context(where)), "adding a callback", {}, {stream, where}, where};
   call.make_current();
   CUgraph graph = call.capture();
-  auto* callback = new Callback{object, invoke};
+  auto* callback = new Callback{std::move(owned), invoke};
   if (graph != nullptr) {
     attach_to_graph(call, graph, callback, finish_callback);
     return call(call.api.cuLaunchHostFunc, call.stream, run_callback, callback);

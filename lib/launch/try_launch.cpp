@@ -71,7 +71,7 @@ Checked check_once(const Call& call, CUcontext native, unsigned long long id,
 
   Checked fresh{context, context ? nullptr : borrow_privately(call, native), nullptr};
   fresh.function =
-      adopt_function(context ? *context : *fresh.private_context, function, {nullptr}, call.where);
+      adopt_function(context ? *context : *fresh.private_context, function, {}, call.where);
   const std::scoped_lock lock{mutex};
   if (known.size() >= most_remembered) known.clear();
   return known[{id, function}] = fresh;

@@ -36,7 +36,7 @@ foreach(target launch_bench batch_bench launch_cost legacy_bench read_bench conc
 endforeach()
 
 # Compiled here only so that they stay right; host_bench.py times their compilation.
-foreach(program small_bare small_gantry)
+foreach(program small_bare small_gantry small_launch)
   add_library(${program} OBJECT ${program}.cpp)
   target_link_libraries(${program} PRIVATE gantry::gantry)
 endforeach()

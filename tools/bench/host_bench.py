@@ -26,7 +26,7 @@ def report_instructions(program: str, scratch: str) -> None:
 
 
 def report_compile_time(compiler: list[str], level: str, scratch: str) -> None:
-    samples: dict[str, list[float]] = {"bare": [], "gantry": []}
+    samples: dict[str, list[float]] = {"bare": [], "gantry": [], "launch": []}
     for _ in range(21):
         for name, times in samples.items():
             source = Path(__file__).with_name(f"small_{name}.cpp")
@@ -35,9 +35,11 @@ def report_compile_time(compiler: list[str], level: str, scratch: str) -> None:
                 [*compiler, "-std=c++20", level, "-c", source, "-o", f"{scratch}/out"], check=True
             )
             times.append(time.perf_counter() - start)
-    bare, ours = (statistics.median(times) for times in samples.values())
-    ratio = statistics.median(a / b for a, b in zip(samples["gantry"], samples["bare"]))
-    print(f"Compiling at {level}: {ours:.2f} s, and {bare:.2f} s on bare cuda.h: {ratio:.1f} x")
+    bare = samples.pop("bare")
+    print(f"Compiling small_bare.cpp at {level}: {statistics.median(bare):.2f} s")
+    for name, times in samples.items():
+        ratio = statistics.median(a / b for a, b in zip(times, bare))
+        print(f"  small_{name}.cpp: {statistics.median(times):.2f} s, {ratio:.1f} x")
 
 
 def main() -> None:

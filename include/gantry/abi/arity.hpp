@@ -44,7 +44,7 @@ struct Arity<0> {
 #define GANTRY_NAME(i) f##i
 #define GANTRY_TYPE(i) decltype(f##i)
 #define GANTRY_SIZE(i) sizeof(f##i)
-#define GANTRY_STORE(i) *out++ = (const volatile void*)__builtin_addressof(f##i)  // drops __restrict
+#define GANTRY_ADDRESS(i) __builtin_addressof(f##i)
 
 // Field names are two octal digits: ROWS_r is r whole rows of eight, COLUMNS_c the start of the next.
 #define GANTRY_COLUMNS_1(X, r) X(r##0)
@@ -84,7 +84,7 @@ struct Arity<0> {
     static constexpr void locate(T& object, const volatile void** out) {                        \
       if (out != nullptr) {                                                                     \
         auto& [GANTRY_EACH(GANTRY_NAME, r, c)] = object;                                        \
-        GANTRY_EACH(GANTRY_STORE, r, c);                                                        \
+        store_addresses(out, GANTRY_EACH(GANTRY_ADDRESS, r, c));                                \
       }                                                                                         \
     }                                                                                           \
   };
@@ -96,6 +96,12 @@ void use_sizes(...);
 
 template <class... Fields>
 constexpr void refer_to(Fields&... /*fields*/) {}
+
+/// The cast is of C's kind because it must also drop `__restrict`.
+template <class... Fields>
+constexpr void store_addresses(const volatile void** out, Fields*... fields) {
+  ((*out++ = (const volatile void*)fields), ...);
+}
 
 // NOLINTBEGIN(bugprone-sizeof-expression, bugprone-sizeof-container, bugprone-multi-level-implicit-pointer-conversion)
 GANTRY_ARITY_ROW(0) GANTRY_ARITY_ROW(1) GANTRY_ARITY_ROW(2) GANTRY_ARITY_ROW(3)
@@ -109,7 +115,7 @@ GANTRY_ARITY_ROW(4) GANTRY_ARITY_ROW(5) GANTRY_ARITY_ROW(6) GANTRY_ARITY_ROW(7)
 #undef GANTRY_NAME
 #undef GANTRY_TYPE
 #undef GANTRY_SIZE
-#undef GANTRY_STORE
+#undef GANTRY_ADDRESS
 #undef GANTRY_EACH
 #undef GANTRY_ARITY
 #undef GANTRY_ARITY_ROW

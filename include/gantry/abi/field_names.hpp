@@ -10,9 +10,10 @@
 // Boost.PFR names the fields of the structs that it can take apart. For any other, and where it has
 // no names, the binding in arity.hpp gives an address whose spelling ends with the name.
 
-// Boost.PFR has names from 1.84 on, and warnings until 1.91. They do not compile under nvcc.
+// Boost.PFR has names from 1.84 on, and warnings until 1.91. They do not compile under nvcc, and
+// <gantry/launch.hpp> does without them to be quick.
 #if __has_include(<boost/pfr/core_name.hpp>) && __has_include(<boost/version.hpp>) && \
-    !defined(__NVCC__)
+    !defined(__NVCC__) && !defined(GANTRY_WITHOUT_PFR)
 #if defined(__clang__)
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wundefined-var-template"
@@ -104,7 +105,7 @@ inline constexpr bool has_field_names =
 
 /// Empty where the compiler does not tell.
 template <class T, std::size_t I, bool Referable, class... Fields>
-constexpr std::string_view field_name(FieldList<Referable, Fields...> /*fields*/) {
+consteval std::string_view field_name(FieldList<Referable, Fields...> /*fields*/) {
   return has_field_names ? bound_name<T, sizeof...(Fields), I>.text : "";
 }
 
@@ -134,7 +135,7 @@ constexpr bool pfr_can_name(FieldList<Referable, Fields...> /*fields*/) {
 
 template <class T, std::size_t I, bool Referable, class... Fields>
   requires(pfr_can_name<T>(FieldList<Referable, Fields...>{}))
-constexpr std::string_view field_name(FieldList<Referable, Fields...> /*fields*/) {
+consteval std::string_view field_name(FieldList<Referable, Fields...> /*fields*/) {
   return boost::pfr::get_name<I, T>();
 }
 #endif

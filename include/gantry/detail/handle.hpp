@@ -1,6 +1,7 @@
 #pragma once
 
-#include <memory>
+#include <cstring>
+#include <new>
 #include <utility>
 
 #include <gantry/detail/export.hpp>
@@ -20,22 +21,38 @@ struct Access {
   }
 };
 
-/// A counted reference to anything. Its members are compiled once, in the library: inlined at every
-/// copy and destruction of a handle, they would be a good part of a small program's compile time.
+/// A `std::shared_ptr`, told without including <memory>.
+template <class Pointer>
+concept SharedPointer = requires { typename Pointer::weak_type; };
+
+/// A `std::shared_ptr<const void>` that keeps <memory>, and its own inline members, out of users'
+/// files, where they would be a good part of a small program's compile time.
+///
+/// It relies on what libstdc++, libc++ and MSVC's library have in common: such a pointer is two
+/// words, the first is the object's address, and both are zero if it is empty.
 class GANTRY_API Reference {
  public:
   Reference() noexcept = default;
-  Reference(std::shared_ptr<const void> object) noexcept;
+  template <template <class> class Pointer, class T>
+    requires SharedPointer<Pointer<T>>
+  Reference(Pointer<T> object) noexcept {
+    static_assert(sizeof(Pointer<const void>) == sizeof storage_);
+    new (&storage_) Pointer<const void>(std::move(object));
+  }
   Reference(const Reference& other) noexcept;
   Reference(Reference&& other) noexcept;
   Reference& operator=(const Reference& other) noexcept;
   Reference& operator=(Reference&& other) noexcept;
   ~Reference();
 
-  [[nodiscard]] const void* get() const noexcept { return object_.get(); }
+  [[nodiscard]] const void* get() const noexcept {
+    const void* object = nullptr;
+    std::memcpy(static_cast<void*>(&object), &storage_, sizeof object);
+    return object;
+  }
 
  private:
-  std::shared_ptr<const void> object_;
+  alignas(void*) unsigned char storage_[2 * sizeof(void*)] = {};
 };
 
 [[noreturn]] GANTRY_API void refuse_empty(const char* what, Where where);
@@ -45,8 +62,9 @@ template <class State>
 class Shared {
  public:
   Shared() noexcept = default;
-  template <class U>
-  Shared(std::shared_ptr<U> state) noexcept : state_(std::shared_ptr<State>(std::move(state))) {}
+  template <template <class> class Pointer, class T>
+    requires SharedPointer<Pointer<T>>
+  Shared(Pointer<T> state) noexcept : state_(Pointer<State>(std::move(state))) {}
   Shared(const Shared&) = default;
   Shared& operator=(const Shared&) = default;
   ~Shared() = default;
@@ -72,8 +90,9 @@ template <class State>
 class Unique {
  public:
   Unique() noexcept = default;
-  template <class U>
-  Unique(std::shared_ptr<U> state) noexcept : state_(std::shared_ptr<State>(std::move(state))) {}
+  template <template <class> class Pointer, class T>
+    requires SharedPointer<Pointer<T>>
+  Unique(Pointer<T> state) noexcept : state_(Pointer<State>(std::move(state))) {}
   Unique(Unique&&) noexcept = default;
   Unique& operator=(Unique&&) noexcept = default;
   ~Unique() = default;

@@ -26,8 +26,9 @@ struct StreamState : InContext<CUstream> {
 class Operation;
 class Recorder;
 
-GANTRY_API void add_callback(const Stream& stream, const Reference& object, void (*invoke)(void*),
-                             Where where);
+/// Takes ownership of `object`, even if it throws.
+GANTRY_API void add_callback(const Stream& stream, void* object, void (*invoke)(void*),
+                             void (*destroy)(void*), Where where);
 
 }  // namespace detail
 
@@ -117,8 +118,8 @@ class GANTRY_API Stream {
   template <class Callback>
   void add_callback(Callback callback, Where where = Where::current()) const {
     const auto invoke = [](void* object) { (*static_cast<Callback*>(object))(); };
-    const detail::Reference object(std::make_shared<Callback>(std::move(callback)));
-    detail::add_callback(*this, object, invoke, where);
+    const auto destroy = [](void* object) { delete static_cast<Callback*>(object); };
+    detail::add_callback(*this, new Callback(std::move(callback)), invoke, destroy, where);
   }
 
  private:

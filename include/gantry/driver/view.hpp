@@ -95,7 +95,7 @@ class View {
     static_assert(!std::is_same_v<Value, bool>,
                   "gantry: std::vector<bool> holds bits, not bools; download into an array");
     std::vector<Value> values(size());
-    download(stream, values, where);
+    detail::download(state_, stream, values.data(), values.size(), where);
     return values;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>  // Programs may count on getting it from here.
 #include <string_view>
 
 #include <gantry/image/image.hpp>

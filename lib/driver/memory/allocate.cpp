@@ -118,7 +118,7 @@ class Allocation final : public Region, public Resource {
   Block block_;
   bool is_registered_ = false;  ///< the memory is the caller's
   CUstream stream_ = nullptr;
-  Reference stream_owner_{nullptr};
+  Reference stream_owner_;
   /// A batch on another stream uses it. Its own stream does not order that, and may be gone.
   mutable bool is_kept_elsewhere_ = false;
 };

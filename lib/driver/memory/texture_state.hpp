@@ -27,7 +27,7 @@ struct TextureState final : Resource {
   [[nodiscard]] std::uint64_t points_to() const noexcept override;
 
   Context context;
-  Reference owner{nullptr};
+  Reference owner;
   CUtexObject texture = 0;
   CUsurfObject surface = 0;
   TexelFormat texel = {};
