@@ -8,7 +8,7 @@
 #endif
 
 #include <gantry/abi/describe.hpp>
-#include <gantry/detail/foreign_tensor.hpp>
+#include <gantry/driver/foreign_tensor.hpp>
 #include <gantry/driver/view.hpp>
 
 namespace gantry {
@@ -32,6 +32,7 @@ template <class T>
       context, plain, detail::outline_of<std::remove_const_t<T>>, sizeof(T), alignof(T), where));
 }
 
+/// The same for a managed tensor, whose deleter stays yours to call.
 template <class T>
 [[nodiscard]] View<T> from_dlpack(const Context& context, const DLManagedTensor& tensor,
                                   detail::Where where = detail::Where::current()) {

@@ -11,6 +11,7 @@ namespace gantry {
 /// The base of everything that Gantry throws. `what()` ends with the caller's file and line.
 class GANTRY_API Error : public std::runtime_error {
  public:
+  /// Appends the place to the message, if it is known.
   explicit Error(const std::string& message, std::source_location where = {});
 
   /// The call that failed. Its line is 0 where that is unknown.

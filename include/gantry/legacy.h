@@ -1,10 +1,19 @@
-/* The launch calls of CUDA 2 and 3, checked, on top of cuLaunchKernel. For C and C++.
+/** @file
+ * The launch calls of CUDA 2 and 3, checked, on top of cuLaunchKernel. For C and C++.
  *
  * Include it in every file that makes such calls, or compile them all with -include
  * gantry/legacy.h, and link gantry::legacy. A wrong launch prints why to standard error, launches
  * nothing, and returns CUDA_ERROR_INVALID_VALUE. A suspect one prints a warning, and is launched.
  *
- * A project that declares the driver in a header of its own includes this one after it. */
+ * A project that declares the driver in a header of its own includes this one after it.
+ *
+ * It redirects cuParamSetv, cuParamSeti, cuParamSetf, cuParamSetSize, cuParamSetTexRef,
+ * cuFuncSetBlockShape, cuFuncSetSharedSize, cuLaunch, cuLaunchGrid and cuLaunchGridAsync, which
+ * keep the meaning that cuda.h gives them. It also sees modules being loaded, to learn their
+ * kernels. Any thread may make these calls, and none of them throws. */
+
+/* The names below are reached only through the driver's own, so the reference leaves them out. */
+/** @cond */
 
 #ifndef GANTRY_LEGACY_H
 #define GANTRY_LEGACY_H
@@ -134,3 +143,5 @@ CUresult gantry_cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned
 #endif
 
 #endif
+
+/** @endcond */

@@ -79,12 +79,18 @@ struct PointerConversion<void, const void> {
 template <class T>
 class DevicePtr {
  public:
+  /// A null pointer, except under NVRTC, where it is uninitialised.
   DevicePtr() noexcept = default;
+
+  /// From `nullptr`.
   GANTRY_HOST_DEVICE constexpr DevicePtr(decltype(nullptr) /*null*/) noexcept
       : DevicePtr(detail::Address{0}) {}
+
+  /// Takes a `CUdeviceptr`, and checks nothing about it.
   GANTRY_HOST_DEVICE constexpr explicit DevicePtr(detail::Address address) noexcept
       : address_(address) {}
 
+  /// Converts as C++ pointers do, except from a derived class to its base.
   template <class U, class = typename detail::PointerConversion<U, T>::Type>
   GANTRY_HOST_DEVICE constexpr DevicePtr(DevicePtr<U> other) noexcept : address_(other.address()) {}
 
@@ -99,23 +105,31 @@ class DevicePtr {
   }
 
 #if defined(__CUDACC__)
-  // These two are templates so that there can be a `DevicePtr<void>`.
+  /// For device code only. It is a template so that there can be a `DevicePtr<void>`.
   template <class U = T>
   __device__ U& operator*() const noexcept {
     return *native();
   }
+
+  /// For device code only. The index is not checked.
   template <class U = T>
   __device__ U& operator[](detail::AddressOffset index) const noexcept {
     return native()[index];
   }
+
+  /// For device code only.
   __device__ T* operator->() const noexcept { return native(); }
 #endif
 
+  /// False if it is null.
   GANTRY_HOST_DEVICE constexpr explicit operator bool() const noexcept { return address_ != 0; }
 
+  /// Moves forward by whole elements, with no check of bounds.
   GANTRY_HOST_DEVICE constexpr DevicePtr operator+(detail::AddressOffset elements) const noexcept {
     return DevicePtr{address_ + (static_cast<detail::Address>(elements) * sizeof(T))};
   }
+
+  /// Moves back by whole elements, with no check of bounds.
   GANTRY_HOST_DEVICE constexpr DevicePtr operator-(detail::AddressOffset elements) const noexcept {
     return DevicePtr{address_ - (static_cast<detail::Address>(elements) * sizeof(T))};
   }
@@ -146,6 +160,7 @@ DevicePtr<T> device_ptr(T* pointer) noexcept {
   return DevicePtr<T>{reinterpret_cast<std::uintptr_t>(pointer)};
 }
 
+/// The same for a `void*`, whose element type you name: `device_ptr<float>(p)`.
 template <class T, class Void>
   requires(!std::is_void_v<T> && std::is_void_v<Void> &&
            (std::is_const_v<T> || !std::is_const_v<Void>))
@@ -153,6 +168,7 @@ DevicePtr<T> device_ptr(Void* pointer) noexcept {
   return DevicePtr<T>{reinterpret_cast<std::uintptr_t>(pointer)};
 }
 
+/// The same for a `CUdeviceptr`.
 template <class T>
 constexpr DevicePtr<T> device_ptr(std::uint64_t address) noexcept {
   return DevicePtr<T>{address};

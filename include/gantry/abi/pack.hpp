@@ -22,12 +22,20 @@ struct PackedState;
 /// `Function`, but `data`, `size` and `offset` throw `ArgumentError`.
 class GANTRY_API PackedArguments {
  public:
+  /// The buffer for `CU_LAUNCH_PARAM_BUFFER_POINTER`. It lasts as long as this object or a copy.
   [[nodiscard]] const std::byte* data(detail::Where where = detail::Where::current()) const;
+
+  /// The size in bytes, for `CU_LAUNCH_PARAM_BUFFER_SIZE`.
   [[nodiscard]] std::size_t size(detail::Where where = detail::Where::current()) const;
+
+  /// Where a parameter starts, in bytes. Throws `ArgumentError` if there is no such parameter.
   [[nodiscard]] std::size_t offset(std::size_t parameter,
                                    detail::Where where = detail::Where::current()) const;
+
   /// The number of parameters.
   [[nodiscard]] std::size_t count() const noexcept;
+
+  /// The data model that the arguments were laid out for.
   [[nodiscard]] Abi abi() const noexcept;
 
  private:

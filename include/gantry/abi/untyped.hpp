@@ -15,13 +15,13 @@ namespace gantry {
 template <std::size_t Size>
 struct AnyInteger {
   static_assert(Size == 1 || Size == 2 || Size == 4 || Size == 8);
-  alignas(Size) unsigned char bytes[Size];
+  alignas(Size) unsigned char bytes[Size];  ///< the value, in little-endian order
 };
 
 /// `Size` bytes of an unknown type. It takes any value of exactly that size, unconverted.
 template <std::size_t Size>
 struct Untyped {
-  unsigned char bytes[Size];
+  unsigned char bytes[Size];  ///< a copy of the argument's bytes
 };
 
 namespace detail {

@@ -33,7 +33,10 @@ class Array {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Array() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
   /// A height of 0 makes it one-dimensional, and a depth of 0 two-dimensional.
@@ -42,41 +45,54 @@ class Array {
       : state_(detail::allocate_array(context, detail::type_of<T>(), width.value, height.value,
                                       depth.value, where)) {}
 
-  // Each is at least 1.
+  /// The elements in a row.
   [[nodiscard]] std::size_t width(Where where = Where::current()) const { return get(where).width; }
+
+  /// The number of rows, which is 1 for a one-dimensional array.
   [[nodiscard]] std::size_t height(Where where = Where::current()) const { return get(where).rows; }
+
+  /// The number of slices, which is 1 unless the array has three dimensions.
   [[nodiscard]] std::size_t depth(Where where = Where::current()) const {
     return get(where).slices;
   }
+
+  /// The driver's handle, which this object still owns.
   [[nodiscard]] CUarray native(Where where = Where::current()) const { return get(where).native; }
 
-  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
+  /// stream to allow that.
   void upload(StreamRef stream, std::span<const T> from, Where where = Where::current()) {
     detail::upload_array(get(where), stream, from.data(), from.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Copies the elements to the host, and waits for the stream.
   void download(StreamRef stream, std::span<T> to, Where where = Where::current()) const {
     detail::download_array(get(where), stream, to.data(), to.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Returns the elements, and waits for the stream.
   [[nodiscard]] std::vector<T> to_vector(StreamRef stream, Where where = Where::current()) const {
     std::vector<T> values(get(where).size());
     download(stream, values, where);
     return values;
   }
 
-  // These do not wait.
+  /// Queues a copy from a run of as many elements, and does not wait.
   void copy_from(StreamRef stream, View<const T> from, Where where = Where::current()) {
     detail::copy_array(get(where), detail::Access::state(from), true, stream, where);
   }
+
+  /// Queues a copy from pitched memory of the same shape, and does not wait.
   void copy_from(StreamRef stream, PitchedView<const T> from, Where where = Where::current()) {
     detail::copy_array(get(where), detail::Access::state(from), true, stream, where);
   }
+
+  /// Queues a copy to a run of as many elements, and does not wait.
   void copy_to(StreamRef stream, View<T> to, Where where = Where::current()) const {
     detail::copy_array(get(where), detail::Access::state(to), false, stream, where);
   }
+
+  /// Queues a copy to pitched memory of the same shape, and does not wait.
   void copy_to(StreamRef stream, PitchedView<T> to, Where where = Where::current()) const {
     detail::copy_array(get(where), detail::Access::state(to), false, stream, where);
   }

@@ -15,7 +15,10 @@ class GANTRY_API Context {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Context() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
   /// The context that the runtime API, cuBLAS and PyTorch use too.
@@ -36,7 +39,10 @@ class GANTRY_API Context {
   /// Borrows a context. Its owner must not destroy it while Gantry's objects use it.
   static Context borrow(CUcontext context, Where where = Where::current());
 
+  /// The driver's handle, which is valid while this object or a copy lives.
   [[nodiscard]] CUcontext native() const noexcept;
+
+  /// The GPU that it runs on.
   [[nodiscard]] Device device() const;
 
   /// How many its streams may use: all of the device's, unless it is green.
@@ -55,6 +61,7 @@ class GANTRY_API Context {
   /// pool.
   void set_pool_release_threshold(std::size_t bytes, Where where = Where::current()) const;
 
+  /// Whether both are handles to the same context.
   friend bool operator==(const Context& a, const Context& b) noexcept {
     return a.state_.get() == b.state_.get();
   }
@@ -70,6 +77,7 @@ class GANTRY_API Context {
 /// calls need none, though each is a little quicker inside one.
 class GANTRY_API ContextScope {
  public:
+  /// Pushes the context onto this thread's stack. Destroy the scope on the same thread.
   [[nodiscard]] explicit ContextScope(const Context& context,
                                       detail::Where where = detail::Where::current());
   ContextScope(const ContextScope&) = delete;

@@ -13,10 +13,12 @@ namespace gantry {
 /// A failure that the driver reported, or would report; also a driver that cannot be loaded.
 class GANTRY_API DriverError : public Error {
  public:
+  /// `operation` is not copied, so pass a string literal.
   DriverError(const std::string& message, CUresult result, const char* operation,
               std::source_location where = {})
       : Error(message, where), result_(result), operation_(operation) {}
 
+  /// The status that the driver returned, or would have.
   [[nodiscard]] CUresult result() const noexcept { return result_; }
 
   /// The driver function concerned, such as "cuMemAlloc".
@@ -33,6 +35,7 @@ class GANTRY_API DriverError : public Error {
 /// An allocation that did not fit. The context is as usable as before.
 class GANTRY_API OutOfMemoryError : public DriverError {
  public:
+  /// Its result is `CUDA_ERROR_OUT_OF_MEMORY`.
   OutOfMemoryError(const std::string& message, const char* operation, std::size_t free_bytes,
                    std::source_location where = {})
       : DriverError(message, CUDA_ERROR_OUT_OF_MEMORY, operation, where), free_bytes_(free_bytes) {}
@@ -44,8 +47,9 @@ class GANTRY_API OutOfMemoryError : public DriverError {
   std::size_t free_bytes_;
 };
 
+/// The driver that this process uses.
 struct DriverInfo {
-  std::string path;
+  std::string path;      ///< the file that was loaded
   int version = 0;       ///< the newest CUDA it supports: 13000 for 13.0
   bool dry_run = false;  ///< it is Gantry's stand-in, which runs no kernel
 };

@@ -4,6 +4,7 @@
 
 namespace gantry {
 
+/// How an `Event` is made.
 struct EventOptions {
   bool timing = true;  ///< an event without is cheaper to record
 };
@@ -13,14 +14,19 @@ class GANTRY_API Event {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Event() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
+  /// Makes an event that has not been recorded yet.
   explicit Event(const Context& context, EventOptions options = {}, Where where = Where::current());
 
   /// Another's event of that context, which must outlive it.
   static Event borrow(const Context& context, CUevent event, Where where = Where::current());
 
+  /// The driver's handle, which stays with its owner.
   [[nodiscard]] CUevent native(Where where = Where::current()) const { return get(where).native; }
 
   /// Marks the end of what is queued now, in place of any earlier mark.
@@ -29,6 +35,7 @@ class GANTRY_API Event {
   /// Waits until the stream has reached the mark.
   void synchronize(Where where = Where::current()) const;
 
+  /// Whether the stream has reached the mark. It does not wait.
   [[nodiscard]] bool done(Where where = Where::current()) const;
 
   /// Waits for both events, and returns the GPU's time from `start` to this one.

@@ -11,12 +11,16 @@ class GANTRY_API Graph {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Graph() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
   /// Queues the work, after any earlier launch of this graph. The stream must not be captured.
   void launch(StreamRef stream, Where where = Where::current()) const;
 
+  /// The driver's executable graph, which this object still owns.
   [[nodiscard]] CUgraphExec native(Where where = Where::current()) const {
     return state_.require("graph", where).native;
   }

@@ -10,12 +10,12 @@ namespace gantry {
 
 /// A part of something with up to three dimensions, in elements.
 struct Box {
-  std::size_t x = 0;
-  std::size_t y = 0;
-  std::size_t z = 0;
-  std::size_t width = 1;
-  std::size_t height = 1;
-  std::size_t depth = 1;
+  std::size_t x = 0;       ///< the first column
+  std::size_t y = 0;       ///< the first row
+  std::size_t z = 0;       ///< the first slice
+  std::size_t width = 1;   ///< how many columns
+  std::size_t height = 1;  ///< how many rows
+  std::size_t depth = 1;   ///< how many slices
 };
 
 namespace detail {
@@ -49,14 +49,24 @@ class PitchedView {
   PitchedView(const Context&& temporary, DevicePtr<T>, std::size_t, std::size_t, std::size_t,
               std::size_t = 1) = delete;
 
+  /// Adds const.
   template <class U>
     requires(std::is_const_v<T> && std::is_same_v<U, Value>)
   PitchedView(const PitchedView<U>& other) noexcept : state_(detail::Access::state(other)) {}
 
+  /// The first element.
   [[nodiscard]] DevicePtr<T> ptr() const noexcept { return DevicePtr<T>{state_.address}; }
+
+  /// The elements in a row, without its padding.
   [[nodiscard]] std::size_t width() const noexcept { return state_.width; }
+
+  /// The rows in a slice.
   [[nodiscard]] std::size_t height() const noexcept { return state_.rows; }
+
+  /// The number of slices.
   [[nodiscard]] std::size_t depth() const noexcept { return state_.slices; }
+
+  /// Bytes from one row to the next.
   [[nodiscard]] std::size_t pitch_bytes() const noexcept { return state_.pitch; }
 
   /// A part of it. Throws `ArgumentError` if that reaches outside.
@@ -64,19 +74,20 @@ class PitchedView {
     return PitchedView{detail::part_of(state_, box, where)};
   }
 
-  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
+  /// stream to allow that.
   void upload(StreamRef stream, std::span<const Value> from, Where where = Where::current()) const
     requires(!std::is_const_v<T>)
   {
     detail::upload(state_, stream, from.data(), from.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Copies the elements to the host, and waits for the stream.
   void download(StreamRef stream, std::span<Value> to, Where where = Where::current()) const {
     detail::download(state_, stream, to.data(), to.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Returns the elements, and waits for the stream.
   [[nodiscard]] std::vector<Value> to_vector(StreamRef stream,
                                              Where where = Where::current()) const {
     std::vector<Value> values(state_.size());
@@ -84,7 +95,8 @@ class PitchedView {
     return values;
   }
 
-  /// Does not wait. The two must have the same width, height and depth, and share no element.
+  /// Queues a copy, and does not wait. The two must have the same width, height and depth, and
+  /// share no element.
   void copy_from(StreamRef stream, PitchedView<const Value> from,
                  Where where = Where::current()) const
     requires(!std::is_const_v<T>)
@@ -92,7 +104,7 @@ class PitchedView {
     detail::copy_rows(state_, detail::Access::state(from), stream, where);
   }
 
-  /// Does not wait.
+  /// Sets every element, and does not wait.
   void fill(StreamRef stream, const Value& value, Where where = Where::current()) const
     requires(!std::is_const_v<T>)
   {
@@ -106,6 +118,7 @@ class PitchedView {
   detail::Region state_;
 };
 
+/// Lets a kernel's pointer parameter accept a pitched view. Pass its pitch separately.
 template <class T>
 struct ToDevice<PitchedView<T>> {
   static std::size_t size_bytes(const PitchedView<T>& view) {
@@ -121,16 +134,25 @@ class PitchedBuffer {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   PitchedBuffer() noexcept = default;
+
+  /// False if it holds no allocation.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
+  /// Allocates, with sizes in elements. Throws `OutOfMemoryError` if that does not fit.
   PitchedBuffer(const Context& context, detail::Count width, detail::Count height,
                 detail::Count depth = 1, Where where = Where::current())
       : state_(detail::allocate_pitched(context, detail::element_size<T>(), width.value,
                                         height.value, depth.value, where)) {}
 
+  /// The elements in a row, without its padding.
   [[nodiscard]] std::size_t width(Where where = Where::current()) const { return get(where).width; }
+
+  /// The rows in a slice.
   [[nodiscard]] std::size_t height(Where where = Where::current()) const { return get(where).rows; }
+
+  /// The number of slices.
   [[nodiscard]] std::size_t depth(Where where = Where::current()) const {
     return get(where).slices;
   }
@@ -139,12 +161,18 @@ class PitchedBuffer {
   [[nodiscard]] PitchedView<T> view(Where where = Where::current()) {
     return detail::Access::make<PitchedView<T>>(get(where));
   }
+
+  /// The whole buffer, for reading only.
   [[nodiscard]] PitchedView<const T> view(Where where = Where::current()) const {
     return detail::Access::make<PitchedView<const T>>(get(where));
   }
+
+  /// A part of the buffer. Throws `ArgumentError` if that reaches outside.
   [[nodiscard]] PitchedView<T> view(const Box& box, Where where = Where::current()) {
     return view(where).view(box, where);
   }
+
+  /// A part of the buffer, for reading only.
   [[nodiscard]] PitchedView<const T> view(const Box& box, Where where = Where::current()) const {
     return view(where).view(box, where);
   }
@@ -159,31 +187,35 @@ class PitchedBuffer {
     return detail::pitch_in_elements(get(where), where);
   }
 
+  /// The first element. The pointer does not keep the buffer alive.
   [[nodiscard]] DevicePtr<T> ptr(Where where = Where::current()) {
     return DevicePtr<T>{get(where).address};
   }
+
+  /// The same, for reading only.
   [[nodiscard]] DevicePtr<const T> ptr(Where where = Where::current()) const {
     return DevicePtr<T>{get(where).address};
   }
 
-  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
+  /// stream to allow that.
   void upload(StreamRef stream, std::span<const T> from, Where where = Where::current()) {
     detail::upload(get(where), stream, from.data(), from.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Copies the elements to the host, and waits for the stream.
   void download(StreamRef stream, std::span<T> to, Where where = Where::current()) const {
     detail::download(get(where), stream, to.data(), to.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Returns the elements, and waits for the stream.
   [[nodiscard]] std::vector<T> to_vector(StreamRef stream, Where where = Where::current()) const {
     std::vector<T> values(get(where).size());
     download(stream, values, where);
     return values;
   }
 
-  /// Does not wait.
+  /// Sets every element, and does not wait.
   void fill(StreamRef stream, const T& value, Where where = Where::current()) {
     detail::fill_rows(get(where), true, stream, &value, where);
   }
@@ -195,6 +227,7 @@ class PitchedBuffer {
   detail::Unique<const detail::Region> state_;
 };
 
+/// Lets a kernel's pointer parameter accept a pitched buffer. Pass its pitch separately.
 template <class T>
 struct ToDevice<PitchedBuffer<T>> {
   static std::size_t size_bytes(const PitchedBuffer<T>& buffer) {

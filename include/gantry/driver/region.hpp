@@ -9,6 +9,7 @@
 
 namespace gantry {
 
+/// The kind of memory behind a `Buffer` or a `View`.
 enum class Memory : std::uint8_t {
   device,   ///< the device can reach it; the host may not
   pinned,   ///< page-locked host memory, which the device can reach

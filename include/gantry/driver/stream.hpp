@@ -35,7 +35,10 @@ GANTRY_API void add_callback(const Stream& stream, void* object, void (*invoke)(
 /// Any stream, not owned. Null is the legacy default stream of the context that it is used with.
 class StreamRef {
  public:
+  /// From a `CUstream` or a `cudaStream_t`. Gantry asks the driver which context it is in.
   StreamRef(CUstream stream) noexcept : native_(stream) {}
+
+  /// From a `Stream`, which must outlive this.
   StreamRef(const Stream& stream, detail::Where where = detail::Where::current());
 
   /// From another library's stream class, such as PyTorch's or RMM's.
@@ -43,6 +46,7 @@ class StreamRef {
     requires(std::is_class_v<Other> && std::is_convertible_v<const Other&, CUstream>)
   StreamRef(const Other& stream) : native_(stream) {}
 
+  /// The driver's handle.
   [[nodiscard]] CUstream native() const noexcept { return native_; }
 
  private:
@@ -55,14 +59,19 @@ class StreamRef {
 /// Where work goes that need not be waited for: any stream, or a `Batch`. It owns nothing.
 class QueueRef {
  public:
+  /// From a `CUstream` or a `cudaStream_t`.
   QueueRef(CUstream stream) noexcept : state_{stream} {}
+
+  /// From a `Stream`, which must outlive this.
   QueueRef(const Stream& stream, detail::Where where = detail::Where::current())
       : state_{{stream, where}} {}
 
+  /// From a `StreamRef`, or another library's stream class.
   template <class Other>
     requires(std::is_class_v<Other> && std::is_convertible_v<const Other&, StreamRef>)
   QueueRef(const Other& stream) : state_{stream} {}
 
+  /// From a `Batch`, which must outlive this.
   template <class Same>
     requires std::is_same_v<Same, Batch>
   QueueRef(Same& batch, detail::Where where = detail::Where::current())
@@ -76,6 +85,7 @@ class QueueRef {
   } state_;
 };
 
+/// How a `Stream` is made.
 struct StreamOptions {
   bool blocking = false;  ///< whether it is ordered with the legacy default stream
   int priority = 0;       ///< lower runs sooner; the driver clamps it
@@ -86,16 +96,23 @@ class GANTRY_API Stream {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Stream() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
+  /// Makes a stream, which keeps its context alive.
   explicit Stream(const Context& context, StreamOptions options = {},
                   Where where = Where::current());
 
   /// Another's stream of that context, which must outlive it and whatever is made from it.
   static Stream borrow(const Context& context, StreamRef stream, Where where = Where::current());
 
+  /// The driver's handle, which also serves as a `cudaStream_t`. It stays with its owner.
   [[nodiscard]] CUstream native(Where where = Where::current()) const { return get(where).native; }
+
+  /// The context that it was made or borrowed in.
   [[nodiscard]] const Context& context(Where where = Where::current()) const {
     return get(where).context;
   }

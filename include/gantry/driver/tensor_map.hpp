@@ -17,8 +17,11 @@ struct TensorMapOptions {
   std::vector<std::uint64_t> stride_bytes = {};
   std::vector<unsigned> box = {};              ///< a tile's elements in each dimension
   std::vector<unsigned> element_strides = {};  ///< the steps within a tile; 1 if omitted
+  /// How a tile is permuted in shared memory, to avoid bank conflicts.
   CUtensorMapSwizzle swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
+  /// For tensors whose channels are interleaved in global memory.
   CUtensorMapInterleave interleave = CU_TENSOR_MAP_INTERLEAVE_NONE;
+  /// The size of the requests that fill the L2 cache.
   CUtensorMapL2promotion l2_promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
   bool fill_with_nan = false;  ///< what lies outside the tensor is read as NaN, and not as 0
 };
@@ -48,18 +51,21 @@ template <class T, Memory M>
   return detail::tensor_map_of<T>(detail::Access::state(memory), options, where);
 }
 
+/// The same for pitched memory, which gives the sizes and strides unless the options do.
 template <class T>
 [[nodiscard]] CUtensorMap tensor_map(const PitchedView<T>& memory, const TensorMapOptions& options,
                                      detail::Where where = detail::Where::current()) {
   return detail::tensor_map_of<T>(detail::Access::state(memory), options, where);
 }
 
+/// The same for a whole buffer.
 template <class T, Memory M>
 [[nodiscard]] CUtensorMap tensor_map(const Buffer<T, M>& memory, const TensorMapOptions& options,
                                      detail::Where where = detail::Where::current()) {
   return tensor_map(memory.view(where), options, where);
 }
 
+/// The same for a whole pitched buffer.
 template <class T>
 [[nodiscard]] CUtensorMap tensor_map(const PitchedBuffer<T>& memory,
                                      const TensorMapOptions& options,

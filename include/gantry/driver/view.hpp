@@ -50,9 +50,16 @@ class View {
     requires(std::is_same_v<U, T> || std::is_same_v<U, Value>) && (N == M || !on_host)
   View(const View<U, N>& other) noexcept : state_(detail::Access::state(other)) {}
 
+  /// The first element.
   [[nodiscard]] DevicePtr<T> ptr() const noexcept { return DevicePtr<T>{state_.address}; }
+
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return state_.width; }
+
+  /// The size of all the elements.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(T); }
+
+  /// Whether it has no elements.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   /// A part of it. Throws `ArgumentError` if that reaches past the end.
@@ -71,12 +78,15 @@ class View {
     return detail::Access::make<Result>(detail::reinterpret(state_, size, alignof(U), where));
   }
 
-  /// `from` may be reused on return. Above 64 KiB, that takes waiting for the stream.
+  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
+  /// stream to allow that.
   void upload(QueueRef stream, std::span<const Value> from, Where where = Where::current()) const
     requires writable
   {
     detail::upload(state_, stream, from.data(), from.size(), where);
   }
+
+  /// The same for values in braces.
   void upload(QueueRef stream, std::initializer_list<Value> from,
               Where where = Where::current()) const
     requires writable
@@ -84,12 +94,12 @@ class View {
     detail::upload(state_, stream, from.begin(), from.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Copies the elements to the host, and waits for the stream.
   void download(StreamRef stream, std::span<Value> to, Where where = Where::current()) const {
     detail::download(state_, stream, to.data(), to.size(), where);
   }
 
-  /// Waits for the stream.
+  /// Returns the elements, and waits for the stream.
   [[nodiscard]] std::vector<Value> to_vector(StreamRef stream,
                                              Where where = Where::current()) const {
     static_assert(!std::is_same_v<Value, bool>,
@@ -99,7 +109,8 @@ class View {
     return values;
   }
 
-  /// Does not wait: `from` must stay as it is until the stream gets there.
+  /// Copies from the host without waiting, so `from` must stay as it is until the stream gets
+  /// there.
   void upload_async(QueueRef stream, View<const Value, Memory::pinned> from,
                     Where where = Where::current()) const
     requires writable
@@ -107,20 +118,20 @@ class View {
     copy_from(stream, from, where);
   }
 
-  /// Does not wait: `to` is filled when the stream gets there.
+  /// Copies to the host without waiting. `to` is filled when the stream gets there.
   void download_async(QueueRef stream, View<Value, Memory::pinned> to,
                       Where where = Where::current()) const {
     detail::copy(detail::Access::state(to), state_, stream, where);
   }
 
-  /// Does not wait. `from` may be in another context, and the stream in either.
+  /// Queues a copy, and does not wait. `from` may be in another context, and the stream in either.
   void copy_from(QueueRef stream, View<const Value> from, Where where = Where::current()) const
     requires writable
   {
     detail::copy(state_, detail::Access::state(from), stream, where);
   }
 
-  /// Does not wait.
+  /// Sets every element, and does not wait.
   void fill(QueueRef stream, const Value& value, Where where = Where::current()) const
     requires writable
   {
@@ -141,6 +152,7 @@ class View {
   detail::Region state_;
 };
 
+/// Lets a kernel's pointer parameter accept a view.
 template <class T, Memory M>
 struct ToDevice<View<T, M>> {
   static std::size_t size_bytes(const View<T, M>& view) { return view.size_bytes(); }

@@ -17,25 +17,26 @@
 
 namespace gantry::dry_run {
 
+/// One argument of a launch.
 struct DecodedArgument {
-  std::vector<std::byte> bytes;
-  std::string type;   ///< as far as the image tells: "const float*", ".u32", "20 bytes"
-  std::string value;  ///< for people
+  std::vector<std::byte> bytes;  ///< exactly what the kernel would receive
+  std::string type;              ///< as far as the image tells: "const float*", ".u32", "20 bytes"
+  std::string value;             ///< for people
 };
 
 /// A launch as the driver received it.
 struct Launch {
-  std::string kernel;  ///< as the source spells it
-  Dim3 grid;
-  Dim3 block;
-  std::size_t shared_bytes = 0;
-  Dim3 cluster = {0U, 0U, 0U};
-  bool cooperative = false;
-  bool programmatic = false;
-  std::optional<int> priority = {};
-  CUstream stream = nullptr;
-  CUmodule module = nullptr;
-  std::vector<DecodedArgument> arguments;
+  std::string kernel;                      ///< as the source spells it
+  Dim3 grid;                               ///< in blocks
+  Dim3 block;                              ///< in threads
+  std::size_t shared_bytes = 0;            ///< dynamic shared memory for each block
+  Dim3 cluster = {0U, 0U, 0U};             ///< in blocks; all 0 if none was given
+  bool cooperative = false;                ///< as in `LaunchConfig`
+  bool programmatic = false;               ///< as in `LaunchConfig`
+  std::optional<int> priority = {};        ///< empty if none was given
+  CUstream stream = nullptr;               ///< the stream that it was queued on
+  CUmodule module = nullptr;               ///< the module that holds the kernel
+  std::vector<DecodedArgument> arguments;  ///< in the order of the kernel's parameters
 
   /// Throws `ArgumentError` unless there is such an argument, with the size of `T`. Device memory
   /// is host memory here, so a pointer may be followed.

@@ -29,9 +29,13 @@ namespace gl {
 template <class T>
 class Mapping {
  public:
+  /// Makes an empty one, to be assigned later.
   Mapping() noexcept = default;
+
+  /// False if nothing is mapped.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
+  /// The buffer's elements, which CUDA may use only while this mapping lives.
   [[nodiscard]] View<T> view(detail::Where where = detail::Where::current()) const {
     const detail::Region& region = state_.require("mapping", where);
     return detail::Access::make<View<T>>(region);
@@ -55,9 +59,13 @@ class Buffer {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Buffer() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
+  /// Registers the buffer object that has this GL name.
   Buffer(const Context& context, unsigned name, Where where = Where::current())
       : state_(detail::register_gl(context, detail::GlKind::buffer, name, detail::type_of<T>(),
                                    where)) {}
@@ -83,9 +91,13 @@ class Texture {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Texture() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
+  /// Registers the texture that has this GL name. Its internal format must suit `T`.
   Texture(const Context& context, unsigned name, Where where = Where::current())
       : state_(detail::register_gl(context, detail::GlKind::texture, name, detail::type_of<T>(),
                                    where)) {}
@@ -107,6 +119,7 @@ class Texture {
 
 }  // namespace gl
 
+/// Lets a kernel's pointer parameter accept a mapped buffer.
 template <class T>
 struct ToDevice<gl::Mapping<T>> {
   static std::size_t size_bytes(const gl::Mapping<T>& mapping) {

@@ -10,7 +10,7 @@ namespace gantry {
 
 /// A GPU architecture: sm_90a is `{90, 'a'}`. A number of 0 means that none is stated.
 struct GANTRY_API Arch {
-  int number = 0;
+  int number = 0;      ///< ten times the major version, plus the minor
   char suffix = '\0';  ///< 'a' for this architecture alone, 'f' for its family
 
   /// From "sm_90" or "compute_90a". Throws `ArgumentError` for anything else.

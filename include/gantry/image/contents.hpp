@@ -23,23 +23,26 @@ enum class DeclaredKind : std::uint8_t {
   reference,  ///< `.texref`, `.samplerref` and `.surfref`, which have no bytes
 };
 
+/// One parameter, as the image declares it.
 struct ParameterInfo {
-  std::string_view name = {};  ///< empty in a cubin
-  std::string_view type = {};  ///< of one element, such as ".u32"; empty in a cubin
-  DeclaredKind kind = DeclaredKind::unknown;
+  std::string_view name = {};                 ///< empty in a cubin
+  std::string_view type = {};                 ///< of one element, such as ".u32"; empty in a cubin
+  DeclaredKind kind = DeclaredKind::unknown;  ///< what its declared type shows
   std::size_t elements = 0;  ///< of an array or a vector, which is how structs appear; else 0
-  std::size_t size = 0;
-  std::size_t align = 0;  ///< 0 in a cubin
+  std::size_t size = 0;      ///< in bytes
+  std::size_t align = 0;     ///< 0 in a cubin
   /// For the entry's own architecture. Empty for a reference, and where it depends on an
   /// architecture that Gantry does not know.
   std::optional<std::size_t> offset = {};
 };
 
+/// One kernel, as the image declares it.
 struct KernelInfo {
+  /// An x, a y and a z; empty if the kernel declares none.
   using Dimensions = std::optional<std::array<unsigned, 3>>;
 
-  std::string_view name = {};  ///< as in the file
-  std::vector<ParameterInfo> parameters = {};
+  std::string_view name = {};                       ///< as in the file
+  std::vector<ParameterInfo> parameters = {};       ///< in order
   Dimensions max_block = {};                        ///< `.maxntid`: only the product is a limit
   Dimensions required_block = {};                   ///< `.reqntid`
   Dimensions cluster = {};                          ///< `.reqnctapercluster`
@@ -50,24 +53,26 @@ struct KernelInfo {
   bool needs_cluster = false;                       ///< `.explicitcluster`
 };
 
+/// One variable of the module, as the image declares it.
 struct VariableInfo {
-  std::string_view name = {};  ///< as in the file
-  Space space = Space::global;
-  std::size_t size = 0;
-  std::string_view type = {};  ///< of one element; empty in a cubin
-  DeclaredKind kind = DeclaredKind::unknown;
-  std::size_t line = 0;               ///< 0 in a cubin
+  std::string_view name = {};                 ///< as in the file
+  Space space = Space::global;                ///< where it lives
+  std::size_t size = 0;                       ///< in bytes
+  std::string_view type = {};                 ///< of one element; empty in a cubin
+  DeclaredKind kind = DeclaredKind::unknown;  ///< what its declared type shows
+  std::size_t line = 0;                       ///< 0 in a cubin
   std::string_view initialiser = {};  ///< its text in PTX, its bytes in a cubin; empty if none
 };
 
 /// One loadable piece of code: a PTX file, a cubin, or one entry of a fatbin.
 struct ImageEntry {
-  Format format = Format::other;
-  Arch arch = {};
+  Format format = Format::other;         ///< with `other`, the lists are empty
+  Arch arch = {};                        ///< what it was compiled for
   std::optional<int> address_size = {};  ///< in bits; empty where old PTX does not declare it
   int ptx_version = 0;                   ///< 83 for `.version 8.3`; 0 in a cubin
-  std::vector<KernelInfo> kernels = {};
-  std::vector<VariableInfo> variables = {};
+  std::vector<KernelInfo> kernels = {};  ///< its `__global__` functions
+  std::vector<VariableInfo> variables =
+      {};  ///< its variables, and its texture and surface references
 };
 
 }  // namespace gantry

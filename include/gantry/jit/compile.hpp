@@ -15,6 +15,7 @@ namespace gantry {
 /// Source that does not compile, with the compiler's log in `what()`; or no compiler for it.
 class GANTRY_API CompileError : public Error {
  public:
+  /// The last `log_size` characters of the message are the compiler's log.
   explicit CompileError(const std::string& message, std::source_location where = {},
                         std::size_t log_size = 0)
       : Error(message, where), log_start_(message.size() - log_size), log_size_(log_size) {}
@@ -29,6 +30,7 @@ class GANTRY_API CompileError : public Error {
 
 /// CUDA C++ text, and the name that messages and `#include` know it by.
 struct GANTRY_API Source {
+  /// Copies the text and the name.
   template <class Text>
     requires std::is_convertible_v<const Text&, std::string_view>
   Source(const Text& contents, std::string_view called = "<source>")
@@ -37,25 +39,27 @@ struct GANTRY_API Source {
   /// Quoted includes are found beside the file. Throws `CompileError` if it cannot be read.
   static Source from_file(const detail::Path& path, detail::Where where = detail::Where::current());
 
-  std::string text;
-  std::string name;
+  std::string text;  ///< the code itself
+  std::string name;  ///< a file name, though no such file need exist
 };
 
+/// Which compiler `compile` uses.
 enum class Compiler : std::uint8_t {
-  nvrtc,
-  nvcc,  ///< slower, and needs the toolkit and a host compiler, but takes files with host code
+  nvrtc,  ///< runs inside the process, and takes only device code
+  nvcc,   ///< slower, and needs the toolkit and a host compiler, but takes files with host code
 };
 
 /// One entry of a fatbin.
 struct Output {
-  Arch arch;
-  Format format = Format::cubin;
+  Arch arch;                      ///< the GPU that it is for
+  Format format = Format::cubin;  ///< a cubin, or PTX that later GPUs can load too
 };
 
+/// How `compile` works. Set the members that you need by name.
 struct CompileOptions {
   /// If omitted, that of the current context's GPU, or of GPU 0. If stated, no driver is started.
   Arch arch = {};
-  Format format = Format::cubin;
+  Format format = Format::cubin;  ///< a cubin, or PTX
   /// Searched before the toolkit's own, which need no mention.
   std::vector<std::string> include_paths = {};
   std::vector<std::string> defines = {};  ///< "N=4" or "DEBUG"
@@ -63,10 +67,10 @@ struct CompileOptions {
   /// Templates to instantiate, such as "reduce<float, 256>". The image knows them by the same text.
   std::vector<std::string> instantiations = {};
   std::vector<std::string> flags = {};  ///< the compiler's own, such as "-G" or "--use_fast_math"
-  bool cache = true;
+  bool cache = true;                    ///< whether the disk cache is read and written
   /// When a process compiles a second variant over the same large headers, it precompiles them.
   bool precompile_headers = true;
-  Compiler compiler = Compiler::nvrtc;
+  Compiler compiler = Compiler::nvrtc;  ///< NVRTC, unless the file has host code too
   /// In place of `arch` and `format`: the result is a fatbin with an entry for each.
   std::vector<Output> outputs = {};
   bool relocatable = false;  ///< makes a unit for `link`

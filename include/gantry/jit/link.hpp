@@ -14,11 +14,12 @@ class GANTRY_API LinkError : public CompileError {
   using CompileError::CompileError;
 };
 
+/// How `link` works. Set the members that you need by name.
 struct LinkOptions {
   /// If omitted, that of the current context's GPU, or of GPU 0. If stated, no driver is started.
   Arch arch = {};
-  std::vector<std::string> flags = {};  ///< nvJitLink's own, such as "-maxrregcount=64"
-  bool cache = true;
+  std::vector<std::string> flags = {};        ///< nvJitLink's own, such as "-maxrregcount=64"
+  bool cache = true;                          ///< whether the disk cache is read and written
   std::vector<std::string> cache_paths = {};  ///< as in `CompileOptions`
 };
 

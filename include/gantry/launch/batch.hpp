@@ -8,6 +8,7 @@
 
 namespace gantry {
 
+/// How a `Batch` is made.
 struct BatchOptions {
   /// Lets calls run at the same time where their memory does not conflict. It is your promise that
   /// kernels reach memory only through their arguments and their module's variables, within the
@@ -27,19 +28,26 @@ class GANTRY_API Batch {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Batch() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
+  /// Makes a batch for a stream, which it keeps alive.
   explicit Batch(const Stream& stream, Where where = Where::current());
+
   /// For another's stream, which must outlive it.
   Batch(const Context& context, StreamRef stream, Where where = Where::current());
 
-  // These are templates so that `Batch(stream, {})` still means the constructors above.
+  /// For a stream, with options. It is a template so that `Batch(stream, {})` is not ambiguous.
   template <class = void>
   Batch(const Stream& stream, BatchOptions options, Where where = Where::current())
       : Batch(stream, where) {
     configure(std::move(options));
   }
+
+  /// For another's stream, with options.
   template <class = void>
   Batch(const Context& context, StreamRef stream, BatchOptions options,
         Where where = Where::current())
@@ -47,13 +55,15 @@ class GANTRY_API Batch {
     configure(std::move(options));
   }
 
-  // For a concurrent batch: the next launch also uses this buffer or view. A bare pointer into it,
-  // in a struct too, is then taken to stay within it.
+  /// Tells a concurrent batch that the next launch also reads this buffer or view. A bare pointer
+  /// into it, in a struct too, is then taken to stay within it.
   template <detail::HasExtent Memory>
   Batch& reads(const Memory& memory, Where where = Where::current()) {
     return declare(detail::device_form(memory, where).address(), detail::extent_of(memory), false,
                    where);
   }
+
+  /// The same for memory that the next launch may write.
   template <detail::HasExtent Memory>
   Batch& writes(const Memory& memory, Where where = Where::current()) {
     return declare(detail::device_form(memory, where).address(), detail::extent_of(memory), true,

@@ -25,14 +25,17 @@ constexpr unsigned dimension(char axis, I given, Where where) {
 /// The size of a grid or a block, from any integers or a `dim3`. One that is negative or too large
 /// for 32 bits throws `ArgumentError`.
 struct Dim3 {
+  /// One by one by one.
   constexpr Dim3() noexcept = default;
 
+  /// An omitted size is 1.
   template <detail::Integer X, detail::Integer Y = unsigned, detail::Integer Z = unsigned>
   constexpr Dim3(X in_x, Y in_y = 1, Z in_z = 1, detail::Where where = detail::Where::current())
       : x(detail::dimension('x', in_x, where)),
         y(detail::dimension('y', in_y, where)),
         z(detail::dimension('z', in_z, where)) {}
 
+  /// From anything with integer members `x`, `y` and `z`.
   template <class Dim>
     requires requires(const Dim& d) { requires detail::Integer<decltype(d.x + d.y + d.z)>; }
   constexpr Dim3(const Dim& d, detail::Where where = detail::Where::current())
@@ -40,11 +43,12 @@ struct Dim3 {
 
   friend constexpr bool operator==(const Dim3&, const Dim3&) noexcept = default;
 
-  unsigned x = 1;
-  unsigned y = 1;
-  unsigned z = 1;
+  unsigned x = 1;  ///< the dimension that varies fastest
+  unsigned y = 1;  ///< 1 for a line
+  unsigned z = 1;  ///< 1 for a line or a plane
 };
 
+/// The shape and the form of a launch. Set the members that you need by name.
 struct LaunchConfig {
   /// In blocks; 1 if omitted. With a 0 in it, as empty input gives, nothing is launched.
   Dim3 grid = {};
@@ -89,6 +93,7 @@ constexpr LaunchConfig cover(I count, const Dim3& block,
   return {.grid = detail::blocks_for('x', count, block.x, where), .block = block};
 }
 
+/// The same for two or three dimensions.
 constexpr LaunchConfig cover(const Dim3& extent, const Dim3& block,
                              detail::Where where = detail::Where::current()) {
   return {.grid = {detail::blocks_for('x', extent.x, block.x, where),

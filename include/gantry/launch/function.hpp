@@ -42,10 +42,10 @@ GANTRY_API CUfunction function_of(const Context& context, CUkernel kernel, Where
 
 /// What a kernel was compiled to need.
 struct KernelResources {
-  unsigned registers = 0;    ///< for each thread
-  unsigned max_threads = 0;  ///< in a block
-  std::size_t static_shared_bytes = 0;
-  std::size_t local_bytes = 0;  ///< for each thread
+  unsigned registers = 0;               ///< for each thread
+  unsigned max_threads = 0;             ///< in a block
+  std::size_t static_shared_bytes = 0;  ///< for each block
+  std::size_t local_bytes = 0;          ///< for each thread
 };
 
 /// A kernel whose signature is known only at run time. Each new list of argument types is checked
@@ -54,7 +54,10 @@ class GANTRY_API Function {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Function() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
   /// Borrows a function that other code loaded in `context`, and must keep loaded. The evidence is
@@ -68,14 +71,18 @@ class GANTRY_API Function {
     return adopt(context, detail::function_of(context, kernel, where), where);
   }
 
+  /// Queues the kernel, and does not wait. The arguments are copied before it returns. Throws
+  /// `SignatureError` if their types do not match, and `ArgumentError` for a wrong shape or stream.
   void operator()(QueueRef stream, const LaunchConfig& config, std::span<const Argument> arguments,
                   Where where = Where::current()) const;
 
+  /// The same for arguments in braces.
   void operator()(QueueRef stream, const LaunchConfig& config,
                   std::initializer_list<Argument> arguments, Where where = Where::current()) const {
     (*this)(stream, config, std::span<const Argument>{arguments.begin(), arguments.size()}, where);
   }
 
+  /// The same for the result of `pack`.
   void operator()(QueueRef stream, const LaunchConfig& config, const PackedArguments& arguments,
                   Where where = Where::current()) const;
 
@@ -83,6 +90,8 @@ class GANTRY_API Function {
   /// launched, and a mismatch is not thrown.
   [[nodiscard]] Report report(std::span<const Argument> arguments,
                               Where where = Where::current()) const;
+
+  /// The same for arguments in braces.
   [[nodiscard]] Report report(std::initializer_list<Argument> arguments,
                               Where where = Where::current()) const {
     return report(std::span<const Argument>{arguments.begin(), arguments.size()}, where);
@@ -91,6 +100,7 @@ class GANTRY_API Function {
   /// The context that it was loaded or adopted in.
   [[nodiscard]] const Context& context(Where where = Where::current()) const;
 
+  /// What the driver said of it when it was loaded.
   [[nodiscard]] KernelResources resources() const noexcept;
 
   /// The number of threads in a block that keeps the most threads resident.
@@ -108,6 +118,8 @@ class GANTRY_API Function {
 
   /// As the source spells it.
   [[nodiscard]] std::string_view name() const noexcept;
+
+  /// The driver's handle, which is valid while the module is loaded.
   [[nodiscard]] CUfunction native() const noexcept;
 
  private:

@@ -48,7 +48,10 @@ class Kernel {
   using Where = detail::Where;
 
  public:
+  /// Makes an empty one, to be assigned later.
   Kernel() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return static_cast<bool>(function()); }
 
   /// Checks and borrows a function that other code loaded; see `Function::adopt`.
@@ -57,6 +60,7 @@ class Kernel {
                                detail::SignatureOf<Sig>::get(), where)};
   }
 
+  /// The same for a kernel of a `CUlibrary`.
   template <std::same_as<CUkernel> Handle>
   static Kernel adopt(const Context& context, Handle kernel, Where where = Where::current()) {
     return adopt(context, detail::function_of(context, kernel, where), where);
@@ -95,19 +99,27 @@ class Kernel {
         std::forward<Args>(arguments)...);
   }
 
-  // As for `Function`.
+  /// The context that it was loaded or adopted in.
   [[nodiscard]] const Context& context(Where where = Where::current()) const {
     return function().context(where);
   }
+
+  /// What the driver said of it when it was loaded.
   [[nodiscard]] KernelResources resources() const noexcept { return function().resources(); }
+
+  /// The number of threads in a block that keeps the most threads resident.
   [[nodiscard]] unsigned best_block_size(std::size_t shared_bytes = 0,
                                          Where where = Where::current()) const {
     return function().best_block_size(shared_bytes, where);
   }
+
+  /// How many such blocks its context holds at once, which is the largest cooperative grid.
   [[nodiscard]] unsigned resident_blocks(const Dim3& block, std::size_t shared_bytes = 0,
                                          Where where = Where::current()) const {
     return function().resident_blocks(block, shared_bytes, where);
   }
+
+  /// The same on the multiprocessors of a green context, or of its primary context.
   [[nodiscard]] unsigned resident_blocks(const Context& context, const Dim3& block,
                                          std::size_t shared_bytes = 0,
                                          Where where = Where::current()) const {
@@ -122,7 +134,11 @@ class Kernel {
 
   /// The untyped kernel beneath.
   [[nodiscard]] const Function& function() const noexcept { return binding_.function; }
+
+  /// As the source spells it.
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
+
+  /// The driver's handle, which is valid while the module is loaded.
   [[nodiscard]] CUfunction native() const noexcept { return binding_.function.native(); }
 
  private:

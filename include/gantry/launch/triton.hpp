@@ -12,16 +12,16 @@ namespace gantry {
 
 /// What Triton decided when it compiled a kernel. `gantry bind` copies it from Triton's files.
 struct TritonMetadata {
-  unsigned warps = 4;
+  unsigned warps = 4;  ///< `num_warps`; a block has 32 times as many threads
   /// The blocks that run one program together.
   Dim3 cluster = {};
-  std::size_t shared_bytes = 0;
+  std::size_t shared_bytes = 0;  ///< dynamic shared memory for each block
   /// Global memory for each block. If there is any, the signature ends in a pointer to it.
   std::size_t scratch_bytes = 0;
   /// Up to 2 pointers that follow the signature's parameters, and stay null.
   unsigned unused_pointers = 0;
-  bool cooperative = false;
-  bool programmatic = false;
+  bool cooperative = false;   ///< as in `LaunchConfig`
+  bool programmatic = false;  ///< as in `LaunchConfig`
   /// For each parameter, a power of two that the code assumes its value or address is a multiple
   /// of.
   std::vector<unsigned> divisibility = {};
@@ -58,9 +58,13 @@ class TritonKernel<void(Params...)> {
   using Own = detail::SignatureOf<void(Params...)>;
 
  public:
+  /// Makes an empty one, to be assigned later.
   TritonKernel() noexcept = default;
+
+  /// False if it is empty.
   explicit operator bool() const noexcept { return static_cast<bool>(function()); }
 
+  /// Binds the kernel. Throws `SignatureError` if it is missing or does not match.
   TritonKernel(const Module& module, std::string_view name, TritonMetadata metadata,
                Where where = Where::current())
       : metadata_(std::move(metadata)),
@@ -74,6 +78,7 @@ class TritonKernel<void(Params...)> {
     launch(stream.value, grid, stream.where, std::forward<Args>(arguments)...);
   }
 
+  /// The same for a `Batch` or a `QueueRef`.
   template <class... Args>
   void operator()(detail::LocatedQueue queue, const Dim3& grid, Args&&... arguments) const {
     launch(queue.queue, grid, queue.where, std::forward<Args>(arguments)...);

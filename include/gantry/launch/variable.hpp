@@ -28,13 +28,19 @@ class Variable {
   static constexpr bool is_array = std::is_array_v<T>;
 
  public:
+  /// The type of one element on the host.
   using Element = OnHost<std::remove_cv_t<std::remove_all_extents_t<T>>>;
 
+  /// False if it is empty.
   explicit operator bool() const noexcept { return state_.get() != nullptr; }
 
   /// In elements; 1 unless `T` is an array.
   [[nodiscard]] std::size_t size() const noexcept { return *this ? state_->width : 0; }
+
+  /// The size of the whole variable.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return size() * sizeof(Element); }
+
+  /// Its address on the device, which is valid while the module is loaded.
   [[nodiscard]] CUdeviceptr native() const noexcept { return *this ? state_->address : 0; }
 
   /// Throws `ArgumentError`, and writes nothing, unless the size is exactly the variable's.
@@ -44,12 +50,14 @@ class Variable {
   {
     detail::upload(get(where), stream, values.data(), values.size(), where);
   }
+  /// The same for values in braces.
   void upload(QueueRef stream, std::initializer_list<Element> values,
               Where where = Where::current()) const
     requires is_array
   {
     detail::upload(get(where), stream, values.begin(), values.size(), where);
   }
+  /// The same for a C array of several dimensions.
   template <class Whole>
     requires(std::rank_v<Whole> > 1 && std::is_same_v<std::remove_all_extents_t<Whole>, Element>)
   void upload(QueueRef stream, const Whole& values, Where where = Where::current()) const {
@@ -73,6 +81,7 @@ class Variable {
     detail::upload(slice(get(where), first, values.size(), where), stream, values.data(),
                    values.size(), where);
   }
+  /// The same for values in braces.
   void upload_at(QueueRef stream, std::size_t first, std::initializer_list<Element> values,
                  Where where = Where::current()) const
     requires is_array
@@ -109,7 +118,7 @@ class Variable {
     elements(where).copy_from(stream, from, where);
   }
 
-  /// Waits for the stream.
+  /// Returns the elements, and waits for the stream.
   [[nodiscard]] std::vector<Element> to_vector(StreamRef stream,
                                                Where where = Where::current()) const
     requires is_array
@@ -117,7 +126,7 @@ class Variable {
     return elements(where).to_vector(stream, where);
   }
 
-  /// Waits for the stream.
+  /// Returns the value, and waits for the stream.
   [[nodiscard]] Element download(StreamRef stream, Where where = Where::current()) const
     requires(!is_array)
   {
@@ -170,6 +179,7 @@ const Type& variable_type() {
 template <class T>
 class Constant : public detail::Variable<T> {
  public:
+  /// Makes an empty one, to be assigned later.
   Constant() noexcept = default;
 
  private:
@@ -182,8 +192,10 @@ class Constant : public detail::Variable<T> {
 template <class T>
 class Global : public detail::Variable<T> {
  public:
+  /// Makes an empty one, to be assigned later.
   Global() noexcept = default;
 
+  /// Its elements, for copies and fills. The view does not keep the module alive.
   [[nodiscard]] View<typename detail::Variable<T>::Element> view() const {
     return this->elements({});
   }
@@ -194,6 +206,7 @@ class Global : public detail::Variable<T> {
   explicit Global(detail::Shared<const detail::Region> state) : detail::Variable<T>(state) {}
 };
 
+/// Lets a kernel's pointer parameter accept a `__device__` variable.
 template <class T>
 struct ToDevice<Global<T>> {
   static std::size_t size_bytes(const Global<T>& global) { return global.size_bytes(); }

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include <gantry/detail/foreign_tensor.hpp>
+#include <gantry/driver/foreign_tensor.hpp>
 
 #include "abi/spelling.hpp"
 #include "check/cxx_text.hpp"
