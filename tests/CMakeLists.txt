@@ -154,6 +154,8 @@ set(name "Long symbols are demangled as c++filt does")
 add_script_test(${name} oracles/mangling.py ${tools})
 set_tests_properties(${name} PROPERTIES ENVIRONMENT GANTRY=$<TARGET_FILE:gantry_program>)
 
+add_script_test("Each layer includes only those before it" layers_test.py)
+
 add_executable(outcomes support/outcomes.cpp)
 target_link_libraries(outcomes PRIVATE test_support)
 add_script_test("No failure passes for a skip, and no skip for a pass" support/outcomes_test.py $<TARGET_FILE:outcomes>)

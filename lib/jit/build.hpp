@@ -1,12 +1,11 @@
 #pragma once
 
-#include <gantry/jit/link.hpp>
+#include <gantry/jit/compile.hpp>
 
 #include "jit/cache/dependencies.hpp"
 #include "jit/request.hpp"
 
-// `compile` and `link`, for a GPU that the caller has found, and with what a build tool wants to
-// know too.
+// `compile`, for a GPU that the caller has found, and with what a build tool wants to know too.
 namespace gantry::detail {
 
 struct Compiled {
@@ -20,8 +19,5 @@ bool needs_device(const CompileOptions& options);
 
 Compiled compile_for(const Source& source, const CompileOptions& options, TargetDevice device,
                      Where where);
-
-Image link_for(const std::vector<Image>& units, const LinkOptions& options, TargetDevice device,
-               Where where);
 
 }  // namespace gantry::detail

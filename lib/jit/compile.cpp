@@ -4,23 +4,11 @@
 
 #include "abi/spelling.hpp"
 #include "detail/format.hpp"
-#include "driver/context_state.hpp"
 #include "jit/build.hpp"
 #include "os/os.hpp"
 
 namespace gantry {
 namespace detail {
-
-Module compile_module(const Context& context, const Source& source, std::string_view kernel,
-                      const CompileOptions& options, Where where) {
-  CompileOptions all = options;
-  if (kernel.ends_with('>')) all.instantiations.emplace_back(kernel);
-  const TargetDevice device{state_of(context, where).arch, driver(where).info.version};
-  const Compiled compiled = compile_for(source, all, device, where);
-  if (!compiled.is_relocatable) return {context, compiled.image, where};
-  const LinkOptions linking{.arch = all.arch, .cache = all.cache, .cache_paths = all.cache_paths};
-  return {context, link_for({compiled.image}, linking, device, where), where};
-}
 
 std::string device_spelling(const Type& type) {
   if (type.kind == Kind::pointer) {

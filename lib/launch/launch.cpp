@@ -6,7 +6,7 @@
 namespace gantry::detail {
 namespace {
 
-/// Any launch at all. `failure` is what the driver answered if the quick path has tried it.
+/// Any launch at all. `failure` is what the driver answered if the fast path has tried it.
 void launch_slow_path(const FunctionState& function, Signature signature, StreamRef stream,
                       LaunchConfig config, const void** arguments, Where where, CUresult failure) {
   if (!resolve_shape(function, stream, config, where)) return;

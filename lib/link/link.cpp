@@ -1,9 +1,12 @@
+#include "link/link.hpp"
+
 #include <algorithm>
 #include <set>
 
 #include "detail/format.hpp"
 #include "detail/nvtx.hpp"
 #include "driver/api.hpp"
+#include "driver/context_state.hpp"
 #include "jit/build.hpp"
 #include "jit/cache/cached.hpp"
 #include "jit/compilers/toolkit.hpp"
@@ -110,6 +113,17 @@ Image link_for(const std::vector<Image>& images, const LinkOptions& options, Tar
   Artifact artifact = run_cached(job, options.cache, options.cache_paths);
   return Access::make<Image>(std::make_shared<const ImageState>(name, std::move(artifact.code),
                                                                 where, std::move(artifact.log)));
+}
+
+Module compile_module(const Context& context, const Source& source, std::string_view kernel,
+                      const CompileOptions& options, Where where) {
+  CompileOptions all = options;
+  if (kernel.ends_with('>')) all.instantiations.emplace_back(kernel);
+  const TargetDevice device{state_of(context, where).arch, driver(where).info.version};
+  const Compiled compiled = compile_for(source, all, device, where);
+  if (!compiled.is_relocatable) return {context, compiled.image, where};
+  const LinkOptions linking{.arch = all.arch, .cache = all.cache, .cache_paths = all.cache_paths};
+  return {context, link_for({compiled.image}, linking, device, where), where};
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include "files.hpp"
 #include "jit/build.hpp"
 #include "jit/cache/exported.hpp"
+#include "link/link.hpp"
 #include "terminal.hpp"
 
 namespace gantry::program {
