@@ -1,10 +1,11 @@
-"""Compiles every snippet of the manual, and follows its links."""
+"""Runs the samples of the manual, and follows its links."""
 
 import os
 import re
+import shutil
 import unittest
 
-from harness import HERE, NAMES_STRUCTS, ROOT, Case, tool
+from harness import GANTRY, HERE, NAMES_STRUCTS, ROOT, Case, tool
 
 COMPILER, *FLAGS = os.environ["COMPILE"].split("|")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,7 +21,7 @@ def snippets(language, pages=PAGES):
 
 def in_functions(blocks):
     for number, block in enumerate(blocks):
-        if "\ntemplate <" in block or "int main" in block:
+        if "\ntemplate <" in block:
             yield block
         else:
             yield from re.findall("#include.*\n", block)
@@ -28,28 +29,66 @@ def in_functions(blocks):
 
 
 class Manual(Case):
+    def run_shell_sample(self, page):
+        (script,) = snippets("sh", [ROOT / "docs" / page])
+        path = f"{os.path.dirname(GANTRY)}:{os.environ['PATH']}"
+        self.execute("bash", "-e", "-c", script, PATH=path, TMPDIR=str(self.folder))
+
     @NAMES_STRUCTS
     def test_cpp(self):
+        shutil.copytree(ROOT / "tests/triton", ".", dirs_exist_ok=True)
+        self.run_shell_sample("triton.md")
+        particles = ROOT / "examples/embedded/particles.cu"
         self.gantry(
-            "bind",
-            ROOT / "examples/embedded/particles.cu",
-            "-o",
-            "particles.gantry.hpp",
-            "--embed",
-            "p.cpp",
+            "bind", particles, "-o", "particles.gantry.hpp", "--embed", "particles.cpp"
         )
-        self.gantry(
-            "bind", ROOT / "tests/triton/scale_add.ptx", "-o", "scale_add.hpp", "--embed", "s.cpp"
-        )
-        source = f'#include "{HERE}/surroundings.hpp"\n' + "".join(in_functions(snippets("cpp")))
-        self.assertIn("snippet_15", source)
+        shutil.copy(HERE / "surroundings.cu", "scale.cu")
+        self.gantry("compile", "scale.cu", "--arch", "sm_90", "-o", "scale.cubin")
+        unit = ROOT / "examples/own_operator/map.cu"
+        self.gantry("compile", unit, "--lto", "--arch", "sm_75", "-o", "map.fatbin")
+
+        blocks = list(snippets("cpp", PAGES[1:]))
+        source = f'#include "{HERE}/surroundings.hpp"\n' + "".join(in_functions(blocks))
+        source += '#include "particles.cpp"\n#include "scale_add.cpp"\n'
+        source += "int main(int, char** argv) {\n"
+        names = re.findall(r"void (snippet_(\d+))\(", source)
+        for name, number in names:
+            # The sample that counts live objects must start with none.
+            set_up = "" if "live_objects" in blocks[int(number)] else "set_up(), "
+            source += f"if (std::atoi(argv[1]) == {number}) {set_up}{name}();\n"
+        libraries = (*os.environ["LINK"].split("|"), tool("DRY_RUN"))
         self.execute(
-            COMPILER, *FLAGS, "-fsyntax-only", "-Werror", "-I.", self.write("all.cpp", source)
+            COMPILER,
+            *FLAGS,
+            "-Werror",
+            "-I.",
+            self.write("all.cpp", source + "}"),
+            *libraries,
         )
+
+        self.assertGreater(len(names), 20)
+        for _, number in names:
+            block = blocks[int(number)]
+            # The dry-run driver has no OpenGL, so that sample is only compiled.
+            if "gantry::gl::" not in block:
+                with self.subTest(block.splitlines()[0]):
+                    self.execute("./a.out", number, GANTRY_DRIVER=tool("DRY_RUN"))
+
+    def test_an_exported_cache_serves_without_a_compiler(self):
+        self.write("src/sum.cu", "template <class T> __global__ void sum(T*) {}")
+        command = "gantry compile src/sum.cu --arch sm_90 -Iinclude --instantiate 'sum<float>' -o sum.cubin"
+        self.write(
+            "app", f"#!/bin/sh\nGANTRY_CACHE_SIZE=0 GANTRY_NVRTC=absent {command}\n"
+        )
+        os.chmod("app", 0o755)
+        self.run_shell_sample("compiling.md")
+        self.assertIn("sum<float>", self.gantry("inspect", "sum.cubin").out)
 
     def test_cuda(self):
         (source,) = snippets("cuda")
-        self.gantry("compile", self.write("k.cu", source), "--arch", "sm_90", "-o", "k.cubin")
+        self.gantry(
+            "compile", self.write("k.cu", source), "--arch", "sm_90", "-o", "k.cubin"
+        )
 
     def test_c(self):
         source = """#include <cuda.h>
@@ -58,7 +97,9 @@ class Manual(Case):
             CUfunction f; CUdeviceptr d_data; int n, blocks;
         """ + "".join(in_functions(snippets("c")))
         self.assertIn("snippet_1", source)
-        self.execute(COMPILER, *FLAGS[1:], "-fsyntax-only", "-xc", self.write("all.c", source))
+        self.execute(
+            COMPILER, *FLAGS[1:], "-fsyntax-only", "-xc", self.write("all.c", source)
+        )
 
     def test_the_first_program_gets_the_message_that_follows_it(self):
         (program,) = snippets("cpp", PAGES[:1])
@@ -66,17 +107,25 @@ class Manual(Case):
         wrong = program.replace("void(float*, float)", "void(float*, double)")
         for source, status in ((program, 0), (wrong, None)):
             self.execute(
-                COMPILER, *FLAGS, self.write("first.cpp", source), *os.environ["LINK"].split("|")
+                COMPILER,
+                *FLAGS,
+                self.write("first.cpp", source),
+                *os.environ["LINK"].split("|"),
             )
-            result = self.execute("./a.out", status=status, GANTRY_DRIVER=tool("DRY_RUN"))
+            result = self.execute(
+                "./a.out", status=status, GANTRY_DRIVER=tool("DRY_RUN")
+            )
         self.assertIn(message, result.err)
 
     def test_links(self):
         for page in PAGES:
             self.assertNotRegex(page.read_text(), "@[A-Z]+@")
             for path, anchor in re.findall(
-                r"\]\(([^)#]*)#?([^)]*)\)", re.sub("```.*?```", "", page.read_text(), flags=re.S)
+                r"\]\(([^)#]*)#?([^)]*)\)",
+                re.sub("```.*?```", "", page.read_text(), flags=re.S),
             ):
+                if path.startswith("https:"):
+                    continue
                 target = page.parent / path if path else page
                 self.assertTrue(target.exists(), f"{page}: {path}")
                 if anchor:
