@@ -117,7 +117,7 @@ set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|fu
 
 set(name "launch.hpp includes neither Boost nor <memory>")
 add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/launch.hpp)
-set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/boost/|/memory[ \n]|error")
+set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/boost/|/memory[ \n]|error:")
 
 add_executable(field_names abi/field_names.cpp)
 target_link_libraries(field_names PRIVATE gantry::gantry)
@@ -144,6 +144,9 @@ separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
 list(PREPEND flags ${compile})
 list(JOIN flags "|" command_line)
 set(link_line "$<TARGET_FILE:gantry>|${GANTRY_ZSTD_LIBRARY}|${GANTRY_LZ4_LIBRARY}|-Wl,-rpath,$<TARGET_FILE_DIR:gantry>")
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES --coverage)
+  string(APPEND link_line "|-lgcov")
+endif()
 set(tools --root=${PROJECT_SOURCE_DIR} --clang=${GANTRY_CLANG} --nvcc=${GANTRY_NVCC}
   "--compile=${command_line}" --fmt=${GANTRY_FMT_INCLUDE} "--link=${link_line}")
 add_script_test("Packed bytes are clang's, for every ABI" oracles/packing.py ${tools})

@@ -204,8 +204,8 @@ extern "C" void* watched_dlsym(void* library, const char* name) __asm__("dlsym")
 #define GANTRY_JUMP
 [[gnu::optimize("O2", "optimize-sibling-calls")]]
 #endif
-__attribute__((no_sanitize("address", "thread", "undefined"))) void* watched_dlsym(
-    void* library, const char* name) {
+__attribute__((no_sanitize("address", "thread", "undefined"), no_profile_instrument_function)) void*
+watched_dlsym(void* library, const char* name) {
   GANTRY_JUMP return dlsym_for(library, name)(library, name);
 }
 
