@@ -8,6 +8,7 @@
 #include "abi/spelling.hpp"
 #include "check/cxx_text.hpp"
 #include "check/number_types.hpp"
+#include "detail/cxx_lexer.hpp"
 #include "detail/format.hpp"
 
 namespace gantry::detail {
@@ -16,11 +17,25 @@ namespace {
 using enum Agreement;
 using Names = std::vector<std::string_view>;
 
-/// Names that a signature in text may have where a compiler writes the type itself, and Gantry's
-/// stand-ins for the device's types.
-constexpr std::pair<std::string_view, std::string_view> aliases[] = {
+/// Names that a signature in text may have where a compiler writes the type itself.
+constexpr std::pair<std::string_view, std::string_view> typedefs[] = {
     {"half", "__half"},
+    {"nv_half", "__half"},
+    {"__nv_half", "__half"},
     {"half2", "__half2"},
+    {"nv_half2", "__half2"},
+    {"__nv_half2", "__half2"},
+    {"__nv_half_raw", "__half_raw"},
+    {"__nv_half2_raw", "__half2_raw"},
+    {"__nv_fp8_storage_t", "unsigned char"},
+    {"__nv_fp8x2_storage_t", "unsigned short"},
+    {"__nv_fp8x4_storage_t", "unsigned int"},
+    {"__nv_fp6_storage_t", "unsigned char"},
+    {"__nv_fp6x2_storage_t", "unsigned short"},
+    {"__nv_fp6x4_storage_t", "unsigned int"},
+    {"__nv_fp4_storage_t", "unsigned char"},
+    {"__nv_fp4x2_storage_t", "unsigned char"},
+    {"__nv_fp4x4_storage_t", "unsigned short"},
     {"nv_bfloat16", "__nv_bfloat16"},
     {"nv_bfloat162", "__nv_bfloat162"},
     {"cuComplex", "float2"},
@@ -33,14 +48,9 @@ constexpr std::pair<std::string_view, std::string_view> aliases[] = {
     {"ulong", "unsigned long"},
     {"longlong", "long long"},
     {"ulonglong", "unsigned long long"},
-    {"DeviceLong", "long"},
-    {"CUdeviceptr", "unsigned long long"},
-    {"cudaTextureObject_t", "unsigned long long"},
-    {"cudaSurfaceObject_t", "unsigned long long"},
-    {"CUtexObject", "unsigned long long"},
-    {"CUsurfObject", "unsigned long long"},
-    {"TextureHandle", "unsigned long long"},
-    {"SurfaceHandle", "unsigned long long"}};
+    {"__int128_t", "__int128"},
+    {"__uint128_t", "unsigned __int128"},
+    {"DeviceLong", "long"}};
 
 std::string_view without_alias(std::string_view name, Abi abi) {
   std::string_view bare = name;
@@ -52,10 +62,11 @@ std::string_view without_alias(std::string_view name, Abi abi) {
     return is_wide ? "unsigned long long" : "unsigned int";
   if (bare == "ptrdiff_t" || bare == "intptr_t" || bare == "ssize_t")
     return is_wide ? "long long" : "int";
-  for (const auto& [alias, type] : aliases) {
-    if (alias == bare) return type;
-  }
-  return name;
+  if (is_among(bare, {"CUdeviceptr", "cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject",
+                      "CUsurfObject", "TextureHandle", "SurfaceHandle"}))
+    return "unsigned long long";
+  const std::string_view type = without_typedef(bare);
+  return type == bare ? name : type;
 }
 
 /// Where the bracket closes that opens at `open`; std::string_view::npos if nowhere.
@@ -357,6 +368,13 @@ class SpellingComparison {
 Agreement compare_spellings(std::string_view host, std::string_view device, Abi abi,
                             std::string_view owner) {
   return SpellingComparison{abi, owner}.types(host, device);
+}
+
+std::string_view without_typedef(std::string_view name) {
+  for (const auto& [alias, type] : typedefs) {
+    if (alias == name) return type;
+  }
+  return name;
 }
 
 bool is_library_class(std::string_view name) {

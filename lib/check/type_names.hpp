@@ -25,6 +25,9 @@ enum class Agreement : std::uint8_t {
 Agreement compare_spellings(std::string_view host, std::string_view device, Abi abi,
                             std::string_view owner = {});
 
+/// What a typedef of the toolkit, such as `half` or `uint`, stands for. Any other name is returned.
+std::string_view without_typedef(std::string_view name);
+
 /// A class of CUDA or of the standard library, whose canonical name says all that there is to know.
 bool is_library_class(std::string_view name);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/cxx_text.hpp"
+#include "check/type_names.hpp"
 
 namespace gantry::program {
 namespace {
@@ -11,41 +12,6 @@ using detail::Kind;
 using detail::Type;
 using detail::TypeStore;
 using detail::Width;
-
-constexpr std::pair<std::string_view, std::string_view> aliases[] = {
-    {"half", "__half"},
-    {"nv_half", "__half"},
-    {"__nv_half", "__half"},
-    {"half2", "__half2"},
-    {"nv_half2", "__half2"},
-    {"__nv_half2", "__half2"},
-    {"__nv_half_raw", "__half_raw"},
-    {"__nv_half2_raw", "__half2_raw"},
-    {"__nv_fp8_storage_t", "unsigned char"},
-    {"__nv_fp8x2_storage_t", "unsigned short"},
-    {"__nv_fp8x4_storage_t", "unsigned int"},
-    {"__nv_fp6_storage_t", "unsigned char"},
-    {"__nv_fp6x2_storage_t", "unsigned short"},
-    {"__nv_fp6x4_storage_t", "unsigned int"},
-    {"__nv_fp4_storage_t", "unsigned char"},
-    {"__nv_fp4x2_storage_t", "unsigned char"},
-    {"__nv_fp4x4_storage_t", "unsigned short"},
-    {"nv_bfloat16", "__nv_bfloat16"},
-    {"nv_bfloat162", "__nv_bfloat162"},
-    {"cuComplex", "float2"},
-    {"cuFloatComplex", "float2"},
-    {"cuDoubleComplex", "double2"},
-    {"CUtensorMap", "CUtensorMap_st"},
-    {"uchar", "unsigned char"},
-    {"ushort", "unsigned short"},
-    {"uint", "unsigned int"},
-    {"ulong", "unsigned long"},
-    {"longlong", "long long"},
-    {"ulonglong", "unsigned long long"},
-    {"__int128_t", "__int128"},
-    {"__uint128_t", "unsigned __int128"},
-    {"DeviceLong", "long"},
-    {"byte", "unsigned char"}};
 
 constexpr struct Integer {
   std::string_view name;
@@ -137,9 +103,7 @@ const Type* known_type(std::string_view name, TypeStore& store) {
   for (const std::string_view scope : {"cuda::", "std::", "gantry::"}) {
     if (name.starts_with(scope)) name.remove_prefix(scope.size());
   }
-  for (const auto& [alias, type] : aliases) {
-    if (alias == name) name = type;
-  }
+  name = name == "byte" ? "unsigned char" : detail::without_typedef(name);
   for (const auto& known : integers) {
     if (known.name != name) continue;
     return &store.add({.kind = known.kind,
