@@ -1,3 +1,4 @@
+# SKIP_IS_FAILURE keeps Catch2 3.7.1 and later from replacing the status that means a skip here.
 include(Catch)
 
 # Kernels
@@ -44,7 +45,7 @@ add_executable(host_tests
 add_dependencies(host_tests gantry_dry_run)
 target_include_directories(host_tests SYSTEM PRIVATE ${GANTRY_JSON_INCLUDE})
 target_link_libraries(host_tests PRIVATE test_support)
-catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 77)
+catch_discover_tests(host_tests SKIP_IS_FAILURE PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(internal_tests check/description_test.cpp)
 target_link_libraries(internal_tests PRIVATE test_support gantry_internals)
@@ -83,12 +84,12 @@ foreach(factor 2 3)
     COMPILE_DEFINITIONS PLUG_IN_${factor}="$<TARGET_FILE:plug_in_${factor}>")
 endforeach()
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run gantry_cudart)
-catch_discover_tests(driver_tests TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
+catch_discover_tests(driver_tests SKIP_IS_FAILURE TEST_SPEC "~[gpu]" TEST_PREFIX "dry run: " TEST_LIST dry_run_tests
   PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
-catch_discover_tests(driver_tests TEST_SPEC "~[dry]~[alone]" TEST_PREFIX "GPU: " TEST_LIST gpu_tests
+catch_discover_tests(driver_tests SKIP_IS_FAILURE TEST_SPEC "~[dry]~[alone]" TEST_PREFIX "GPU: " TEST_LIST gpu_tests
   PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER= LABELS gpu)
 # These fill the device's memory, or must finish while a kernel waits for them.
-catch_discover_tests(driver_tests TEST_SPEC "[alone]" TEST_PREFIX "GPU: " TEST_LIST serial_gpu_tests
+catch_discover_tests(driver_tests SKIP_IS_FAILURE TEST_SPEC "[alone]" TEST_PREFIX "GPU: " TEST_LIST serial_gpu_tests
   PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER= LABELS gpu RUN_SERIAL ON)
 
 add_custom_target(gpu_programs DEPENDS driver_tests row_filter launch_bench batch_bench concurrent_bench thread_bench)

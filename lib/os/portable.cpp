@@ -60,17 +60,6 @@ void make_folders(const std::string& path) {
   std::filesystem::create_directories(filesystem_path(path));
 }
 
-std::vector<std::string> list_folder(const std::string& path) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry{filesystem_path(path), error}, end;
-       !error && entry != end; entry.increment(error)) {
-    const std::u8string name = entry->path().filename().u8string();
-    names.emplace_back(name.begin(), name.end());
-  }
-  return names;
-}
-
 bool remove_file(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::remove(filesystem_path(path), ignored);

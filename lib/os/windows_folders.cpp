@@ -81,6 +81,21 @@ int make_closed_folder(const std::string& path) {
 
 }  // namespace
 
+// Given a long path, MinGW's std::filesystem::directory_iterator lists the current folder instead.
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  WIN32_FIND_DATAW entry{};
+  HANDLE search = path.empty() ? INVALID_HANDLE_VALUE
+                               : FindFirstFileW(native_path(path + "/*").c_str(), &entry);
+  if (search == INVALID_HANDLE_VALUE) return names;
+  const std::unique_ptr<void, decltype(&FindClose)> owner{search, FindClose};
+  do {
+    std::string name = to_utf8(entry.cFileName);
+    if (name != "." && name != "..") names.push_back(std::move(name));
+  } while (FindNextFileW(search, &entry) != 0);
+  return names;
+}
+
 std::string cache_home() { return portable_path(to_utf16(environment("LOCALAPPDATA"))); }
 
 std::string temporary_home() {

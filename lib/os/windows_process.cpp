@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <new>
+#include <system_error>
 
 #include <fcntl.h>
 #include <io.h>
@@ -43,6 +44,10 @@ std::vector<std::string> start_program(int /*argc*/, char** /*argv*/) {
   std::vector<std::string> words(static_cast<std::size_t>(count));
   for (std::size_t i = 0; i < words.size(); ++i) words[i] = to_utf8(wide[i]);
   return words;
+}
+
+Finished run_captured(const std::vector<std::string>& /*command*/, bool /*with_errors*/) {
+  throw std::system_error(std::make_error_code(std::errc::function_not_supported));
 }
 
 // The C library has no errno for a pipe that is being closed.

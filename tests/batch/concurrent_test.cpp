@@ -178,8 +178,10 @@ TEST_CASE_METHOD(ConcurrentRig, "What cannot be bounded is ordered with all that
         }) == "0>2 1>2");
   const auto takes_integer = plain.kernel<void(std::uint64_t)>("one");
   CHECK(between_a_write_and_a_read([&] { takes_integer(batch, one_thread, 1000U); }).empty());
+#ifndef _WIN32  // Under Wine, the dry-run driver's addresses are lower than a GPU's can be.
   CHECK(between_a_write_and_a_read([&] { takes_integer(batch, one_thread, c.ptr().address()); }) ==
         "0>2 1>2");
+#endif
   const Buffer<DevicePtr<int>> table{context, 1};
   CHECK(between_a_write_and_a_read([&] { plain.function("one")(batch, one_thread, {table}); }) ==
         "0>2 1>2");

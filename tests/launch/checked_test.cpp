@@ -219,7 +219,8 @@ TEST_CASE("A kernel that breaks the promise of a concurrent batch is named") {
                  "byte 4 of argument 0, which it was given only to read"));
 }
 
-TEST_CASE("A programmatic launch of code with no wait in it is made in order, with the reason") {
+TEST_CASE("A programmatic launch of code with no wait in it is made in order, with the reason",
+          "[nvrtc]") {
   const CheckedRig rig;
   if (rig.context.device().arch().number < 90) SKIP("this takes sm_90");
   const LaunchConfig early{.block = 1, .programmatic = true};

@@ -225,7 +225,7 @@ TEST_CASE("Resources, occupancy and timing are the driver's", "[gpu]") {
   CHECK(milliseconds_on(rig.stream, [&] { slow(rig.stream, support::one_thread, out, 1); }) > 1);
 }
 
-TEST_CASE("With __block_size__, the grid still counts blocks") {
+TEST_CASE("With __block_size__, the grid still counts blocks", "[nvrtc]") {
   FormsRig rig;
   rig.need_sm_90();
   if (CUDA_VERSION < 13000) SKIP("__block_size__ takes CUDA 13");
@@ -252,7 +252,7 @@ TEST_CASE("With __block_size__, the grid still counts blocks") {
   }
 }
 
-TEST_CASE("A kernel's own rules for clusters are followed") {
+TEST_CASE("A kernel's own rules for clusters are followed", "[nvrtc]") {
   FormsRig rig;
   rig.need_sm_90();
   for (const Format format : {Format::ptx, Format::cubin}) {
@@ -295,7 +295,8 @@ TEST_CASE("A kernel's own rules for clusters are followed") {
       [&](unsigned) { rig.stream.synchronize(); });
 }
 
-TEST_CASE("Code that has no wait in it is launched in order, though it is called programmatic") {
+TEST_CASE("Code that has no wait in it is launched in order, though it is called programmatic",
+          "[nvrtc]") {
   FormsRig rig;
   rig.need_sm_90();
   const auto await_next = rig.module.kernel<void(unsigned*, unsigned)>("await_next");

@@ -1,4 +1,5 @@
 # The tests that need no GPU, for a build by MinGW whose programs run under Wine. See ./run.
+# SKIP_IS_FAILURE keeps Catch2 3.7.1 and later from replacing the status that means a skip here.
 include(Catch)
 
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH tests)
@@ -48,7 +49,8 @@ set_property(TEST "The program, and legacy programs" PROPERTY ENVIRONMENT
   PYTHONPATH=${tests}/program GANTRY=$<TARGET_FILE:gantry_program> NVCC=${GANTRY_NVCC}
   BUILT=${CMAKE_CURRENT_BINARY_DIR} "COMPILE=${compile}" "LINK=${link}" NVRTC=${GANTRY_WINDOWS_NVRTC})
 
-# Catch2 tests. Those that reach for a shell or for fork show as skipped, with the reason.
+# Catch2 tests. Those that reach for a shell or for fork show as skipped, with the reason. Those that
+# are tagged [nvrtc] are left out.
 
 add_library(test_support OBJECT ../support/main.cpp ../support/support.cpp)
 add_dependencies(test_support test_kernels)
@@ -66,7 +68,7 @@ if(BUILD_SHARED_LIBS)
   add_executable(dll_tests ../support/rig.cpp
     ../check/lookup_test.cpp ../launch/module_test.cpp ../dry_run/dry_run_test.cpp)
   target_link_libraries(dll_tests PRIVATE test_support gantry::dry_run)
-  catch_discover_tests(dll_tests TEST_SPEC "~[gpu]" PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
+  catch_discover_tests(dll_tests SKIP_IS_FAILURE TEST_SPEC "~[gpu]" PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
   return()
 endif()
 
@@ -78,18 +80,17 @@ add_executable(host_tests
 add_dependencies(host_tests gantry_dry_run)
 target_include_directories(host_tests SYSTEM PRIVATE ${GANTRY_JSON_INCLUDE})
 target_link_libraries(host_tests PRIVATE test_support)
-catch_discover_tests(host_tests PROPERTIES SKIP_RETURN_CODE 77)
+catch_discover_tests(host_tests SKIP_IS_FAILURE PROPERTIES SKIP_RETURN_CODE 77)
 
 # Not here: driver/runtime_test.cpp (cudart), gl/ (EGL) and launch/host_binary_test.cpp (nvcc).
 add_executable(driver_tests ../support/rig.cpp
   ../driver/context_test.cpp ../driver/lifetime_test.cpp ../driver/memory_test.cpp ../driver/rows_test.cpp
-  ../launch/arguments_test.cpp ../launch/batch_test.cpp ../launch/checked_test.cpp
-  ../launch/equivalence_test.cpp ../launch/forms_test.cpp ../launch/module_test.cpp
-  ../launch/shape_test.cpp ../launch/variable_test.cpp ../dry_run/dry_run_test.cpp)
+  ../batch/batch_test.cpp ../batch/concurrent_test.cpp ../batch/equivalence_test.cpp
+  ../launch/arguments_test.cpp ../launch/checked_test.cpp ../launch/forms_test.cpp ../launch/module_test.cpp
+  ../launch/empty_test.cpp ../launch/shape_test.cpp ../launch/variable_test.cpp ../dry_run/dry_run_test.cpp)
 target_link_libraries(driver_tests PRIVATE test_support gantry::dry_run)
 set(needs_fork "Mistake 24*")
-set(needs_nvrtc "Where the grid counts clusters*")
-catch_discover_tests(driver_tests TEST_SPEC "~[gpu]~\"${needs_fork}\"~\"${needs_nvrtc}\"" TEST_PREFIX "dry run: "
+catch_discover_tests(driver_tests SKIP_IS_FAILURE TEST_SPEC "~[gpu]~\"${needs_fork}\"~[nvrtc]" TEST_PREFIX "dry run: "
   PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GANTRY_DRIVER=dry-run)
 
 set(GANTRY_WINDOWS_NVRTC "" CACHE FILEPATH "NVRTC's DLL, without which its tests are left out")
@@ -100,7 +101,7 @@ if(GANTRY_WINDOWS_NVRTC)
   set_property(TARGET nvrtc_tests PROPERTY CROSSCOMPILING_EMULATOR env GANTRY_DRIVER=dry-run
     GANTRY_NVRTC=${GANTRY_WINDOWS_NVRTC} CUDA_HOME=${GANTRY_CUDA_INCLUDE}/.. ${CMAKE_CROSSCOMPILING_EMULATOR})
   set(needs_ptxas "NVIDIA's tools*")
-  catch_discover_tests(nvrtc_tests TEST_SPEC "~[gpu]~\"${needs_ptxas}\"" TEST_PREFIX "NVRTC: "
+  catch_discover_tests(nvrtc_tests SKIP_IS_FAILURE TEST_SPEC "~[gpu]~\"${needs_ptxas}\"" TEST_PREFIX "NVRTC: "
     PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 

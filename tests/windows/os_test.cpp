@@ -27,7 +27,7 @@ Dependencies dependencies_of(const std::string& file, const Strings& include_pat
                         .arch = {},
                         .include_paths = include_paths};
   Dependencies found = HeaderSearch{request, {}}.finish(std::nullopt);
-  REQUIRE(found.hold());
+  REQUIRE(found.are_current());
   return found;
 }
 
@@ -139,7 +139,7 @@ TEST_CASE("An edit is noticed though it keeps a header's size and time") {
     REQUIRE(GetFileTime(handle.get(), nullptr, nullptr, &time));
     REQUIRE(WriteFile(handle.get(), "2", 1, &written, nullptr));
     REQUIRE(SetFileTime(handle.get(), nullptr, nullptr, &time));
-    CHECK_FALSE(dependencies.hold());
+    CHECK_FALSE(dependencies.are_current());
   }
 }
 

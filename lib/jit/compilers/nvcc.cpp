@@ -170,16 +170,14 @@ std::vector<std::string> Nvcc::command_for(const Invocation& invocation) const {
   return command;
 }
 
-Outcome Nvcc::invoke([[maybe_unused]] const Invocation& invocation) try {
-  Outcome outcome;
-#ifndef _WIN32
+Outcome Nvcc::invoke(const Invocation& invocation) try {
   const std::string output = folder.path() + "/output";
   os::remove_file(output);
   write_sources(folder.path() + "/headers", invocation.headers);
   write_sources(folder.path(),
                 {{main_text(invocation), "main.cu"}, {host_options(), "host_options"}});
   os::Finished finished = os::run_captured(command_for(invocation), true);
-  outcome = {finished.succeeded && os::stamp(output), std::move(finished.output)};
+  Outcome outcome{finished.succeeded && os::stamp(output), std::move(finished.output)};
   for (const std::string& own : {folder.path() + "/headers/", folder.path() + "/main.cu"}) {
     const std::string shown = own.ends_with('/') ? "" : request_.invocation.source.name;
     for (std::size_t at = 0; (at = outcome.log.find(own, at)) != std::string::npos;
@@ -192,7 +190,6 @@ Outcome Nvcc::invoke([[maybe_unused]] const Invocation& invocation) try {
   if (opened.empty()) opened = prerequisites_in(os::read_file(output + ".d"));
   for (std::size_t i = 0; i < invocation.expressions.size() && !invocation.wants_code; ++i)
     outcome.symbols.push_back(symbol_in(outcome.code, i));
-#endif
   return outcome;
 } catch (const std::system_error& error) {
   throw CompileError(str_format("compiling {}: cannot run {}: {}", request_.invocation.source.name,
