@@ -1,7 +1,10 @@
 #include "driver/callbacks.hpp"
 
 #include <atomic>
+#include <list>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "driver/memory/transfer.hpp"
@@ -9,24 +12,55 @@
 namespace gantry::detail {
 namespace {
 
+/// A root context, and a stream. The context tells default streams apart.
+using StreamKey = std::pair<const ContextState*, CUstream>;
+
 struct Callback {
   std::unique_ptr<void, void (*)(void*)> object;
   void (*invoke)(void* object);
-  Callback* next_finished = nullptr;
+  StreamKey stream;
 };
 
-std::atomic<Callback*> finished_callbacks{nullptr};
+/// The driver is given a list of one, so that its thread can move it on without allocating.
+using Callbacks = std::list<Callback>;
+
+struct FinishedCallbacks {
+  std::mutex mutex;
+  std::map<StreamKey, Callbacks> by_stream;  ///< has each live stream that has had a callback
+  Callbacks of_destroyed_streams;
+};
+
+/// Spares a program that has no callbacks the lock.
+std::atomic<bool> has_had_callbacks{false};
+
+/// It is never destroyed, since the driver's thread may still run at exit.
+FinishedCallbacks& finished_callbacks() {
+  static auto& all = *new FinishedCallbacks;
+  return all;
+}
+
+/// `take` moves some out under the lock. They are destroyed after it, since that may wait.
+template <class Take>
+void destroy_callbacks(Take take) noexcept {
+  if (!has_had_callbacks.load(std::memory_order_relaxed)) return;
+  Callbacks taken;
+  FinishedCallbacks& all = finished_callbacks();
+  const std::scoped_lock lock{all.mutex};
+  take(all, taken);
+}
 
 void CUDA_CB run_callback(void* data) noexcept {
-  const Callback& callback = *static_cast<Callback*>(data);
+  const Callback& callback = static_cast<Callbacks*>(data)->front();
   callback.invoke(callback.object.get());
 }
 
 void CUDA_CB finish_callback(void* data) noexcept {
-  auto* callback = static_cast<Callback*>(data);
-  callback->next_finished = finished_callbacks.load();
-  while (!finished_callbacks.compare_exchange_weak(callback->next_finished, callback)) {
-  }
+  const std::unique_ptr<Callbacks> one{static_cast<Callbacks*>(data)};
+  FinishedCallbacks& all = finished_callbacks();
+  const std::scoped_lock lock{all.mutex};
+  const auto found = all.by_stream.find(one->front().stream);
+  Callbacks& finished = found != all.by_stream.end() ? found->second : all.of_destroyed_streams;
+  finished.splice(finished.end(), *one);
 }
 
 void CUDA_CB run_callback_once(void* data) noexcept {
@@ -36,21 +70,47 @@ void CUDA_CB run_callback_once(void* data) noexcept {
 
 }  // namespace
 
-void destroy_finished_callbacks() noexcept {
-  if (finished_callbacks.load(std::memory_order_relaxed) == nullptr) return;
-  for (const Callback* callback = finished_callbacks.exchange(nullptr); callback != nullptr;)
-    delete std::exchange(callback, callback->next_finished);
+void destroy_finished_callbacks(const ContextState& context, CUstream stream) noexcept {
+  destroy_callbacks([&](FinishedCallbacks& all, Callbacks& taken) {
+    taken.splice(taken.end(), all.of_destroyed_streams);
+    const auto found = all.by_stream.find({&context.root, stream});
+    if (found != all.by_stream.end()) taken.splice(taken.end(), found->second);
+  });
+}
+
+void destroy_finished_callbacks(const ContextState& context) noexcept {
+  destroy_callbacks([&](FinishedCallbacks& all, Callbacks& taken) {
+    taken.splice(taken.end(), all.of_destroyed_streams);
+    for (auto& [key, finished] : all.by_stream) {
+      if (key.first == &context.root) taken.splice(taken.end(), finished);
+    }
+  });
+}
+
+void release_callbacks_of(const ContextState& context, CUstream stream) noexcept {
+  destroy_callbacks([&](FinishedCallbacks& all, Callbacks& taken) {
+    if (auto entry = all.by_stream.extract({&context.root, stream})) taken.swap(entry.mapped());
+  });
 }
 
 void add_callback(const Stream& stream, void* object, void (*invoke)(void*), void (*destroy)(void*),
                   Where where) {
   std::unique_ptr<void, void (*)(void*)> owned{object, destroy};
-  destroy_finished_callbacks();
-  const StreamOperation call{
-      state_of(stream.context(where)), "adding a callback", {}, {stream, where}, where};
+  const ContextState& context = state_of(stream.context(where));
+  if (object == nullptr) throw ArgumentError("adding a callback: it holds no function", where);
+  destroy_finished_callbacks(context, stream.native());
+  const StreamOperation call{context, "adding a callback", {}, {stream, where}, where};
   call.make_current();
   CUgraph graph = call.capture();
-  auto* callback = new Callback{std::move(owned), invoke};
+  const StreamKey key{&context.root, stream.native()};
+  {
+    const std::scoped_lock lock{finished_callbacks().mutex};
+    finished_callbacks().by_stream.try_emplace(key);
+    has_had_callbacks = true;
+  }
+  auto list = std::make_unique<Callbacks>();
+  list->push_back({std::move(owned), invoke, key});
+  Callbacks* const callback = list.release();
   if (graph != nullptr) {
     attach_to_graph(call, graph, callback, finish_callback);
     return call(call.api.cuLaunchHostFunc, call.stream, run_callback, callback);

@@ -13,6 +13,7 @@ std::shared_ptr<const StreamState> create_stream(const Context& context, StreamO
   const Operation call{state_of(context, where), "creating a stream", {}, where};
   auto stream = make_owner(StreamState{{context, nullptr}, &call.context},
                            [&state = call.context](CUstream native) {
+                             release_callbacks_of(state, native);
                              state.services.staging.leave(state.api, native);
                              state.api.cuStreamDestroy.retry_cleanup(native);
                            });
@@ -21,7 +22,7 @@ std::shared_ptr<const StreamState> create_stream(const Context& context, StreamO
   return stream;
 }
 
-/// Refuses the two waits that the driver answers by spoiling a capture.
+/// Refuses the two waits that the driver answers by invalidating a capture.
 void check_capture_boundary(const StreamOperation& call, const EventState& event) {
   const bool is_captured = call.capture() != nullptr;
   if (!is_captured && !is_legacy(call.stream)) return;
@@ -64,7 +65,7 @@ void Stream::synchronize(Where where) const {
   call.refuse_capture();
   call.note_order();
   call.wait();
-  detail::destroy_finished_callbacks();
+  detail::destroy_finished_callbacks(call.context, native());
 }
 
 bool Stream::done(Where where) const {

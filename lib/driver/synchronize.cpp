@@ -27,7 +27,7 @@ void Context::synchronize(Where where) const {
   if (detail::is_checking()) state_->services.pool_uses.note_order_of_all();
   const auto [result, function] = detail::capture_safe_synchronize(call.api);
   if (result != CUDA_SUCCESS) call.fail(result, function);
-  detail::destroy_finished_callbacks();
+  detail::destroy_finished_callbacks(*state_);
 }
 
 }  // namespace gantry

@@ -1,6 +1,7 @@
 // Host callbacks, registered memory, the pool's threshold and captured graphs.
 
 #include <atomic>
+#include <functional>
 #include <thread>
 
 #include <gantry/driver/graph.hpp>
@@ -34,6 +35,57 @@ TEST_CASE_METHOD(Rig, "What a callback owns is destroyed by a later wait, on the
   CHECK(destroyed_on == std::thread::id{});
   stream.synchronize();
   CHECK(destroyed_on == std::this_thread::get_id());
+}
+
+TEST_CASE_METHOD(Rig, "What a callback owns is destroyed by its own stream or its context") {
+  Stream own{context};
+  const auto run_callback_on = [](const Stream& target) {
+    auto held = std::make_shared<int>();
+    const std::weak_ptr<int> witness = held;
+    target.add_callback([held = std::move(held)] {});
+    while (!target.done()) std::this_thread::yield();
+    return witness;
+  };
+  const std::weak_ptr<int> witness = run_callback_on(own);
+  stream.add_callback([] {});
+  stream.synchronize();
+  CHECK(!witness.expired());
+
+  SECTION("when the stream is waited for") { own.synchronize(); }
+  SECTION("when the stream gets another callback") {
+    own.add_callback([] {});
+  }
+  SECTION("when the stream is destroyed") { own = {}; }
+  SECTION("when the context is waited for") { context.synchronize(); }
+  CHECK(witness.expired());
+  context.synchronize();
+}
+
+TEST_CASE_METHOD(Rig, "A callback that outlives its stream is destroyed by a wait for another") {
+  auto held = std::make_shared<int>();
+  const std::weak_ptr<int> witness = held;
+  Event finished{context};
+  support::Gate gate{*this, stream};
+  finished.record(stream);
+  {
+    const Stream brief{context};
+    brief.wait(finished);
+    brief.add_callback([held = std::move(held)] {});
+    finished.record(brief);
+  }
+  CHECK(!witness.expired());
+  CHECK(gate.open());
+  finished.synchronize();
+  stream.synchronize();
+  CHECK(witness.expired());
+}
+
+TEST_CASE_METHOD(Rig, "A callback that holds no function is refused") {
+  void (*none)() = nullptr;
+  CHECK(MESSAGE(ArgumentError, stream.add_callback(none)) ==
+        "adding a callback: it holds no function");
+  CHECK(MESSAGE(ArgumentError, stream.add_callback(std::function<void()>{})) ==
+        "adding a callback: it holds no function");
 }
 
 TEST_CASE_METHOD(Rig, "Registered memory is pinned for as long as its buffer lasts") {

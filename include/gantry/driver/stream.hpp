@@ -26,7 +26,7 @@ struct StreamState : InContext<CUstream> {
 class Operation;
 class Recorder;
 
-/// Takes ownership of `object`, even if it throws.
+/// Takes ownership of `object`, even if it throws. Null stands for a callback with no function.
 GANTRY_API void add_callback(const Stream& stream, void* object, void (*invoke)(void*),
                              void (*destroy)(void*), Where where);
 
@@ -129,13 +129,18 @@ class GANTRY_API Stream {
   /// Has a thread of the driver's call `callback()` once the work so far is done, unless that
   /// faults. Later work waits for it. It must not throw, nor call Gantry or CUDA.
   ///
-  /// It may own Gantry's objects, since it is not destroyed on that thread, but by the next
-  /// `synchronize` or `add_callback` after it has run. Under capture it runs at each launch of the
-  /// graph, and lasts as long as that.
+  /// It may own Gantry's objects, because it is not destroyed on that thread. Once it has run, it
+  /// is destroyed by this stream's next `synchronize` or `add_callback`, by the stream's
+  /// destructor, or by `Context::synchronize`. Under capture it runs at each launch of the graph,
+  /// and lasts as long as that. Throws `ArgumentError` for a null pointer or an empty
+  /// `std::function`.
   template <class Callback>
   void add_callback(Callback callback, Where where = Where::current()) const {
     const auto invoke = [](void* object) { (*static_cast<Callback*>(object))(); };
     const auto destroy = [](void* object) { delete static_cast<Callback*>(object); };
+    if constexpr (std::is_pointer_v<Callback> || requires { callback.operator bool(); }) {
+      if (!callback) return detail::add_callback(*this, nullptr, invoke, destroy, where);
+    }
     detail::add_callback(*this, new Callback(std::move(callback)), invoke, destroy, where);
   }
 
