@@ -84,16 +84,24 @@ const PackedState& with_exact_offsets(const PackedState& state, Where where) {
       where);
 }
 
+std::string name_of(Site site) {
+  return site.index == Site::no_index ? "the value" : str_format("argument {}", site.index);
+}
+
 }  // namespace
 
 void refuse_value(Site site, const Type& parameter, long double value) {
   const std::string shown = parameter.kind == Kind::floating || parameter.kind == Kind::opaque
                                 ? str_format("{:g}", value)
                                 : str_format("{:.0f}", value);
-  const std::string what =
-      site.index == Site::no_index ? "the value" : str_format("argument {}", site.index);
-  throw ArgumentError(str_format("{}: {} is {}, which does not fit in {}", *site.owner, what, shown,
-                                 spelling(parameter)),
+  throw ArgumentError(str_format("{}: {} is {}, which does not fit in {}", *site.owner,
+                                 name_of(site), shown, spelling(parameter)),
+                      site.where);
+}
+
+void refuse_empty_argument(Site site) {
+  throw ArgumentError(str_format("{}: {} is empty: it was never assigned, or was moved from",
+                                 *site.owner, name_of(site)),
                       site.where);
 }
 

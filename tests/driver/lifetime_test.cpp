@@ -69,7 +69,7 @@ TEST_CASE_METHOD(Rig, "Using what was moved from is an error") {
   CHECK(new_buffer.size() == 1);
   CHECK(buffer.empty());
   CHECK(MESSAGE(ArgumentError, store(stream, one_thread, buffer, 1)) ==
-        "this buffer is empty: it was never assigned, or was moved from");
+        "store: argument 0 is empty: it was never assigned, or was moved from");
   CHECK(THROWN(ArgumentError, store(stream, one_thread, buffer, 1)).where().line() == __LINE__);
   const Stream new_stream = std::move(stream);
   CHECK(MESSAGE(ArgumentError, store(stream, one_thread, nullptr, 1)) ==

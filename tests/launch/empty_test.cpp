@@ -124,9 +124,12 @@ TEST_CASE_METHOD(Rig, "Empty memory, streams and events are refused where they a
   CHECK_EMPTY("variable", Constant<float[1]>{}.upload_at(stream, 0, {1}));
   CHECK_EMPTY("variable", Constant<float[1]>{}.to_vector(stream));
   CHECK_EMPTY("variable", Global<int>{}.download(stream));
-  CHECK_EMPTY("variable", store(stream, one_thread, Global<int>{}, 1));
-  CHECK_EMPTY("buffer", store(stream, one_thread, Buffer<int>{}, 1));
-  CHECK_EMPTY("buffer", store(stream, one_thread, PitchedBuffer<int>{}, 1));
+  const std::string empty_argument =
+      "store: argument 0 is empty: it was never assigned, or was moved from";
+  CHECK(MESSAGE(ArgumentError, store(stream, one_thread, Global<int>{}, 1)) == empty_argument);
+  CHECK(MESSAGE(ArgumentError, store(stream, one_thread, Buffer<int>{}, 1)) == empty_argument);
+  CHECK(MESSAGE(ArgumentError, store(stream, one_thread, PitchedBuffer<int>{}, 1)) ==
+        empty_argument);
   CHECK_EMPTY("array", Texture{Array<int>{}});
   CHECK_EMPTY("texture", Texture{}.handle());
   CHECK_EMPTY("surface", Surface{}.handle());

@@ -25,6 +25,8 @@ struct Site {
 
 [[noreturn]] GANTRY_API void refuse_value(Site site, const Type& parameter, long double value);
 
+[[noreturn]] GANTRY_API void refuse_empty_argument(Site site);
+
 /// Rounds to the nearest float of 16 bits. Refuses a finite value that overflows.
 GANTRY_API std::uint16_t round_to_16_bits(double value, int fraction_bits, Site site,
                                           const Type& parameter);
@@ -162,6 +164,9 @@ inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
   } else if constexpr (std::is_same_v<Given, P> && !Pointer<P>) {
     return static_cast<const P&>(argument);
   } else if constexpr (HasDeviceForm<A>) {
+    if constexpr (requires { ToDevice<Given>::takes_caller; }) {
+      if (!argument) refuse_empty_argument(site);
+    }
     // By value: the device form is a temporary of this call.
     return [](auto value) {
       return value;
