@@ -59,8 +59,8 @@ class Array {
   /// The driver's handle, which this object still owns.
   [[nodiscard]] CUarray native(Where where = Where::current()) const { return get(where).native; }
 
-  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
-  /// stream to allow that.
+  /// Copies from the host, and `from` may be reused on return. It waits for the stream if it copies
+  /// more than 64 KiB, or if the stream has 4 MiB of uploads pending.
   void upload(StreamRef stream, std::span<const T> from, Where where = Where::current()) {
     detail::upload_array(get(where), stream, from.data(), from.size(), where);
   }

@@ -10,8 +10,10 @@
 
 namespace gantry {
 
-/// Owned, uninitialised memory. A const buffer is `const T*` to a kernel. Destroying one waits for
-/// the work that is queued in its context. For the copies, see `View`.
+/// The move-only owner of uninitialised memory: on the device, or as in `PinnedBuffer` and
+/// `ManagedBuffer`. A const buffer is `const T*` to a kernel. Destroying one waits for the work
+/// that is queued in its context, unless it is from the pool. Each copy is ordered on the stream
+/// that it names, and must match in size exactly.
 template <class T, Memory M = Memory::device>
 class Buffer {
   using Where = detail::Where;
@@ -47,8 +49,8 @@ class Buffer {
     return from_host(stream, std::span<const T>{values.begin(), values.size()}, where);
   }
 
-  /// Page-locks memory of your own, which must outlive the buffer. Destroying it waits for the
-  /// context's queued work, and then unlocks the memory.
+  /// For a `PinnedBuffer` only. Page-locks memory of your own, which must outlive the buffer.
+  /// Destroying it waits for the context's queued work, and then unlocks the memory.
   [[nodiscard]] static Buffer register_host(const Context& context, std::span<T> memory,
                                             Where where = Where::current())
     requires(M == Memory::pinned)
@@ -62,7 +64,8 @@ class Buffer {
   /// Moves to new memory of the same kind, and keeps as many elements as fit; any others are
   /// uninitialised. Pointers and views into the old memory dangle. It waits as destroying the
   /// buffer would, and for the stream unless the buffer is from that stream's pool. With no
-  /// allocation yet, it makes one in the stream's context. If it throws, nothing has changed.
+  /// allocation yet, it makes one in the stream's context, not from the pool. If it throws, nothing
+  /// has changed.
   void resize(const Stream& stream, detail::Count count, Where where = Where::current()) {
     if (!*this) {
       *this = Buffer{stream.context(where), count, where};
@@ -136,8 +139,8 @@ class Buffer {
   template <class U, Memory N>
   operator View<U, N>() && = delete;
 
-  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
-  /// stream to allow that.
+  /// Copies from the host, and `from` may be reused on return. It waits for the stream if it copies
+  /// more than 64 KiB, or if the stream has 4 MiB of uploads pending.
   void upload(QueueRef stream, std::span<const T> from, Where where = Where::current()) {
     whole(where).upload(stream, from, where);
   }
@@ -180,7 +183,8 @@ class Buffer {
     whole(where).fill(stream, value, where);
   }
 
-  /// The elements, for the host. Wait for the work that uses them first.
+  /// For a pinned or managed buffer only. The elements, for the host. Wait for the work that uses
+  /// them first.
   [[nodiscard]] std::span<T> host(Where where = Where::current())
     requires(M != Memory::device)
   {

@@ -74,8 +74,8 @@ class PitchedView {
     return PitchedView{detail::part_of(state_, box, where)};
   }
 
-  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
-  /// stream to allow that.
+  /// Copies from the host, and `from` may be reused on return. It waits for the stream if it copies
+  /// more than 64 KiB, or if the stream has 4 MiB of uploads pending.
   void upload(StreamRef stream, std::span<const Value> from, Where where = Where::current()) const
     requires(!std::is_const_v<T>)
   {
@@ -197,8 +197,8 @@ class PitchedBuffer {
     return DevicePtr<T>{get(where).address};
   }
 
-  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
-  /// stream to allow that.
+  /// Copies from the host, and `from` may be reused on return. It waits for the stream if it copies
+  /// more than 64 KiB, or if the stream has 4 MiB of uploads pending.
   void upload(StreamRef stream, std::span<const T> from, Where where = Where::current()) {
     detail::upload(get(where), stream, from.data(), from.size(), where);
   }

@@ -78,8 +78,8 @@ class View {
     return detail::Access::make<Result>(detail::reinterpret(state_, size, alignof(U), where));
   }
 
-  /// Copies from the host. `from` may be reused on return; above 64 KiB, the call waits for the
-  /// stream to allow that.
+  /// Copies from the host, and `from` may be reused on return. It waits for the stream if it copies
+  /// more than 64 KiB, or if the stream has 4 MiB of uploads pending.
   void upload(QueueRef stream, std::span<const Value> from, Where where = Where::current()) const
     requires writable
   {
@@ -138,7 +138,8 @@ class View {
     detail::fill(state_, stream, &value, where);
   }
 
-  /// The elements, for the host. Wait for the work that uses them first.
+  /// For pinned or managed memory only. The elements, for the host. Wait for the work that uses
+  /// them first.
   [[nodiscard]] std::span<T> host() const noexcept
     requires on_host
   {

@@ -42,7 +42,11 @@ GANTRY_API Binding bind(const Function& function, Signature signature, Where whe
 }  // namespace detail
 
 /// A kernel whose signature, such as `void(const float*, int)`, was checked when it was bound.
-/// A shared handle for any thread; it keeps its module alive.
+/// A shared handle for any thread; it keeps its module alive. Get one from `Module::kernel` or
+/// `compile_kernel`:
+///
+///     auto scale = module.kernel<void(float*, float)>("scale");
+///     scale(stream, {.grid = 1, .block = 256}, buffer, 0.5);
 template <class Sig>
 class Kernel {
   using Where = detail::Where;
@@ -67,7 +71,8 @@ class Kernel {
   }
 
   /// Converts the arguments to the declared types, and queues the kernel. They are copied before it
-  /// returns. Throws `ArgumentError` for a value, a shape or a stream that cannot be right.
+  /// returns. `stream` is a `Stream`, or anything else that makes a `StreamRef`. Throws
+  /// `ArgumentError` for a value, a shape or a stream that cannot be right.
   template <class... Args>
   void operator()(detail::LocatedStream stream, const LaunchConfig& config,
                   Args&&... arguments) const {
