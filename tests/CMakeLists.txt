@@ -117,7 +117,7 @@ add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/(filesystem|functional|chrono)[ \n]")
 
 set(name "launch.hpp includes neither Boost nor <memory>")
-add_test(NAME ${name} COMMAND ${compile} -M -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/launch.hpp)
+add_test(NAME ${name} COMMAND ${compile} -H -fsyntax-only -x c++ ${PROJECT_SOURCE_DIR}/include/gantry/launch.hpp)
 set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "/boost/|/memory[ \n]|error:")
 
 add_executable(field_names abi/field_names.cpp)
