@@ -69,6 +69,10 @@ HostedMode hosted_mode_for(const HeaderSearch& headers, Where where) {
   HostedMode hosted_mode{folder_with_headers(where), headers.folders(), {}};
   std::vector<std::string>& folders = hosted_mode.folders;
   const auto toolkit = std::ranges::find_if(folders, has_toolkit_headers);
+  // Older CCCLs include their own integer types by a relative path, which no search folder
+  // overrides.
+  const bool has_old_cccl =
+      toolkit != folders.end() && os::stamp(*toolkit + "/cuda/std/detail/libcxx/include/cstdint");
   if (toolkit != folders.end()) folders.insert(toolkit, hosted_mode.folder + "/toolkit");
   const std::string standard = hosted_mode.folder + "/std";
   folders.push_back(standard);
@@ -91,6 +95,7 @@ HostedMode hosted_mode_for(const HeaderSearch& headers, Where where) {
   if (!headers.reaches_device_libraries())
     hosted_mode.flags.emplace_back("-DCCCL_DISABLE_FP16_SUPPORT");
   if (use.uses_namespace) hosted_mode.flags.emplace_back("-D__GANTRY_USES_NAMESPACE_STD");
+  if (has_old_cccl) pre_include(hosted_mode.folder + "/toolkit/cuda/std/cstdint");
   if (use.needs_cccl || use.uses_namespace) {
     for (const char* name : {"type_traits", "utility", "limits"})
       pre_include(str_format("{}/{}", standard, name));

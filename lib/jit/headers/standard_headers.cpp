@@ -106,8 +106,12 @@ using ::isnormal;
 #endif
 )";
 
+// It defines the include guards that the toolkit's own header has had, to stand in for that.
 // {0} is the using-declarations. The macros for CCCL's namespace have other names after CUDA 13.0.
 constexpr std::string_view cstdint_override = R"(
+#define _CUDA_CSTDINT
+#define _CUDA_STD_CSTDINT
+#define _LIBCUDACXX_CSTDINT
 #include <cuda/std/version>
 #include <stdint.h>
 #ifdef _CCCL_BEGIN_NAMESPACE_CUDA_STD
