@@ -47,11 +47,12 @@ std::set<std::string_view> words_in(std::string_view body) {
   return words;
 }
 
-/// Strings, the tables of the maths library, and the empty function objects of CCCL.
+/// Strings, the tables of the maths library, the empty function objects of CCCL, and the constants
+/// of `nv::target`, which NVRTC 12.0 puts into everything.
 bool is_never_written(const VariableInfo& variable) {
   const std::string_view name = variable.name;
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-  return has("$str") || has("__cudart_") || name.starts_with("__unnamed_") ||
+  return has("$str") || has("__cudart_") || has("2nv6target") || name.starts_with("__unnamed_") ||
          (variable.size == 1 && (has("4cuda") || has("6thrust") || has("3cub")));
 }
 
