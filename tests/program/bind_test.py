@@ -204,6 +204,7 @@ class Bind(Case):
         ).out
         self.assertIn("span<::image::Size> all", header)
 
+    @NAMES_STRUCTS
     def test_no_name_is_one_of_the_hosts_macros(self):
         self.gantry("bind", self.write("k.cu", NAMED), "-o", "k.hpp")
         defined = self.execute(

@@ -158,6 +158,7 @@ class StalenessOnNvrtc12(Staleness):
         self.expect_change(10)
         self.expect_change(10, GANTRY_NVRTC=tool("NVRTC"))
 
+    @unless_nvrtc_12_0("is the old one here, and the test needs a newer one too")
     def test_of_several_it_takes_one_that_the_gpu_and_the_driver_support(self):
         del self.environment["GANTRY_NVRTC"]
         folders = [os.path.dirname(tool(name)) for name in ("NVRTC", "OLD_NVRTC")]

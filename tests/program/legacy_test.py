@@ -268,7 +268,7 @@ class Findings(Legacy):
             #if CUDA_VERSION >= 12050
               if (count > 1) return cuCtxCreate(&context, 0, 0, 0);
             #endif
-              return !words || cuInit(0) || cuCtxCreate(&context, 0, 0) || create(&context, 0, 0);
+              return !count || !words || cuInit(0) || cuCtxCreate(&context, 0, 0) || create(&context, 0, 0);
             }"""
         self.execute(
             self.build(self.write("create.c", source), "-std=c89", *STRICT, *STEP_2)
