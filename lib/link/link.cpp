@@ -65,7 +65,17 @@ Artifact link_units(const std::string& name, const std::vector<Unit>& units,
   if (!outcome.ok && libraries.empty() && !linker.device_runtime.empty() &&
       outcome.log.find("cuda") != std::string::npos)
     outcome = invoke(linker, units, {linker.device_runtime}, flags, where);
-  if (!outcome.ok) refuse_link(name, explain_failure(units, outcome.log), outcome.log, where);
+  if (!outcome.ok) {
+    std::vector<std::string> reasons = explain_failure(units, outcome.log);
+    // nvJitLink logs this number for input that it cannot read.
+    if (outcome.log.find("ERROR 4") != std::string::npos) {
+      reasons.push_back(
+          str_format("{} cannot read a unit; if a newer compiler made that, set GANTRY_NVJITLINK "
+                     "to an nvJitLink that is at least as new",
+                     linker.library));
+    }
+    refuse_link(name, reasons, outcome.log, where);
+  }
   append_notes(units, outcome.code);
   std::vector<std::string> warnings = find_unproved(units);
   if (!outcome.log.empty()) warnings.push_back(outcome.log);

@@ -100,8 +100,7 @@ Linker find_linker(int driver, Where where) {
   if (too_new) return *too_new;
   throw LinkError(
       "no nvJitLink was found; install CUDA's, and set CUDA_HOME to the toolkit or "
-      "GANTRY_NVJITLINK "
-      "to the library",
+      "GANTRY_NVJITLINK to the library",
       where);
 }
 

@@ -36,6 +36,9 @@ class Compiling(Case):
         arch = (
             () if any(word.startswith("--arch") for word in more) else ("--arch=sm_80",)
         )
+        if ".so.13.4." in os.path.realpath(os.environ["NVRTC"]):
+            # It is tested with the headers of 13.2, in which it finds two things to warn of.
+            more = (*more, "--flag=--diag-suppress=1046,1444")
         return self.gantry("compile", "k.cu", "-o", output, *arch, *more, **options)
 
     def layouts(self, path):
