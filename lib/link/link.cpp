@@ -67,8 +67,10 @@ Artifact link_units(const std::string& name, const std::vector<Unit>& units,
     outcome = invoke(linker, units, {linker.device_runtime}, flags, where);
   if (!outcome.ok) {
     std::vector<std::string> reasons = explain_failure(units, outcome.log);
-    // nvJitLink logs this number for input that it cannot read.
-    if (outcome.log.find("ERROR 4") != std::string::npos) {
+    const auto has = [&](const char* words) {
+      return outcome.log.find(words) != std::string::npos;
+    };
+    if (has("bad input") || has("newer version of nvJitLink")) {
       reasons.push_back(
           str_format("{} cannot read a unit; if a newer compiler made that, set GANTRY_NVJITLINK "
                      "to an nvJitLink that is at least as new",
