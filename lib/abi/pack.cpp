@@ -84,8 +84,8 @@ const PackedState& with_exact_offsets(const PackedState& state, Where where) {
       where);
 }
 
-std::string name_of(Site site) {
-  return site.index == Site::no_index ? "the value" : str_format("argument {}", site.index);
+std::string argument_name(std::size_t index) {
+  return index == Site::no_index ? "the value" : str_format("argument {}", index);
 }
 
 }  // namespace
@@ -95,14 +95,14 @@ void refuse_value(Site site, const Type& parameter, long double value) {
                                 ? str_format("{:g}", value)
                                 : str_format("{:.0f}", value);
   throw ArgumentError(str_format("{}: {} is {}, which does not fit in {}", *site.owner,
-                                 name_of(site), shown, spelling(parameter)),
+                                 argument_name(site.index), shown, spelling(parameter)),
                       site.where);
 }
 
-void refuse_empty_argument(Site site) {
-  throw ArgumentError(str_format("{}: {} is empty: it was never assigned, or was moved from",
-                                 *site.owner, name_of(site)),
-                      site.where);
+void refuse_empty_argument(const std::string_view& owner, std::size_t index, Where where) {
+  throw ArgumentError(str_format("{}: {} is empty: it was never assigned, or was moved from", owner,
+                                 argument_name(index)),
+                      where);
 }
 
 PackedArguments pack_at(const Placement* placement, Abi abi, Signature signature,

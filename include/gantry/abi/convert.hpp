@@ -25,7 +25,9 @@ struct Site {
 
 [[noreturn]] GANTRY_API void refuse_value(Site site, const Type& parameter, long double value);
 
-[[noreturn]] GANTRY_API void refuse_empty_argument(Site site);
+/// It takes the parts of a `Site`, since a whole one would be stored in memory at every launch.
+[[noreturn]] GANTRY_API void refuse_empty_argument(const std::string_view& owner, std::size_t index,
+                                                   Where where);
 
 /// Rounds to the nearest float of 16 bits. Refuses a finite value that overflows.
 GANTRY_API std::uint16_t round_to_16_bits(double value, int fraction_bits, Site site,
@@ -165,7 +167,7 @@ inline decltype(auto) convert(A&& argument, [[maybe_unused]] Site site) {
     return static_cast<const P&>(argument);
   } else if constexpr (HasDeviceForm<A>) {
     if constexpr (requires { ToDevice<Given>::takes_caller; }) {
-      if (!argument) refuse_empty_argument(site);
+      if (!argument) refuse_empty_argument(*site.owner, site.index, site.where);
     }
     // By value: the device form is a temporary of this call.
     return [](auto value) {
