@@ -185,9 +185,15 @@ Input read_or_compile(const std::string& path, const SourceOptions& options,
 void refuse_overwriting(const std::vector<std::string>& inputs,
                         const std::vector<std::string>& outputs) {
   std::vector<std::string> taken = inputs;
+  // Resolving the paths of hundreds of headers would take longer than a hit in the cache does.
+  const auto inode_of = [](const std::string& path) {
+    return detail::os::stamp(path).value_or(detail::os::FileStamp{}).inode;
+  };
   for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    const std::uint64_t inode = inode_of(output);
     for (const std::string& other : taken) {
-      if (is_same_file(output, other))
+      if (inode_of(other) == inode && is_same_file(output, other))
         throw Error(str_format("writing {} would overwrite {}", output, other));
     }
     taken.push_back(output);
