@@ -6,9 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC = ROOT / "include/gantry"
-LAYERS = re.findall(
-    r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.M
-)
+LAYERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
 
 # The files that do not lie in their layer's folder.
 ELSEWHERE = {
@@ -24,20 +22,16 @@ ELSEWHERE = {
 }
 LIGHT_HEADERS = """array concepts cstddef cstdint cstring initializer_list limits memory new optional
     source_location span stdexcept string string_view type_traits utility vector
-    cuda.h boost/pfr/core_name.hpp boost/version.hpp""".split()
+    cuda.h boost/pfr/core_name.hpp boost/version.hpp""".split()  # noqa: SIM905
 OPT_IN = {("dlpack.hpp", "dlpack/dlpack.h"), ("dry_run/dry_run.hpp", "functional")}
-SYSTEM_HEADER = re.compile(
-    r"sys/.*|(dirent|dlfcn|fcntl|io|link|spawn|unistd|windows)\.h"
-)
+SYSTEM_HEADER = re.compile(r"sys/.*|(dirent|dlfcn|fcntl|io|link|spawn|unistd|windows)\.h")
 
 
 def includes(*folders):
     """Each file, named from its folder, with each header that it includes."""
     for folder in folders:
         for file in sorted(folder.rglob("*.[ch]*")):
-            for header in re.findall(
-                r'^#include [<"](\S+)[>"]', file.read_text(), re.M
-            ):
+            for header in re.findall(r'^#include [<"](\S+)[>"]', file.read_text(), re.M):
                 yield file.relative_to(folder).as_posix(), header
 
 
@@ -60,8 +54,7 @@ class Layers(unittest.TestCase):
         upward = [
             (file, header)
             for file, header in includes(ROOT / "lib", PUBLIC)
-            if layer_of(header)
-            and LAYERS.index(layer_of(header)) > LAYERS.index(layer_of(file))
+            if layer_of(header) and LAYERS.index(layer_of(header)) > LAYERS.index(layer_of(file))
         ]
         self.assertEqual(upward, [])
 
@@ -76,9 +69,7 @@ class Layers(unittest.TestCase):
     def test_the_operating_system_is_called_from_one_folder(self):
         callers = {
             file
-            for file, header in includes(
-                ROOT / "lib", ROOT / "tools/gantry", ROOT / "tools/port"
-            )
+            for file, header in includes(ROOT / "lib", ROOT / "tools/gantry", ROOT / "tools/port")
             if SYSTEM_HEADER.fullmatch(header) and layer_of(file) != "os"
         }
         self.assertEqual(callers, {"legacy/preload.cpp"})

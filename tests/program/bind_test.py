@@ -5,14 +5,7 @@ from pathlib import Path
 
 from harness import HEADER, HERE, NAMES_STRUCTS, STORED, Case, tool
 
-COMPILE = [
-    *os.environ["COMPILE"].split("|"),
-    "-Wall",
-    "-Wextra",
-    "-Wpedantic",
-    "-Werror",
-    "-I.",
-]
+COMPILE = [*os.environ["COMPILE"].split("|"), "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I."]
 
 AWKWARD = """
 #include <cuda_fp16.h>
@@ -64,15 +57,8 @@ class Bind(Case):
         self.execute("./main", GANTRY_DRIVER=tool("DRY_RUN"), GANTRY_CHECK="1")
 
     def test_a_mirror_has_its_bit_fields_where_the_original_does(self):
-        original = (
-            "struct Flags { unsigned a : 3, : 6, b : 4, : 0, : 17, c : 5, d : 20; };"
-        )
-        self.nvcc(
-            "k.cubin",
-            original + 'extern "C" __global__ void k(Flags) {}',
-            "-cubin",
-            "-G",
-        )
+        original = "struct Flags { unsigned a : 3, : 6, b : 4, : 0, : 17, c : 5, d : 20; };"
+        self.nvcc("k.cubin", original + 'extern "C" __global__ void k(Flags) {}', "-cubin", "-G")
         self.gantry("bind", "k.cubin", "-o", "k.hpp")
         self.write("original.hpp", "#include <cstring>\n" + original)
         self.run_with(
@@ -96,17 +82,13 @@ class Bind(Case):
             "gantry::Global<Size> extent",
         ):
             self.assertIn(part, header)
-        self.assertEqual(
-            self.gantry("bind", STORED / "kernels.cu", "--no-cache").out, header
-        )
+        self.assertEqual(self.gantry("bind", STORED / "kernels.cu", "--no-cache").out, header)
 
     @NAMES_STRUCTS
     def test_every_header_compiles_and_binds(self):
         self.write("awkward.cu", AWKWARD)
         self.write("size.hpp", "struct Size { int width, height; };")
-        self.write(
-            "shared.cu", '#include "size.hpp"\n__global__ void k(Size, Size*) {}'
-        )
+        self.write("shared.cu", '#include "size.hpp"\n__global__ void k(Size, Size*) {}')
         names = (HERE.parent / "kernels/names.cu").read_text()
         self.nvcc(
             "names.fatbin",
@@ -129,9 +111,7 @@ class Bind(Case):
             ("odd.ptx", ()),
         ):
             stem = Path(file).stem
-            self.gantry(
-                "bind", file, "-o", f"{stem}.hpp", "--embed", f"{stem}.cpp", *more
-            )
+            self.gantry("bind", file, "-o", f"{stem}.hpp", "--embed", f"{stem}.cpp", *more)
         self.write("all.cpp", "".join(f'#include "{stem}.cpp"\n' for stem in stems))
         body = f"""
             kernels::awkward::load(context);
@@ -144,17 +124,12 @@ class Bind(Case):
             old.gather(nullptr, {{1, 1}}, nullptr, stored::Range{{}}, 0);
             """
         self.run_with(
-            body,
-            *(f"{stem}.hpp" for stem in stems),
-            STORED / "kernels.gantry",
-            "all.cpp",
+            body, *(f"{stem}.hpp" for stem in stems), STORED / "kernels.gantry", "all.cpp"
         )
 
     @NAMES_STRUCTS
     def test_a_header_reads_as_the_source_does(self):
-        self.gantry(
-            "bind", self.write("k.cu", NAMED), "-o", "k.hpp", "--embed", "k.cpp"
-        )
+        self.gantry("bind", self.write("k.cu", NAMED), "-o", "k.hpp", "--embed", "k.cpp")
         self.assertIn("::cuda::std::span<const Box> boxes", Path("k.hpp").read_text())
         body = """
             using namespace kernels::k;
@@ -183,9 +158,7 @@ class Bind(Case):
             struct Row { char tag; alignas(16) float ends[2]; Level level : 2; };
             using Grid = cuda::std::mdspan<float, cuda::std::dextents<int, 2>>;
             extern "C" __global__ void k(Row row, Grid grid) { grid(0, 0) = row.ends[0]; }"""
-        self.gantry(
-            "bind", self.write("k.cu", source), "-o", "k.hpp", "--embed", "k.cpp"
-        )
+        self.gantry("bind", self.write("k.cu", source), "-o", "k.hpp", "--embed", "k.cpp")
         body = """using namespace kernels::k;
             const Row row{1, {2, 3}, Level::top};
             if (row.ends[1] != 3 || row.level != Level::top) return 1;
@@ -196,38 +169,23 @@ class Bind(Case):
     def test_an_included_type_keeps_its_namespace_in_a_template(self):
         self.write("size.hpp", "namespace image { struct Size { int width; }; }")
         source = '#include <cuda/std/span>\n#include "size.hpp"\n'
-        source += (
-            "__global__ void k(cuda::std::span<image::Size> all) { all[0].width = 1; }"
-        )
-        header = self.gantry(
-            "bind", self.write("k.cu", source), "--include", "size.hpp"
-        ).out
+        source += "__global__ void k(cuda::std::span<image::Size> all) { all[0].width = 1; }"
+        header = self.gantry("bind", self.write("k.cu", source), "--include", "size.hpp").out
         self.assertIn("span<::image::Size> all", header)
 
     @NAMES_STRUCTS
     def test_no_name_is_one_of_the_hosts_macros(self):
         self.gantry("bind", self.write("k.cu", NAMED), "-o", "k.hpp")
         defined = self.execute(
-            *COMPILE,
-            "-std=gnu++20",
-            "-dM",
-            "-E",
-            "-xc++",
-            "-include",
-            "k.hpp",
-            "/dev/null",
+            *COMPILE, "-std=gnu++20", "-dM", "-E", "-xc++", "-include", "k.hpp", "/dev/null"
         ).out
         macros = set(re.findall(r"^#define ([A-Za-z]\w*) ", defined, re.M))
         # CUDA source cannot use the toolkit's own macros as names.
         macros = {
-            name
-            for name in macros
-            if not re.match("cu|CUDA(API|RT)|NV_|CCCL_|RESOURCE_ABI", name)
+            name for name in macros if not re.match("cu|CUDA(API|RT)|NV_|CCCL_|RESOURCE_ABI", name)
         }
         self.assertLessEqual({"errno", "EOF", "linux"}, macros)
-        self.write(
-            "all.ptx", HEADER + "".join(f".const .u32 {name};\n" for name in macros)
-        )
+        self.write("all.ptx", HEADER + "".join(f".const .u32 {name};\n" for name in macros))
         members = re.findall(
             r"^  gantry::Constant<.*> (\w+) =", self.gantry("bind", "all.ptx").out, re.M
         )
@@ -236,26 +194,19 @@ class Bind(Case):
 
     def test_a_name_that_only_resembles_a_macro_is_kept(self):
         self.write(
-            "k.ptx",
-            HEADER
-            + ".const .u32 ADJ_MATRIX; .const .u32 SYS_SIZE; .entry cudaBlur() {}",
+            "k.ptx", HEADER + ".const .u32 ADJ_MATRIX; .const .u32 SYS_SIZE; .entry cudaBlur() {}"
         )
         header = self.gantry("bind", "k.ptx").out
-        self.assertEqual(
-            re.findall(r"> (\w+) =", header), ["cudaBlur", "ADJ_MATRIX", "SYS_SIZE"]
-        )
+        self.assertEqual(re.findall(r"> (\w+) =", header), ["cudaBlur", "ADJ_MATRIX", "SYS_SIZE"])
 
     def test_only_what_is_asked_for_is_bound(self):
         self.write(
-            "k.ptx",
-            HEADER
-            + ".const .u32 taps; .global .u32 other; .entry a() {} .entry b() {}",
+            "k.ptx", HEADER + ".const .u32 taps; .global .u32 other; .entry a() {} .entry b() {}"
         )
         header = self.gantry("bind", "k.ptx", "--only", "a", "--only", "ta*").out
         self.assertEqual(re.findall(r"> (\w+) =", header), ["a", "taps"])
         self.assertIn(
-            "no kernel or variable matches 'c'",
-            self.refusal("bind", "k.ptx", "--only=c"),
+            "no kernel or variable matches 'c'", self.refusal("bind", "k.ptx", "--only=c")
         )
 
     def test_names_from_a_file_never_become_code(self):
@@ -267,28 +218,20 @@ class Bind(Case):
         )
         hostile = b'x");\n#error owned??/\\'.ljust(24, b"\\")
         name = self.write(
-            "a\\\n#error owned.cubin",
-            Path("k.cubin").read_bytes().replace(b"A" * 24, hostile),
+            "a\\\n#error owned.cubin", Path("k.cubin").read_bytes().replace(b"A" * 24, hostile)
         )
-        self.gantry(
-            "bind", name, "-o", "k.hpp", "--embed", "k.cpp", "--namespace", "safe"
-        )
+        self.gantry("bind", name, "-o", "k.hpp", "--embed", "k.cpp", "--namespace", "safe")
         self.run_with("safe::load(context);", "k.hpp", "k.cpp")
         self.assertIn(
-            "no name for a namespace",
-            self.refusal("bind", "k.cubin", "--namespace", "a{"),
+            "no name for a namespace", self.refusal("bind", "k.cubin", "--namespace", "a{")
         )
 
     def test_nothing_is_lost_on_an_error(self):
         self.write("k.ptx", HEADER)
-        self.assertIn(
-            "would overwrite k.ptx", self.refusal("bind", "k.ptx", "-o", "./k.ptx")
-        )
+        self.assertIn("would overwrite k.ptx", self.refusal("bind", "k.ptx", "-o", "./k.ptx"))
         self.refusal("bind", self.write("bad.ptx", ".version"), "-o", "k.ptx")
         self.assertEqual(Path("k.ptx").read_text(), HEADER)
-        self.assertIn(
-            "cannot write it", self.refusal("bind", "k.ptx", "-o", "absent/k.hpp")
-        )
+        self.assertIn("cannot write it", self.refusal("bind", "k.ptx", "-o", "absent/k.hpp"))
 
 
 if __name__ == "__main__":

@@ -27,16 +27,11 @@ class Cache(Case):
     def setUp(self):
         super().setUp()
         self.write("k.cu", SOURCE)
-        self.write(
-            "outer.h",
-            "#include <nested/inner.h>\n#ifndef MORE\n#define MORE 0\n#endif\n",
-        )
+        self.write("outer.h", "#include <nested/inner.h>\n#ifndef MORE\n#define MORE 0\n#endif\n")
         self.write("late/nested/inner.h", "#define SIZE 10\n")
 
     def size_in(self, path):
-        (size,) = [
-            v["size"] for v in self.images(path)[0]["variables"] if v["name"] == "probe"
-        ]
+        (size,) = [v["size"] for v in self.images(path)[0]["variables"] if v["name"] == "probe"]
         return size
 
     def build(self, *more, arch="sm_80", **variables):
@@ -114,19 +109,14 @@ class Staleness(Cache):
         counts = "#pragma once\n#ifdef SEEN\n#define MORE 1\n#endif\n#define SEEN\n"
         self.write("late/one.h", counts)
         self.write("late/copy.h", counts)
-        self.write(
-            "late/nested/inner.h",
-            "#include <one.h>\n#include <link.h>\n#define SIZE 10\n",
-        )
+        self.write("late/nested/inner.h", "#include <one.h>\n#include <link.h>\n#define SIZE 10\n")
         for target in ("one.h", "copy.h", "one.h"):
             Path("late/link.h").unlink(missing_ok=True)
             os.symlink(target, "late/link.h")
             self.assertEqual(self.build()[1], self.build("--no-cache")[1])
 
     def test_a_users_header_replaces_a_standard_one(self):
-        self.write(
-            "late/nested/inner.h", "#include <stdint.h>\n#define SIZE sizeof(int16_t)\n"
-        )
+        self.write("late/nested/inner.h", "#include <stdint.h>\n#define SIZE sizeof(int16_t)\n")
         self.expect_change(2)
         self.write("late/stdint.h", "typedef int int16_t;\n")
         self.expect_change(4)
@@ -182,16 +172,11 @@ class StalenessOnNvrtc12(Staleness):
         self.assertEqual(version_for("sm_52", "99000", folders), "12.0")
 
     def test_it_gives_source_evidence_too(self):
-        self.write(
-            "k.cu", 'struct Size { int h, w; }; extern "C" __global__ void k(Size) {}'
-        )
+        self.write("k.cu", 'struct Size { int h, w; }; extern "C" __global__ void k(Size) {}')
         self.assertIn(
-            "has h at offset 4",
-            self.gantry("check", "k.cu", "k(struct{int w, h})", status=1).out,
+            "has h at offset 4", self.gantry("check", "k.cu", "k(struct{int w, h})", status=1).out
         )
-        self.gantry(
-            "check", "--strict", STORED / "kernels.cu", "-f", STORED / "kernels.sig"
-        )
+        self.gantry("check", "--strict", STORED / "kernels.cu", "-f", STORED / "kernels.sig")
         self.assertIn("const ::float4*", self.gantry("bind", STORED / "kernels.cu").out)
 
 
@@ -200,22 +185,16 @@ class Robustness(Cache):
         with open(f"{output}.log", "wb") as log:
             environment = {**self.environment, "LD_DEBUG": "files"}
             return subprocess.Popen(
-                [GANTRY, *COMMAND, "--arch=sm_80", "-o", output],
-                stderr=log,
-                env=environment,
+                [GANTRY, *COMMAND, "--arch=sm_80", "-o", output], stderr=log, env=environment
             )
 
     @COMPILES_CUB
     def test_mistake_32_eight_processes_compile_once(self):
         self.write("k.cu", SLOW)
         ranks = [f"rank{i}" for i in range(8)]
-        self.assertEqual(
-            [child.wait() for child in list(map(self.start, ranks))], [0] * 8
-        )
+        self.assertEqual([child.wait() for child in list(map(self.start, ranks))], [0] * 8)
         self.assertEqual([self.size_in(rank) for rank in ranks], [10] * 8)
-        self.assertEqual(
-            sum(loaded_nvrtc(Path(f"{rank}.log").read_bytes()) for rank in ranks), 1
-        )
+        self.assertEqual(sum(loaded_nvrtc(Path(f"{rank}.log").read_bytes()) for rank in ranks), 1)
 
     @COMPILES_CUB
     def test_mistake_32_a_killed_process_blocks_nobody(self):
@@ -249,29 +228,18 @@ class Robustness(Cache):
             "k.cu",
             "struct S { float x; }; template <class T, int N> __global__ void k(T) { int idle; }",
         )
-        command = (
-            "check",
-            "k.cu",
-            "--instantiate",
-            "k<S, 1 + 1>",
-            "k<S, 1 + 1>(struct{int x})",
-        )
-        first, second = (
-            self.gantry(*command, status=1, LD_DEBUG="files") for _ in range(2)
-        )
+        command = ("check", "k.cu", "--instantiate", "k<S, 1 + 1>", "k<S, 1 + 1>(struct{int x})")
+        first, second = (self.gantry(*command, status=1, LD_DEBUG="files") for _ in range(2))
         self.assertIn("has x as int", first.out)
         self.assertEqual(first.out, second.out)
         self.assertIn('"idle"', second.err)
-        self.assertEqual(
-            [loaded_nvrtc(run.stderr) for run in (first, second)], [COMPILED, HIT]
-        )
+        self.assertEqual([loaded_nvrtc(run.stderr) for run in (first, second)], [COMPILED, HIT])
 
     def test_a_disk_that_takes_nothing_costs_only_speed(self):
         self.write("file", "")
         for folder in ("file/below", "/proc/absent"):
             self.assertEqual(
-                self.build(GANTRY_CACHE_DIR=folder, TMPDIR="/proc/absent"),
-                (COMPILED, 10),
+                self.build(GANTRY_CACHE_DIR=folder, TMPDIR="/proc/absent"), (COMPILED, 10)
             )
 
     @unittest.skipIf("-lgcov" in os.environ["LINK"], "gcov itself writes files")
@@ -295,16 +263,12 @@ class Robustness(Cache):
         self.assertIn("other users can write", self.gantry("cache", "info").out)
 
     def test_it_is_on_by_default(self):
-        self.expect_change(
-            10, GANTRY_CACHE_DIR="", XDG_CACHE_HOME="", HOME=str(self.folder)
-        )
+        self.expect_change(10, GANTRY_CACHE_DIR="", XDG_CACHE_HOME="", HOME=str(self.folder))
         self.assertEqual(len(list(self.folder.glob(".cache/gantry/*.entry"))), 1)
 
     def test_the_least_recently_used_is_evicted(self):
         self.expect_change(11, "-DMORE=1")
-        self.environment["GANTRY_CACHE_SIZE"] = str(
-            self.entries()[0].stat().st_size * 5 // 2
-        )
+        self.environment["GANTRY_CACHE_SIZE"] = str(self.entries()[0].stat().st_size * 5 // 2)
         for more, compiled in ((2, True), (1, False), (3, True), (1, False), (2, True)):
             time.sleep(0.02)
             self.assertEqual(self.build(f"-DMORE={more}"), (compiled, 10 + more))
@@ -323,11 +287,7 @@ class Layouts(Cache):
             (
                 ("CONDA_PREFIX", "lib", "targets/x86_64-linux/include"),
                 ("VIRTUAL_ENV", f"{wheels}/cu13/lib", f"{wheels}/cu13/include"),
-                (
-                    "VIRTUAL_ENV",
-                    f"{wheels}/cuda_nvrtc/lib",
-                    f"{wheels}/cuda_runtime/include",
-                ),
+                ("VIRTUAL_ENV", f"{wheels}/cuda_nvrtc/lib", f"{wheels}/cuda_runtime/include"),
             ),
             start=1,
         ):
@@ -340,9 +300,7 @@ class Layouts(Cache):
             cleared = dict.fromkeys(
                 ("CUDA_HOME", "CUDA_PATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV"), ""
             )
-            self.assertEqual(
-                self.build(**{**cleared, variable: str(root)}), (COMPILED, size)
-            )
+            self.assertEqual(self.build(**{**cleared, variable: str(root)}), (COMPILED, size))
 
 
 if __name__ == "__main__":

@@ -20,13 +20,9 @@ class Check(Case):
 
     def test_types_mean_what_they_do_to_nvcc(self):
         kernels = [f"k{i}(char, {type})" for i, type in enumerate(TYPES)]
-        includes = (
-            "#include <cstdint>\n#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
-        )
+        includes = "#include <cstdint>\n#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
         self.nvcc(
-            "all.ptx",
-            includes + "".join(f"__global__ void {k} {{}}" for k in kernels),
-            "-ptx",
+            "all.ptx", includes + "".join(f"__global__ void {k} {{}}" for k in kernels), "-ptx"
         )
         self.gantry("check", "--strict", "all.ptx", *kernels)
         wrong = [f"k{i}(char, {TYPES[i - 1]})" for i in range(len(TYPES))]
@@ -78,12 +74,9 @@ class Check(Case):
 
     def test_strict_counts_warnings(self):
         self.assertIn(
-            ": warning: ",
-            self.gantry("check", "k.ptx", "k(struct{int, int}, float)").out,
+            ": warning: ", self.gantry("check", "k.ptx", "k(struct{int, int}, float)").out
         )
-        self.gantry(
-            "check", "k.ptx", "k(struct{int, int}, float)", "--strict", status=1
-        )
+        self.gantry("check", "k.ptx", "k(struct{int, int}, float)", "--strict", status=1)
 
     def test_abi(self):
         narrow = ROOT / "ptx/row_filter.32.ptx"
@@ -96,9 +89,7 @@ class Check(Case):
         )
         self.gantry("check", ROOT / "ptx/row_filter.ptx", signature, "--abi", "llp64")
         self.gantry("check", ROOT / "ptx/row_filter.ptx", signature, status=1)
-        self.assertIn(
-            "ilp32_sysv", self.refusal("check", narrow, signature, "--abi", "x86")
-        )
+        self.assertIn("ilp32_sysv", self.refusal("check", narrow, signature, "--abi", "x86"))
 
     def test_the_stored_signature_file(self):
         for code in ("kernels.cu", "kernels.ptx"):
@@ -111,15 +102,11 @@ class Check(Case):
 
     def test_source_proves_fields(self):
         self.write(
-            "k.cu",
-            'struct Size { int height, width; };\nextern "C" __global__ void k(Size) {}',
+            "k.cu", 'struct Size { int height, width; };\nextern "C" __global__ void k(Size) {}'
         )
-        report = self.gantry(
-            "check", "k.cu", "k(struct{int width, height;})", status=1
-        ).out
+        report = self.gantry("check", "k.cu", "k(struct{int width, height;})", status=1).out
         self.assertRegex(
-            report,
-            r"^k\.cu:2:28: error: k: parameter 0 has height at offset 4 on the host and 0",
+            report, r"^k\.cu:2:28: error: k: parameter 0 has height at offset 4 on the host and 0"
         )
         self.gantry("check", "k.cu", "k(struct{int height; int width;})", "--strict")
 
@@ -133,21 +120,19 @@ class Check(Case):
             text + "\0",
         ):
             self.assertEqual(
-                self.gantry(
-                    "check", "k.ptx", "-f", self.write("k.sig", saved)
-                ).out.count("matches"),
+                self.gantry("check", "k.ptx", "-f", self.write("k.sig", saved)).out.count(
+                    "matches"
+                ),
                 2,
             )
         self.gantry("check", "k.ptx", "-f", "-", stdin=text.encode())
 
     def test_text_that_is_no_signature(self):
-        doubling = "struct T0{int};" + "".join(
-            f"struct T{i + 1}{{T{i}; T{i}}};" for i in range(40)
+        doubling = "struct T0{int};" + "".join(f"struct T{i + 1}{{T{i}; T{i}}};" for i in range(40))
+        aliases = "using T0 = int;" + "".join(f"using T{i + 1} = P<T{i}, T{i}>;" for i in range(40))
+        both_libraries = (
+            f"using namespace std; using namespace cuda::std; k({'pair<int, ' * 40}X{'>' * 40})"
         )
-        aliases = "using T0 = int;" + "".join(
-            f"using T{i + 1} = P<T{i}, T{i}>;" for i in range(40)
-        )
-        both_libraries = f"using namespace std; using namespace cuda::std; k({'pair<int, ' * 40}X{'>' * 40})"
         for signature, message in (
             ("k", "1:2: error: expected '(', but the text ends"),
             ("k(float*,)", "1:10: error: expected a type, found ')'"),
@@ -184,54 +169,28 @@ class LibraryTypes(Case):
             for i, type in enumerate(types)
         )
         includes = "".join(f"#include <{header}>\n" for header in headers)
-        self.nvcc(
-            "all.ptx", includes + kernels.replace(");", ") {}"), "-ptx", "-std=c++20"
-        )
-        report = self.gantry(
-            "check", "--strict", "all.ptx", "-f", self.write("k.sig", kernels)
-        ).out
+        self.nvcc("all.ptx", includes + kernels.replace(");", ") {}"), "-ptx", "-std=c++20")
+        report = self.gantry("check", "--strict", "all.ptx", "-f", self.write("k.sig", kernels)).out
         self.assertEqual(report.count("matches"), len(types))
         wrong = [
             f"k{i}({type}, const {types[i - 1]}*, struct{{char, {type}}})"
             for i, type in enumerate(types)
         ]
-        checks = json.loads(
-            self.gantry("check", "--json", "all.ptx", *wrong, status=None).out
-        )
+        checks = json.loads(self.gantry("check", "--json", "all.ptx", *wrong, status=None).out)
         for signature, check in zip(wrong, checks["checks"]):
-            self.assertEqual(
-                [one["parameter"] for one in check["findings"]], [1], signature
-            )
+            self.assertEqual([one["parameter"] for one in check["findings"]], [1], signature)
 
     def test_narrow_floats_and_wide_integers(self):
-        types = [
-            "__half",
-            "__nv_bfloat16",
-            "half2",
-            "nv_bfloat162",
-            "__half_raw",
-            "__int128",
-        ]
-        types += [
-            "__nv_bfloat162_raw",
-            "__uint128_t",
-            "__half2_raw",
-            "__nv_bfloat16_raw",
-        ]
+        types = ["__half", "__nv_bfloat16", "half2", "nv_bfloat162", "__half_raw", "__int128"]
+        types += ["__nv_bfloat162_raw", "__uint128_t", "__half2_raw", "__nv_bfloat16_raw"]
         formats = {8: ["e4m3", "e5m2"]}
         if (Path(NVCC).resolve().parent.parent / "include/cuda_fp4.h").exists():
             formats = {8: ["e4m3", "e5m2", "e8m0"], 6: ["e2m3", "e3m2"], 4: ["e2m1"]}
         for bits, names in formats.items():
             types += [
-                f"__nv_fp{bits}{lanes}_{name}"
-                for lanes in ("", "x2", "x4")
-                for name in names
+                f"__nv_fp{bits}{lanes}_{name}" for lanes in ("", "x2", "x4") for name in names
             ]
-        headers = [
-            "cuda_fp16.h",
-            "cuda_bf16.h",
-            *(f"cuda_fp{bits}.h" for bits in formats),
-        ]
+        headers = ["cuda_fp16.h", "cuda_bf16.h", *(f"cuda_fp{bits}.h" for bits in formats)]
         self.require_nvcc_agrees(types, headers)
 
     def test_templates(self):
@@ -249,17 +208,8 @@ class LibraryTypes(Case):
         ]  # fmt: skip
         types += ["std::complex<float>", "std::array<int, 5>", "std::span<int>"]
         types += ["thrust::complex<float>"]
-        headers = [
-            "cuda_fp16.h",
-            "thrust/complex.h",
-            "complex",
-            "array",
-            "span",
-            "cstdint",
-        ]
-        headers += [
-            f"cuda/std/{name}" for name in ("span", "complex", "array", "mdspan")
-        ]
+        headers = ["cuda_fp16.h", "thrust/complex.h", "complex", "array", "span", "cstdint"]
+        headers += [f"cuda/std/{name}" for name in ("span", "complex", "array", "mdspan")]
         self.require_nvcc_agrees(types, headers)
 
 
@@ -267,9 +217,7 @@ class Declarations(Case):
     def compile_header(self, header):
         """The same text is the kernels' source, with bodies, and their signatures."""
         self.nvcc("k.ptx", header.replace("); //", ") {} //"), "-ptx")
-        report = self.gantry(
-            "check", "--strict", "k.ptx", "-f", self.write("k.h", header)
-        ).out
+        report = self.gantry("check", "--strict", "k.ptx", "-f", self.write("k.h", header)).out
         self.assertEqual(report.count("matches"), header.count("__global__"))
 
     def test_namespaces(self):
@@ -298,17 +246,13 @@ class Declarations(Case):
         self.gantry("check", "k.ptx", "namespace image { blur(long long) }", status=1)
         self.assertIn(
             "Index is unknown",
-            self.refusal(
-                "check", "k.ptx", "namespace a { using Index = int; } blur(Index)"
-            ),
+            self.refusal("check", "k.ptx", "namespace a { using Index = int; } blur(Index)"),
         )
 
     def test_an_alias_among_a_kernels_template_arguments(self):
         source = "template <class T> __global__ void k(T) {} template __global__ void k(float);"
         self.nvcc("k.ptx", source, "-ptx")
-        self.gantry(
-            "check", "k.ptx", "using R = float; template __global__ void k<R>(R);"
-        )
+        self.gantry("check", "k.ptx", "using R = float; template __global__ void k<R>(R);")
         self.gantry("check", "k.ptx", "k< // the element\n float>(float)")
         self.gantry("check", "k.ptx", "using R = int; k<R>(float)", status=1)
 
@@ -337,14 +281,9 @@ class SeveralFiles(Case):
         self.write("b", HEADER + ".entry j(.param .f64 x) {}")
 
     def verdicts(self, *arguments, status):
-        document = json.loads(
-            self.gantry("check", "--json", *arguments, status=status).out
-        )
+        document = json.loads(self.gantry("check", "--json", *arguments, status=status).out)
         self.assertEqual(document["ok"], status == 0)
-        return [
-            (check["kernel"], check["file"], check["ok"])
-            for check in document["checks"]
-        ]
+        return [(check["kernel"], check["file"], check["ok"]) for check in document["checks"]]
 
     def test_each_kernel_is_found_in_its_file(self):
         self.assertEqual(
@@ -355,30 +294,22 @@ class SeveralFiles(Case):
             self.gantry("check", "a.ptx", "b", "i()", status=1).out,
             "<argument 1>:1:1: error: i: no such kernel in any of the 2 files\n",
         )
-        self.assertIn(
-            "c.ptx: cannot read it", self.refusal("check", "a.ptx", "c.ptx", "k()")
-        )
+        self.assertIn("c.ptx: cannot read it", self.refusal("check", "a.ptx", "c.ptx", "k()"))
         self.assertIn("only once", self.refusal("check", "a.ptx", "-", "-f", "-"))
 
     def test_every_file_that_has_the_kernel_must_match(self):
         self.write("stale.ptx", PTX.replace("f32", "f64").replace("sm_75", "sm_90"))
         arguments = ("a.ptx", "stale.ptx", "k(float*, float)")
         self.assertEqual(
-            self.verdicts(*arguments, status=1),
-            [("k", "a.ptx", True), ("k", "stale.ptx", False)],
+            self.verdicts(*arguments, status=1), [("k", "a.ptx", True), ("k", "stale.ptx", False)]
         )
         self.assertEqual(
-            self.verdicts(*arguments, "--arch", "sm_80", status=0),
-            [("k", "a.ptx", True)],
+            self.verdicts(*arguments, "--arch", "sm_80", status=0), [("k", "a.ptx", True)]
         )
 
     def test_overloads_may_lie_in_different_files(self):
         for name in ("float", "int"):
-            self.nvcc(
-                f"{name}.ptx",
-                f"namespace ns {{ __global__ void k({name}*) {{}} }}",
-                "-ptx",
-            )
+            self.nvcc(f"{name}.ptx", f"namespace ns {{ __global__ void k({name}*) {{}} }}", "-ptx")
         files = ("float.ptx", "int.ptx")
         self.assertEqual(
             self.verdicts(*files, "ns::k(int*)", "ns::k(float*)", status=0),
@@ -409,14 +340,10 @@ class SeveralFiles(Case):
              "findings": [{"severity": "error", "parameter": None, "place": place(3, 1)}],
              "notes": ["it has 1 kernel:", "  k"]},
         ]  # fmt: skip
-        self.require_within(
-            {"schema": 1, "ok": False, "checks": checks}, json.loads(result.out)
-        )
+        self.require_within({"schema": 1, "ok": False, "checks": checks}, json.loads(result.out))
         doubtful = ("a.ptx", "k(struct{int, int}, float)")
         self.verdicts(*doubtful, status=0)
-        self.assertEqual(
-            self.verdicts(*doubtful, "--strict", status=1), [("k", "a.ptx", False)]
-        )
+        self.assertEqual(self.verdicts(*doubtful, "--strict", status=1), [("k", "a.ptx", False)])
 
 
 if __name__ == "__main__":

@@ -33,9 +33,7 @@ void run(std::vector<float>& v) { scale<<<1, 1>>>(v.data(), Size{}); }
 class Compiling(Case):
     def compile(self, source, *more, output="k.cubin", **options):
         self.write("k.cu", source)
-        arch = (
-            () if any(word.startswith("--arch") for word in more) else ("--arch=sm_80",)
-        )
+        arch = () if any(word.startswith("--arch") for word in more) else ("--arch=sm_80",)
         if ".so.13.4." in os.path.realpath(os.environ["NVRTC"]):
             # It is tested with the headers of 13.2, in which it finds two things to warn of.
             more = (*more, "--flag=--diag-suppress=1046,1444")
@@ -43,18 +41,12 @@ class Compiling(Case):
 
     def layouts(self, path):
         # CUB's host code has a kernel of its own.
-        kernels = [
-            k for k in self.images(path)[0]["kernels"] if "EmptyKernel" not in k["name"]
-        ]
-        return {
-            k["name"]: [(p["offset"], p["size"]) for p in k["params"]] for k in kernels
-        }
+        kernels = [k for k in self.images(path)[0]["kernels"] if "EmptyKernel" not in k["name"]]
+        return {k["name"]: [(p["offset"], p["size"]) for p in k["params"]] for k in kernels}
 
     def require_as_nvcc(self, source):
         self.assertEqual(self.compile(source).err, "")
-        self.nvcc(
-            "n.cubin", source, "-cubin", "-arch=sm_80", "--expt-relaxed-constexpr"
-        )
+        self.nvcc("n.cubin", source, "-cubin", "-arch=sm_80", "--expt-relaxed-constexpr")
         self.assertEqual(self.layouts("k.cubin"), self.layouts("n.cubin"))
         self.assertTrue(self.layouts("k.cubin"))
 
@@ -73,12 +65,8 @@ class StandardHeaders(Compiling):
     def test_types_and_constants_are_nvccs(self):
         source = "".join(f"#include <{name}>\n" for name in HEADERS)
         source += "struct Fast { char a; int_fast16_t b; };\n"
-        source += "".join(
-            f"__constant__ auto v{i} = {value};\n" for i, value in enumerate(VALUES)
-        )
-        source += (
-            "__global__ void k(Fast, uint64_t, intmax_t, __int128, CUtensorMap*) {}\n"
-        )
+        source += "".join(f"__constant__ auto v{i} = {value};\n" for i, value in enumerate(VALUES))
+        source += "__global__ void k(Fast, uint64_t, intmax_t, __int128, CUtensorMap*) {}\n"
         self.assertEqual(self.compile(source, output="k.ptx").err, "")
         self.nvcc("n.ptx", source, "-ptx", "-arch=sm_80", "--expt-relaxed-constexpr")
         ours, theirs = (
@@ -106,23 +94,15 @@ class StandardHeaders(Compiling):
         source = "#ifdef __NVCC__\n#define A __align__(16)\n#endif\n__global__ void k(int) {}\n"
         self.assertIn("tests __NVCC__, which nvcc defines", self.compile(source).err)
         self.assertEqual(self.compile(source, "-D__NVCC__").err, "")
-        self.assertIn(
-            "tests __NVCC__", self.compile(source + "struct A S {};", status=2).err
-        )
-        self.assertEqual(
-            self.compile("#ifdef __CUDACC_RTC__\n#endif\n" + source).err, ""
-        )
+        self.assertIn("tests __NVCC__", self.compile(source + "struct A S {};", status=2).err)
+        self.assertEqual(self.compile("#ifdef __CUDACC_RTC__\n#endif\n" + source).err, "")
         for name, arguments in (("complex", "float"), ("tuple", "int, int")):
             source = f"#include <{name}>\n__global__ void k(std::{name}<{arguments}>*) {{}}\n"
             self.assertIn(f"has a std::{name}", self.compile(source).err)
-            theirs = source.replace("std::", "cuda::std::").replace(
-                "<", "<cuda/std/", 1
-            )
+            theirs = source.replace("std::", "cuda::std::").replace("<", "<cuda/std/", 1)
             self.assertEqual(self.compile(theirs).err, "")
         own = "#include <complex>\nnamespace own { template <class T> struct complex { T a; }; }\n"
-        self.assertEqual(
-            self.compile(own + "__global__ void k(own::complex<int>) {}").err, ""
-        )
+        self.assertEqual(self.compile(own + "__global__ void k(own::complex<int>) {}").err, "")
 
     def test_what_nvcc_gives_with_no_include(self):
         self.require_as_nvcc("""__global__ void k(float* p, uint u, int64_t n, ushort s) {
@@ -131,9 +111,7 @@ class StandardHeaders(Compiling):
         self.compile(
             "#include <math.h>\nnamespace own { enum { FP_NAN }; } __device__ int v = FP_ZERO;"
         )
-        self.require_as_nvcc(
-            "#if CUDART_VERSION > 0\n__global__ void k(int) {}\n#endif\n"
-        )
+        self.require_as_nvcc("#if CUDART_VERSION > 0\n__global__ void k(int) {}\n#endif\n")
 
     @unless_nvrtc_12_0("cannot compile its toolkit's CUB")
     def test_beside_cccl_in_either_order_and_under_using_namespace_std(self):
@@ -175,9 +153,7 @@ class StandardHeaders(Compiling):
         self.compile(source, "-Imine")
 
     def test_int128_is_checked(self):
-        self.write(
-            "k.cu", 'extern "C" __global__ void k(__int128, unsigned __int128*) {}'
-        )
+        self.write("k.cu", 'extern "C" __global__ void k(__int128, unsigned __int128*) {}')
         self.gantry("check", "k.cu", "--strict", "k(__int128, unsigned __int128*)")
         self.gantry("check", "k.cu", "k(long, unsigned __int128*)", status=1)
         self.assertIn("__int128", self.gantry("bind", "k.cu").out)
@@ -188,45 +164,26 @@ class Hints(Compiling):
         wgmma = '__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }'
         for source, hint in (
             (wgmma, "--arch sm_90a"),
-            (
-                "__device__ int f(); __global__ void k(int* p) { *p = f(); }",
-                "--relocatable",
-            ),
+            ("__device__ int f(); __global__ void k(int* p) { *p = f(); }", "--relocatable"),
             ("__tile_global__ void k() {}", "tile kernels"),
         ):
             hints = re.findall(
-                "hint: .*|tile kernels .*",
-                self.compile(source, "--arch=sm_90", status=2).err,
+                "hint: .*|tile kernels .*", self.compile(source, "--arch=sm_90", status=2).err
             )
             self.assertIn(hint, "\n".join(hints), source)
-        self.assertNotIn(
-            "hint", self.compile("__global__ void k() { oops; }", status=2).err
-        )
+        self.assertNotIn("hint", self.compile("__global__ void k() { oops; }", status=2).err)
 
     @unless_nvrtc_12_0("does not refuse host functions")
     def test_host_code_gets_its_way_out(self):
         for source, hint in (
-            (
-                "int f() { return 1; } __global__ void k(int* p) { *p = f(); }",
-                "-default-device",
-            ),
-            (
-                "#include <vector>\nint main() { std::vector<int> v; }",
-                "--compiler nvcc",
-            ),
-            (
-                "__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }",
-                "--compiler nvcc",
-            ),
+            ("int f() { return 1; } __global__ void k(int* p) { *p = f(); }", "-default-device"),
+            ("#include <vector>\nint main() { std::vector<int> v; }", "--compiler nvcc"),
+            ("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }", "--compiler nvcc"),
         ):
-            self.assertRegex(
-                self.compile(source, "--arch=sm_90", status=2).err, f"hint: .*{hint}"
-            )
+            self.assertRegex(self.compile(source, "--arch=sm_90", status=2).err, f"hint: .*{hint}")
 
     def test_the_error_is_the_sources_and_not_a_missing_headers(self):
-        error = self.compile(
-            "#include <stdint.h>\n__global__ void k() { oops; }", status=2
-        ).err
+        error = self.compile("#include <stdint.h>\n__global__ void k() { oops; }", status=2).err
         self.assertRegex(error, r"k\.cu\(2\).*oops")
         self.assertNotIn("stdint", error)
 
@@ -248,12 +205,9 @@ class Nvcc(Compiling):
         ):
             self.gantry("check", "k.cubin", "--strict", signature.format(right))
             self.gantry("check", "k.cubin", signature.format(wrong), status=1)
-        self.gantry(
-            "check", "k.cu", *self.flags, f"plain({wrong}, const float4*)", status=1
-        )
+        self.gantry("check", "k.cu", *self.flags, f"plain({wrong}, const float4*)", status=1)
         self.assertIn(
-            "Constant<Size>",
-            self.gantry("bind", "k.cu", *self.flags).out.replace("::", ""),
+            "Constant<Size>", self.gantry("bind", "k.cu", *self.flags).out.replace("::", "")
         )
 
     def test_its_dependencies_reach_the_cache_and_the_depfile(self):
@@ -264,9 +218,9 @@ class Nvcc(Compiling):
         def build():
             Path("calls").write_text("")
             self.compile(source, *self.flags, "--depfile=k.d", GANTRY_NVCC=spy)
-            return Path("calls").read_text() != "", self.images("k.cubin")[0][
-                "variables"
-            ][0]["size"]
+            return Path("calls").read_text() != "", self.images("k.cubin")[0]["variables"][0][
+                "size"
+            ]
 
         self.assertEqual(build(), (True, 16))
         self.assertEqual(build(), (False, 16))
@@ -274,43 +228,23 @@ class Nvcc(Compiling):
         self.write("my headers/size.h", "struct Size { int h; };\n")
         self.assertEqual(build(), (True, 12))
         self.write(
-            "my headers/limits.h",
-            "#include_next <limits.h>\n#undef CHAR_BIT\n#define CHAR_BIT 1\n",
+            "my headers/limits.h", "#include_next <limits.h>\n#undef CHAR_BIT\n#define CHAR_BIT 1\n"
         )
         self.assertEqual(build(), (True, 5))
 
     def test_a_macro_or_a_path_stays_text(self):
         odd = "a $(touch gone), `b` 'c'"
-        self.write(
-            f"{odd}/k.cu", "#include <near.h>\n__constant__ char probe[sizeof(TEXT)];"
-        )
+        self.write(f"{odd}/k.cu", "#include <near.h>\n__constant__ char probe[sizeof(TEXT)];")
         self.write(f"{odd}/near.h", "")
-        flags = (
-            "--compiler=nvcc",
-            f"-I{odd}",
-            f'-DTEXT="{odd}"',
-            "--arch=sm_80",
-            "-o",
-            "k.cubin",
-        )
+        flags = ("--compiler=nvcc", f"-I{odd}", f'-DTEXT="{odd}"', "--arch=sm_80", "-o", "k.cubin")
         self.gantry("compile", f"{odd}/k.cu", *flags)
-        self.assertEqual(
-            self.images("k.cubin")[0]["variables"][0]["size"], len(odd) + 1
-        )
+        self.assertEqual(self.images("k.cubin")[0]["variables"][0]["size"], len(odd) + 1)
         self.assertFalse(Path("gone").exists())
 
     def test_an_error_has_the_sources_line(self):
-        self.assertRegex(
-            self.compile("\n\noops;", *self.flags, status=2).err, r"k\.cu\(3\)"
-        )
+        self.assertRegex(self.compile("\n\noops;", *self.flags, status=2).err, r"k\.cu\(3\)")
         error = self.gantry(
-            "compile",
-            "-",
-            *self.flags,
-            "--arch=sm_80",
-            "-ok",
-            stdin=b"\noops;",
-            status=2,
+            "compile", "-", *self.flags, "--arch=sm_80", "-ok", stdin=b"\noops;", status=2
         )
         self.assertIn("<stdin>(2)", error.err)
 
@@ -324,29 +258,18 @@ class Fatbins(Compiling):
           #endif
           extern "C" __global__ void k(Size) {}"""
         for compiler in ("nvrtc", "nvcc"):
-            archs = (
-                "--arch=sm_80,sm_90a",
-                "--arch=compute_90",
-                f"--compiler={compiler}",
-            )
+            archs = ("--arch=sm_80,sm_90a", "--arch=compute_90", f"--compiler={compiler}")
             self.compile(source, *archs, output="k.fatbin")
             for arch, status in (("sm_80", 0), ("sm_90", 1), ("sm_100", 1)):
                 self.gantry(
-                    "check",
-                    "k.fatbin",
-                    "k(struct{int h, w})",
-                    "--arch",
-                    arch,
-                    status=status,
+                    "check", "k.fatbin", "k(struct{int h, w})", "--arch", arch, status=status
                 )
             listed = self.execute(tool("CUOBJDUMP"), "-lelf", "-lptx", "k.fatbin").out
             self.assertEqual(
                 sorted(re.findall(r"sm_\w+\.\w+", listed)),
                 ["sm_80.cubin", "sm_90.ptx", "sm_90a.cubin"],
             )
-        self.assertIn(
-            "a fatbin", self.compile(source, "--arch=sm_80,sm_90", status=2).err
-        )
+        self.assertIn("a fatbin", self.compile(source, "--arch=sm_80,sm_90", status=2).err)
 
 
 if __name__ == "__main__":

@@ -39,9 +39,7 @@ class Manual(Case):
         shutil.copytree(ROOT / "tests/triton", ".", dirs_exist_ok=True)
         self.run_shell_sample("triton.md")
         particles = ROOT / "examples/embedded/particles.cu"
-        self.gantry(
-            "bind", particles, "-o", "particles.gantry.hpp", "--embed", "particles.cpp"
-        )
+        self.gantry("bind", particles, "-o", "particles.gantry.hpp", "--embed", "particles.cpp")
         shutil.copy(HERE / "surroundings.cu", "scale.cu")
         self.gantry("compile", "scale.cu", "--arch", "sm_90", "-o", "scale.cubin")
         unit = ROOT / "examples/own_operator/map.cu"
@@ -58,12 +56,7 @@ class Manual(Case):
             source += f"if (std::atoi(argv[1]) == {number}) {set_up}{name}();\n"
         libraries = (*os.environ["LINK"].split("|"), tool("DRY_RUN"))
         self.execute(
-            COMPILER,
-            *FLAGS,
-            "-Werror",
-            "-I.",
-            self.write("all.cpp", source + "}"),
-            *libraries,
+            COMPILER, *FLAGS, "-Werror", "-I.", self.write("all.cpp", source + "}"), *libraries
         )
 
         self.assertGreater(len(names), 20)
@@ -77,18 +70,14 @@ class Manual(Case):
     def test_an_exported_cache_serves_without_a_compiler(self):
         self.write("src/sum.cu", "template <class T> __global__ void sum(T*) {}")
         command = "gantry compile src/sum.cu --arch sm_90 -Iinclude --instantiate 'sum<float>' -o sum.cubin"
-        self.write(
-            "app", f"#!/bin/sh\nGANTRY_CACHE_SIZE=0 GANTRY_NVRTC=absent {command}\n"
-        )
+        self.write("app", f"#!/bin/sh\nGANTRY_CACHE_SIZE=0 GANTRY_NVRTC=absent {command}\n")
         os.chmod("app", 0o755)
         self.run_shell_sample("compiling.md")
         self.assertIn("sum<float>", self.gantry("inspect", "sum.cubin").out)
 
     def test_cuda(self):
         (source,) = snippets("cuda")
-        self.gantry(
-            "compile", self.write("k.cu", source), "--arch", "sm_90", "-o", "k.cubin"
-        )
+        self.gantry("compile", self.write("k.cu", source), "--arch", "sm_90", "-o", "k.cubin")
 
     def test_c(self):
         source = """#include <cuda.h>
@@ -97,9 +86,7 @@ class Manual(Case):
             CUfunction f; CUdeviceptr d_data; int n, blocks;
         """ + "".join(in_functions(snippets("c")))
         self.assertIn("snippet_1", source)
-        self.execute(
-            COMPILER, *FLAGS[1:], "-fsyntax-only", "-xc", self.write("all.c", source)
-        )
+        self.execute(COMPILER, *FLAGS[1:], "-fsyntax-only", "-xc", self.write("all.c", source))
 
     def test_the_first_program_gets_the_message_that_follows_it(self):
         (program,) = snippets("cpp", PAGES[:1])
@@ -107,22 +94,16 @@ class Manual(Case):
         wrong = program.replace("void(float*, float)", "void(float*, double)")
         for source, status in ((program, 0), (wrong, None)):
             self.execute(
-                COMPILER,
-                *FLAGS,
-                self.write("first.cpp", source),
-                *os.environ["LINK"].split("|"),
+                COMPILER, *FLAGS, self.write("first.cpp", source), *os.environ["LINK"].split("|")
             )
-            result = self.execute(
-                "./a.out", status=status, GANTRY_DRIVER=tool("DRY_RUN")
-            )
+            result = self.execute("./a.out", status=status, GANTRY_DRIVER=tool("DRY_RUN"))
         self.assertIn(message, result.err)
 
     def test_links(self):
         for page in PAGES:
             self.assertNotRegex(page.read_text(), "@[A-Z]+@")
             for path, anchor in re.findall(
-                r"\]\(([^)#]*)#?([^)]*)\)",
-                re.sub("```.*?```", "", page.read_text(), flags=re.S),
+                r"\]\(([^)#]*)#?([^)]*)\)", re.sub("```.*?```", "", page.read_text(), flags=re.S)
             ):
                 if path.startswith("https:"):
                     continue

@@ -30,14 +30,10 @@ DEVICE_ONLY = SHAPES.replace("void use()", "// ")
 class Dwarf(Case):
     def test_a_device_ptr_is_a_pointer(self):
         source = ROOT / "tests/kernels/shared_struct.cu"
-        self.execute(
-            NVCC, "-G", "-cubin", f"-I{ROOT}/include", source, "-o", "debug.cubin"
-        )
+        self.execute(NVCC, "-G", "-cubin", f"-I{ROOT}/include", source, "-o", "debug.cubin")
         for file in ("debug.cubin", source):
             header = self.gantry("bind", file).out
-            self.assertRegex(
-                header, r"DevicePtr<const float> in;\s+gantry::DevicePtr<float> out;"
-            )
+            self.assertRegex(header, r"DevicePtr<const float> in;\s+gantry::DevicePtr<float> out;")
             self.assertIn("Kernel<void(Samples samples, int* done)>", header)
 
     def require_shapes(self, *arguments):
@@ -50,10 +46,7 @@ class Dwarf(Case):
         )
         self.assertIn("int64_t", count["typedef"])
         self.assertEqual(
-            [
-                (field["name"], field["offset"], field["type"])
-                for field in job["fields"]
-            ],
+            [(field["name"], field["offset"], field["type"]) for field in job["fields"]],
             [
                 ("tag", 0, "int"),
                 ("weights", 4, "float[3]"),
@@ -62,17 +55,11 @@ class Dwarf(Case):
             ],
         )
         self.assertEqual(
-            [
-                (field["name"], field["bit_offset"], field["bits"])
-                for field in job["shared_fields"]
-            ],
+            [(field["name"], field["bit_offset"], field["bits"]) for field in job["shared_fields"]],
             [("low", 128, 3), ("high", 131, 5)],
         )
         self.assertEqual(
-            [
-                (enumerator["name"], enumerator["value"])
-                for enumerator in wrap["enumerators"]
-            ],
+            [(enumerator["name"], enumerator["value"]) for enumerator in wrap["enumerators"]],
             [("clamp", 0), ("mirror", 3), ("none", -1)],
         )
         self.assertRegex(unused["type"], r"^const (image::)?Size\*$")
@@ -83,9 +70,7 @@ class Dwarf(Case):
     def test_relocatable_and_linked_cubins(self):
         self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-rdc=true", "-arch=sm_80")
         self.require_shapes("k.cubin")
-        other = (
-            "struct Other { short a; }; __global__ void other(Other* o) { o->a = 1; }"
-        )
+        other = "struct Other { short a; }; __global__ void other(Other* o) { o->a = 1; }"
         self.nvcc("o.cubin", other, "-cubin", "-G", "-rdc=true", "-arch=sm_80")
         self.gantry("link", "o.cubin", "k.cubin", "--arch=sm_80", "-o", "linked.cubin")
         self.require_shapes("linked.cubin")
@@ -105,27 +90,17 @@ class Dwarf(Case):
         size = "namespace image { struct Size { int %s; }; } hidden(image::Size, int*)"
         self.gantry("check", "--strict", "k.cubin", size % "width, height")
         report = self.gantry("check", "k.cubin", size % "height, width", status=1).out
-        self.assertIn(
-            "parameter 0 (size) has width at offset 4 on the host and 0 on", report
-        )
-        run = (
-            "run(const %s*, long, gantry::Untyped<40>, gantry::Untyped<1>, const void*)"
-        )
+        self.assertIn("parameter 0 (size) has width at offset 4 on the host and 0 on", report)
+        run = "run(const %s*, long, gantry::Untyped<40>, gantry::Untyped<1>, const void*)"
         self.gantry("check", "k.cubin", run % "float")
-        self.assertIn(
-            "(input) is", self.gantry("check", "k.cubin", run % "int", status=1).out
-        )
+        self.assertIn("(input) is", self.gantry("check", "k.cubin", run % "int", status=1).out)
 
     def test_a_parameter_that_the_dwarf_lacks_shifts_no_other(self):
         source = """struct Big { int a[5]; };
             extern "C" __global__ void k(int first, const __grid_constant__ Big big, float* last) {}"""
-        (image,) = self.images(
-            self.nvcc("k.cubin", source, "-cubin", "-G", "-arch=sm_90")
-        )
+        (image,) = self.images(self.nvcc("k.cubin", source, "-cubin", "-G", "-arch=sm_90"))
         first, _, last = image["kernels"][0]["params"]
-        self.assertEqual(
-            (first["name"], last["name"], last["type"]), ("first", "last", "float*")
-        )
+        self.assertEqual((first["name"], last["name"], last["type"]), ("first", "last", "float*"))
 
     @NAMES_STRUCTS
     def test_source_does_not_differ_from_its_own_debug_cubin(self):
@@ -135,20 +110,14 @@ class Dwarf(Case):
             extern "C" __global__ void m(cuda::std::mdspan<float, cuda::std::dextents<int, 2>> v) { v(0, 0) = 1; }"""
         self.nvcc("k.cubin", source, "-cubin", "-G", "-arch=sm_90")
         self.assertNotIn(
-            "changed kernel",
-            self.gantry("diff", self.write("own.cu", source), "k.cubin").out,
+            "changed kernel", self.gantry("diff", self.write("own.cu", source), "k.cubin").out
         )
 
     def test_diff_sees_bases_change_places(self):
         source = "struct A { int v; }; struct B { int v; }; struct P : %s {};"
         source += "__global__ void k(P p, int* out) { *out = p.A::v; }"
-        old, new = (
-            self.write("old.cu", source % "A, B"),
-            self.write("new.cu", source % "B, A"),
-        )
-        self.assertIn(
-            "field A_v: offset 0 -> 4", self.gantry("diff", old, new, status=1).out
-        )
+        old, new = (self.write("old.cu", source % "A, B"), self.write("new.cu", source % "B, A"))
+        self.assertIn("field A_v: offset 0 -> 4", self.gantry("diff", old, new, status=1).out)
 
     @NAMES_STRUCTS
     def test_diff_sees_what_happens_to_each_enumerator(self):
@@ -172,9 +141,7 @@ class Dwarf(Case):
         self.assertEqual(field["type"], "float (*)(float, const int*)")
 
     def test_damaged_dwarf_is_a_warning(self):
-        whole = Path(
-            self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-arch=sm_90")
-        ).read_bytes()
+        whole = Path(self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-arch=sm_90")).read_bytes()
         # A unit's header has its version, the offset of its abbreviations and its address size.
         header = b"\x02\x00\x00\x00\x00\x00\x08\x01"
         self.assertEqual(whole.count(header), 1)

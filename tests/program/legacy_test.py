@@ -44,9 +44,7 @@ class Legacy(Case):
 
     def build(self, source, *more):
         language = ("-xc",) if source.endswith(".c") else ("-std=c++20",)
-        stub = (
-            ("-Wl,--no-as-needed", tool("STUB")) if "load" not in source else ("-ldl",)
-        )
+        stub = ("-Wl,--no-as-needed", tool("STUB")) if "load" not in source else ("-ldl",)
         self.execute(
             COMPILER,
             *FLAGS,
@@ -78,12 +76,9 @@ class ThreeSteps(Legacy):
         for source in ("idioms.c", "ambiguous.c"):
             before = self.behaviour(self.build(source))
             self.assertEqual(self.behaviour(GANTRY, "run", "--", "./program"), before)
-            self.assertEqual(
-                self.behaviour(self.build(source, "-std=c89", *STEP_2)), before
-            )
+            self.assertEqual(self.behaviour(self.build(source, "-std=c89", *STEP_2)), before)
             self.assertNotIn(
-                "cuParamSet",
-                self.execute("nm", "-u", "program").out.replace("gantry_cu", ""),
+                "cuParamSet", self.execute("nm", "-u", "program").out.replace("gantry_cu", "")
             )
 
     @unittest.skipUnless(MAY_PORT, "there is no libclang")
@@ -104,9 +99,7 @@ class ThreeSteps(Legacy):
                         + "|offset = 0|count_at" * bool(kernels),
                     )
                     self.assertEqual(
-                        self.behaviour(
-                            self.build(source, *STRICT, *flags, "-Wno-long-long")
-                        ),
+                        self.behaviour(self.build(source, *STRICT, *flags, "-Wno-long-long")),
                         before,
                     )
                     self.assertEqual(self.gantry("port", source).out, "")
@@ -115,20 +108,14 @@ class ThreeSteps(Legacy):
     def test_typed(self):
         shutil.copy("idioms.c", "idioms.cpp")
         before = self.behaviour(self.build("idioms.cpp"))
-        self.gantry(
-            "port", "idioms.cpp", "--typed", "--write", "--kernels", "kernels.ptx"
-        )
+        self.gantry("port", "idioms.cpp", "--typed", "--write", "--kernels", "kernels.ptx")
         link = os.environ["LINK"].split("|")
-        self.assertEqual(
-            self.behaviour(self.build("idioms.cpp", *STRICT, *link)), before
-        )
+        self.assertEqual(self.behaviour(self.build("idioms.cpp", *STRICT, *link)), before)
 
         # A refusal reaches the old error handling.
         self.write(
             "idioms.cpp",
-            Path("idioms.cpp")
-            .read_text()
-            .replace('module, "scale"', 'module, "paired"', 1),
+            Path("idioms.cpp").read_text().replace('module, "scale"', 'module, "paired"', 1),
         )
         result = self.execute(self.build("idioms.cpp", *link), "kernels.ptx")
         self.assertIn("no launch\nliteral: -1", result.out)
@@ -138,10 +125,7 @@ class ThreeSteps(Legacy):
 @unittest.skipUnless(MAY_PORT, "there is no libclang")
 class Generated(Legacy):
     SEEDS = range(
-        *map(
-            int,
-            os.environ.get("GANTRY_TEST_SEEDS", "0,6" if ON_GPU else "0,24").split(","),
-        )
+        *map(int, os.environ.get("GANTRY_TEST_SEEDS", "0,6" if ON_GPU else "0,24").split(","))
     )
 
     def setUp(self):
@@ -155,10 +139,7 @@ class Generated(Legacy):
             self.execute(self.build(name, "-w", *build), "kernels.ptx")
             for build in ((), ("-DOTHER",))
         ]
-        return [
-            result.out + re.sub(r"stream 0x\w+", "stream", result.err)
-            for result in results
-        ]
+        return [result.out + re.sub(r"stream 0x\w+", "stream", result.err) for result in results]
 
     def test_launches_are_the_same_after_porting(self):
         forms = Counter()
@@ -171,9 +152,7 @@ class Generated(Legacy):
                     report = self.gantry(
                         "port", self.write(name, source), "--write", "--json", *kernels
                     )
-                    forms.update(
-                        site["form"] for site in json.loads(report.out)["sites"]
-                    )
+                    forms.update(site["form"] for site in json.loads(report.out)["sites"])
                     self.assertEqual(self.launches(name), before)
         self.assertEqual(set(forms), {"list", "buffer", "table"})
         print(dict(forms))
@@ -187,9 +166,7 @@ class Generated(Legacy):
             "cuParamSetv(f, at, p, n) cuParamSetv(f, at, p, 4)",
         ):
             damaged = source.replace("\n", f"\n#define {damage}\n", 1)
-            self.assertNotEqual(
-                self.launches(self.write("old.c", damaged)), before, damage
-            )
+            self.assertNotEqual(self.launches(self.write("old.c", damaged)), before, damage)
 
 
 class Findings(Legacy):
@@ -213,16 +190,11 @@ class Findings(Legacy):
         self.build("wrong.c")
         for fault, message in self.FAULTS.items():
             self.expect(
-                self.gantry(
-                    "run", "--", "./program", fault, "kernels.ptx", status=1
-                ).err,
-                message,
+                self.gantry("run", "--", "./program", fault, "kernels.ptx", status=1).err, message
             )
         self.assertIn(
             "packed buffer is 12",
-            self.gantry(
-                "run", "--", "./program", "packed", "kernels.ptx", status=1
-            ).err,
+            self.gantry("run", "--", "./program", "packed", "kernels.ptx", status=1).err,
         )
         self.assertEqual(
             self.gantry("run", "./program", "right", "kernels.ptx", status=7).out, "0\n"
@@ -245,19 +217,10 @@ class Findings(Legacy):
         expected = self.execute(self.build("suspect.c"), "kernels.ptx").out
         self.assertEqual(re.findall(r"^\w+: (\d+)", expected, re.M), ["0"] * 3)
         watched = self.gantry("run", "--", "./program", "kernels.ptx")
-        for result in (
-            watched,
-            self.execute(self.build("suspect.c", *STEP_2), "kernels.ptx"),
-        ):
+        for result in (watched, self.execute(self.build("suspect.c", *STEP_2), "kernels.ptx")):
             self.assertEqual(result.out, expected)
-            self.assertEqual(
-                result.err.count("warning: a suspect launch"), 3, result.err
-            )
-            for reason in (
-                "each block is one thread",
-                "seems to be padding",
-                "does not read it",
-            ):
+            self.assertEqual(result.err.count("warning: a suspect launch"), 3, result.err)
+            for reason in ("each block is one thread", "seems to be padding", "does not read it"):
                 self.assertIn(reason, result.err)
 
     def test_the_header_takes_either_form_of_context_creation(self):
@@ -270,25 +233,19 @@ class Findings(Legacy):
             #endif
               return !count || !words || cuInit(0) || cuCtxCreate(&context, 0, 0) || create(&context, 0, 0);
             }"""
-        self.execute(
-            self.build(self.write("create.c", source), "-std=c89", *STRICT, *STEP_2)
-        )
+        self.execute(self.build(self.write("create.c", source), "-std=c89", *STRICT, *STEP_2))
 
     def test_the_header_follows_a_projects_own_loader(self):
         before = self.behaviour(self.build("own_loader.c"))
         self.build("own_loader.c", "-DWITH_GANTRY", *STRICT, *STEP_2[2:])
         self.assertEqual(self.behaviour("./program"), before)
         result = self.execute("./program", "cut", "kernels.ptx", status=1)
-        self.assertRegex(
-            result.err, r"own_loader\.c:\d+: error: a wrong launch of scale"
-        )
+        self.assertRegex(result.err, r"own_loader\.c:\d+: error: a wrong launch of scale")
 
     def test_run_sees_a_driver_that_is_loaded_by_hand(self):
         self.build("loaded.c")
         for way in ("dlsym", "get"):
-            report = self.gantry(
-                "run", "--", "./program", way, "kernels.ptx", status=1
-            ).err
+            report = self.gantry("run", "--", "./program", way, "kernels.ptx", status=1).err
             self.assertIn("parameter 2 was never set", report)
             self.assertIn("was set to a float", report)
 
@@ -302,15 +259,12 @@ class Findings(Legacy):
         )
         self.execute("cc", "-shared", "-fPIC", "next.c", "-o", "next.so")
         self.write(
-            "user.c",
-            "int atoi(const char*); int main(int c, char** v) { return atoi(*v); }",
+            "user.c", "int atoi(const char*); int main(int c, char** v) { return atoi(*v); }"
         )
         self.execute("cc", "user.c", "./next.so", "-o", "user")
         self.gantry("run", "--", "./user", status=7)
         self.execute("cc", "-fsanitize=address", "user.c", "./next.so", "-o", "user")
-        self.gantry(
-            "run", "--", "./user", status=self.execute("./user", status=None).returncode
-        )
+        self.gantry("run", "--", "./user", status=self.execute("./user", status=None).returncode)
 
     def test_run_passes_on_the_status(self):
         self.gantry("run", "--", "sh", "-c", "exit 2", status=2)
@@ -322,14 +276,10 @@ class Findings(Legacy):
         example = ROOT / "examples/legacy"
         programs = Path(GANTRY).parent
         selected = {} if ON_GPU else {"GANTRY_DRIVER": "dry-run", "LD_LIBRARY_PATH": ""}
-        report = self.gantry(
-            "run", "--", programs / "row_filter_32", status=1, **selected
-        ).err
+        report = self.gantry("run", "--", programs / "row_filter_32", status=1, **selected).err
         self.assertIn("on this GPU a pointer takes 8", report)
         for name in ("row_filter_2010", "row_filter_ported") if ON_GPU else ():
-            self.assertIn(
-                "agrees with the CPU", self.gantry("run", "--", programs / name).out
-            )
+            self.assertIn("agrees with the CPU", self.gantry("run", "--", programs / name).out)
         if MAY_PORT:
             shutil.copy(example / "row_filter_2010.c", "filter.c")
             self.gantry(
@@ -342,8 +292,7 @@ class Findings(Legacy):
                 f"-I{example}",
             )
             self.assertEqual(
-                Path("filter.c").read_text(),
-                (example / "row_filter_ported.c").read_text(),
+                Path("filter.c").read_text(), (example / "row_filter_ported.c").read_text()
             )
 
 

@@ -45,13 +45,7 @@ extern int (*cuParamSetSize)(CUfunction, unsigned), (*cuLaunch)(CUfunction);"""
 def kept(body, before="", sizes="4", header="", languages=("c", "cpp"), flags=()):
     """`header` is there for the compiler, and for gantry too if it is included as seen.h."""
     source = function(body, f"#include <stdio.h>\n{before}")
-    return (
-        source.replace("void run", "LINKED void run"),
-        sizes,
-        header,
-        languages,
-        flags,
-    )
+    return (source.replace("void run", "LINKED void run"), sizes, header, languages, flags)
 
 
 GO = f"{SHAPE} cuParamSetSize(f, 4); cuLaunch(f);"
@@ -144,18 +138,14 @@ KEPT = {
 
 class Port(Case):
     def sites(self, *arguments, status=0):
-        return json.loads(self.gantry("port", "--json", *arguments, status=status).out)[
-            "sites"
-        ]
+        return json.loads(self.gantry("port", "--json", *arguments, status=status).out)["sites"]
 
     def ported(self, name, source, *arguments):
         self.gantry("port", self.write(name, source), "--write", *arguments)
         return Path(name).read_text()
 
     def kernel(self, *sizes):
-        parameters = ", ".join(
-            f".param .b{int(size) * 8} p{i}" for i, size in enumerate(sizes)
-        )
+        parameters = ", ".join(f".param .b{int(size) * 8} p{i}" for i, size in enumerate(sizes))
         return self.write("k.ptx", f"{HEADER}.entry k({parameters}) {{}}")
 
     def test_what_cannot_be_kept_is_left_with_the_reason(self):
@@ -164,26 +154,19 @@ class Port(Case):
         for reason, source in LEFT.items():
             for name in ("c/old.c", "cpp/old.cpp"):
                 with self.subTest(reason=reason, name=name):
-                    (site,) = self.sites(
-                        self.write(name, source), "--write", "--", "-I.", status=1
-                    )
+                    (site,) = self.sites(self.write(name, source), "--write", "--", "-I.", status=1)
                     self.assertFalse(site["ported"])
                     self.assertIn(reason, site["reason"])
                     self.assertEqual(Path(name).read_text(), source)
         self.assertRegex(
-            self.gantry(
-                "port", self.write("old.c", LEFT["no multiple of 8"]), status=1
-            ).err,
+            self.gantry("port", self.write("old.c", LEFT["no multiple of 8"]), status=1).err,
             r"^old\.c:4:\d+: warning: .*\n.*<gantry/legacy\.h>",
         )
 
     def test_a_file_that_shares_a_function_with_its_neighbour_is_left(self):
         self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))
         self.sites("old.c")
-        self.write(
-            "user.c",
-            "void use(CUfunction g) { cuFuncSetSharedSize(g, 8); run(g, 0, 1); }",
-        )
+        self.write("user.c", "void use(CUfunction g) { cuFuncSetSharedSize(g, 8); run(g, 0, 1); }")
         self.assertIn("user.c makes some", self.sites("old.c", status=1)[0]["reason"])
 
     def test_a_ported_program_does_the_same(self):
@@ -191,9 +174,7 @@ class Port(Case):
         self.execute(compiler, "-xc", "-c", HERE / "legacy/recorder.c")
 
         def behaviour(name, sizes, flags):
-            language = (
-                ("-xc", "-DLINKED=") if name == "old.c" else ('-DLINKED=extern "C"',)
-            )
+            language = ("-xc", "-DLINKED=") if name == "old.c" else ('-DLINKED=extern "C"',)
             self.execute(
                 compiler,
                 *common,
@@ -219,22 +200,17 @@ class Port(Case):
                     }
                     for after in results:
                         self.assertEqual(
-                            behaviour(self.write(name, after), sizes, flags),
-                            before,
-                            after,
+                            behaviour(self.write(name, after), sizes, flags), before, after
                         )
                         self.assertNotRegex(after, r"cuParamSet|cuFuncSet|cuLaunch\b")
                 os.remove(name)
 
     def test_each_site_says_what_would_be_shorter(self):
-        report = self.gantry(
-            "port", self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))
-        ).err
+        report = self.gantry("port", self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))).err
         self.assertRegex(report, r"old\.c:4:\d+: note: .*--kernels would give a list")
         (site,) = self.sites("old.c", "--kernels", self.kernel(4))
         self.assertEqual(
-            site,
-            {"line": 4, "ported": True, "reason": None, "form": "list", "note": None},
+            site, {"line": 4, "ported": True, "reason": None, "form": "list", "note": None}
         )
 
     def test_with_kernels_it_is_as_a_person_writes_it(self):
@@ -288,9 +264,7 @@ class Port(Case):
         source = function(
             f"{SHAPE} cuParamSeti(f, 0, (unsigned)p); cuParamSeti(f, 4, n); cuParamSetSize(f, 8); cuLaunch(f);"
         )
-        (site,) = self.sites(
-            self.write("old.c", source), "--kernels", self.kernel(8, 4), "--write"
-        )
+        (site,) = self.sites(self.write("old.c", source), "--kernels", self.kernel(8, 4), "--write")
         self.assertIn("cuts the pointer p to 32 bits", site["note"])
         self.assertIn("args[] = {&p, &n};", Path("old.c").read_text())
 
@@ -312,18 +286,14 @@ class Port(Case):
         report = self.gantry("port", self.write("old.c", function(body)), "--write").err
         expected = body.replace("&c, 0", "&c, NULL, 0") if is_13 else body
         self.assertEqual(Path("old.c").read_text(), function(expected))
-        self.assertRegex(
-            report, r"old.c:4:\d+: warning: this toolkit's cuda.h has no cuGone"
-        )
+        self.assertRegex(report, r"old.c:4:\d+: warning: this toolkit's cuda.h has no cuGone")
         self.assertIn("cuMemAdvise takes other arguments", report)
 
     def test_a_fallback_for_old_toolkits_is_deleted(self):
         new = "cuLaunchKernel(f, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0);"
         old = f"{WHOLE} cuLaunch(f);"
         for condition, first, second in ((">= 4000", new, old), ("< 4000", old, new)):
-            source = function(
-                f"#if CUDA_VERSION {condition}\n{first}\n#else\n{second}\n#endif"
-            )
+            source = function(f"#if CUDA_VERSION {condition}\n{first}\n#else\n{second}\n#endif")
             self.assertEqual(self.ported("old.c", source), function(new))
         source = function(f"#if CUDA_VERSION >= 9000\n{new}\n#else\n{old}\n#endif")
         self.assertIn("#else", self.ported("old.c", source))
@@ -333,9 +303,7 @@ class Port(Case):
             cuParamSetv(f, 0, &mode, 4); cuParamSetv(f, 4, &flag, 1); cuParamSetv(f, 5, &letter, 1);
             cuParamSetSize(f, 6); cuFuncSetBlockShape(f, 16.0, 1, 1); cuFuncSetSharedSize(f, 64.0);
             cuLaunchGridAsync(f, 2.0, two, 0);"""
-        source = function(body, "enum Mode { two = 2 };").replace(
-            "h>", "h> /* one\ntwo */"
-        )
+        source = function(body, "enum Mode { two = 2 };").replace("h>", "h> /* one\ntwo */")
         self.gantry(
             "port",
             self.write("old.cpp", source),
@@ -355,10 +323,7 @@ class Port(Case):
 
     def test_a_variable_in_a_header_is_not_the_function_of_its_name(self):
         self.write("start.h", "static int start(void) { int run = 0; return run; }")
-        source = (
-            function(f"{WHOLE} cuLaunch(f);", '#include "start.h"')
-            + "int main() { start(); }"
-        )
+        source = function(f"{WHOLE} cuLaunch(f);", '#include "start.h"') + "int main() { start(); }"
         self.assertIn("cuLaunchKernel", self.ported("old.c", source))
 
     def test_kernels_are_checked(self):
@@ -385,23 +350,15 @@ class Port(Case):
     def test_the_diff_is_what_write_does_and_the_file_keeps_its_ways(self):
         shutil.copy(HERE / "legacy/rig.h", ".")
         text = (HERE / "legacy/idioms.c").read_text()
-        for saved in (
-            text,
-            text.replace("\n", "\r\n"),
-            "\ufeff/* caf\u00e9 */\n" + text.rstrip(),
-        ):
+        for saved in (text, text.replace("\n", "\r\n"), "\ufeff/* caf\u00e9 */\n" + text.rstrip()):
             self.write("a.c", saved)
             self.write("b.c", saved)
             os.chmod("b.c", 0o640)
-            self.execute(
-                "patch", "--binary", "a.c", stdin=self.gantry("port", "a.c").stdout
-            )
+            self.execute("patch", "--binary", "a.c", stdin=self.gantry("port", "a.c").stdout)
             self.gantry("port", "b.c", "--write")
             ported = Path("b.c").read_bytes()
             self.assertEqual(Path("a.c").read_bytes(), ported)
-            self.assertEqual(
-                ported.count(b"\r\n"), ported.count(b"\n") if "\r" in saved else 0
-            )
+            self.assertEqual(ported.count(b"\r\n"), ported.count(b"\n") if "\r" in saved else 0)
             self.assertEqual(os.stat("b.c").st_mode & 0o777, 0o640)
             for kept in (
                 b"/* a pointer in two halves */",
@@ -413,12 +370,9 @@ class Port(Case):
     def test_unusable_input(self):
         self.assertIn("No such file", self.refusal("port", "absent.c"))
         self.assertIn(
-            "UTF-16",
-            self.refusal("port", self.write("old.c", function("").encode("utf-16"))),
+            "UTF-16", self.refusal("port", self.write("old.c", function("").encode("utf-16")))
         )
-        self.assertIn(
-            "this is C", self.refusal("port", self.write("old.c", ""), "--typed")
-        )
+        self.assertIn("this is C", self.refusal("port", self.write("old.c", ""), "--typed"))
 
 
 if __name__ == "__main__":

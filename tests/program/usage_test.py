@@ -13,21 +13,10 @@ PTX = str(ROOT / "ptx/row_filter.ptx")
 class Usage(Case):
     def test_help_has_examples(self):
         self.assertRegex(self.gantry("--version").out, r"^gantry \d+\.\d+\.\d+\n$")
-        commands = (
-            "inspect",
-            "check",
-            "diff",
-            "bind",
-            "compile",
-            "cache",
-            "run",
-            "port",
-            "doctor",
-        )
+        commands = ("inspect", "check", "diff", "bind", "compile", "cache", "run", "port", "doctor")
         for command in ("", *commands):
             self.assertIn(
-                f"Examples:\n  gantry {command}",
-                self.gantry(*command.split(), "--help").out,
+                f"Examples:\n  gantry {command}", self.gantry(*command.split(), "--help").out
             )
 
     def test_misuse_is_one_line(self):
@@ -35,16 +24,12 @@ class Usage(Case):
         self.assertIn("inspekt", self.refusal("inspekt"))
         self.assertIn("gantry inspect --help", self.refusal("inspect"))
         self.assertIn("--jason", self.refusal("inspect", PTX, "--jason"))
-        self.assertIn(
-            "write one like sm_90", self.refusal("inspect", PTX, "--arch", "hopper")
-        )
+        self.assertIn("write one like sm_90", self.refusal("inspect", PTX, "--arch", "hopper"))
 
     def on_terminal(self, **variables):
         primary, secondary = pty.openpty()
         environment = {**self.environment, "TERM": "xterm", "NO_COLOR": "", **variables}
-        subprocess.run(
-            [GANTRY, "inspect", PTX], stdout=secondary, env=environment, check=True
-        )
+        subprocess.run([GANTRY, "inspect", PTX], stdout=secondary, env=environment, check=True)
         shown = os.read(primary, 65536)
         os.close(primary)
         os.close(secondary)
@@ -56,9 +41,7 @@ class Usage(Case):
         self.assertNotIn("\033", self.gantry("inspect", PTX).out)
 
     def test_a_closed_pipe_fails_it_quietly(self):
-        self.write(
-            "many.ptx", HEADER + "".join(f".entry k{i}() {{}}\n" for i in range(20000))
-        )
+        self.write("many.ptx", HEADER + "".join(f".entry k{i}() {{}}\n" for i in range(20000)))
         for ignored in (False, True):
             with subprocess.Popen(
                 [GANTRY, "inspect", "many.ptx"],
@@ -81,10 +64,7 @@ class Usage(Case):
             ("bind", "k.ptx"),
             ("--help",),
         ):
-            for output, reason in (
-                (">/dev/full", "No space left"),
-                (">&-", "Bad file"),
-            ):
+            for output, reason in ((">/dev/full", "No space left"), (">&-", "Bad file")):
                 with self.subTest(words=words, output=output):
                     result = self.execute(
                         "sh", "-c", f'"$@" {output}', "", GANTRY, *words, status=2
@@ -92,13 +72,9 @@ class Usage(Case):
                     self.assertIn(reason, result.err)
 
     def test_output_that_is_cut_off_is_an_error(self):
-        self.write(
-            "k.ptx", HEADER + "".join(f".entry k{i}() {{}}\n" for i in range(100))
-        )
+        self.write("k.ptx", HEADER + "".join(f".entry k{i}() {{}}\n" for i in range(100)))
         script = 'trap "" XFSZ; ulimit -f 1; "$0" inspect k.ptx >listing'
-        self.assertIn(
-            "File too large", self.execute("sh", "-c", script, GANTRY, status=2).err
-        )
+        self.assertIn("File too large", self.execute("sh", "-c", script, GANTRY, status=2).err)
 
     def test_control_characters_in_a_path_stay_text(self):
         path, shown = "\u00e9\033[2J\n\x9b.ptx", "\u00e9\\x1b[2J\\x0a\\xc2\\x9b.ptx"
@@ -141,18 +117,14 @@ class Doctor(Case):
         self.assertIn("which runs no kernel", report)
 
     def test_it_names_what_is_missing(self):
-        report = self.gantry(
-            "doctor", status=1, GANTRY_DRIVER="/absent/libcuda.so.1"
-        ).out
+        report = self.gantry("doctor", status=1, GANTRY_DRIVER="/absent/libcuda.so.1").out
         self.assertIn("no CUDA driver", report)
         self.assertIn(os.path.realpath(tool("NVRTC")), report)
         self.assertIn(
-            "GANTRY_NVRTC is /absent",
-            self.gantry("doctor", status=1, GANTRY_NVRTC="/absent").out,
+            "GANTRY_NVRTC is /absent", self.gantry("doctor", status=1, GANTRY_NVRTC="/absent").out
         )
         self.assertIn(
-            "the toolkit's stub",
-            self.gantry("doctor", status=1, GANTRY_DRIVER=tool("STUB")).out,
+            "the toolkit's stub", self.gantry("doctor", status=1, GANTRY_DRIVER=tool("STUB")).out
         )
 
     def test_it_finds_two_runtimes(self):
@@ -162,21 +134,10 @@ class Doctor(Case):
         self.assertRegex(report, r"\d CUDA runtimes can be found")
 
     def test_it_finds_an_nvrtc_newer_than_the_driver(self):
-        names = re.findall(
-            r"X\((nvrtc\w+)\)", (ROOT / "lib/jit/compilers/nvrtc.hpp").read_text()
-        )
-        stubs = "".join(
-            f"int {name}() {{ return 0; }}" for name in names if name != "nvrtcVersion"
-        )
+        names = re.findall(r"X\((nvrtc\w+)\)", (ROOT / "lib/jit/compilers/nvrtc.hpp").read_text())
+        stubs = "".join(f"int {name}() {{ return 0; }}" for name in names if name != "nvrtcVersion")
         version = "int nvrtcVersion(int* major, int* minor) { *major = 99; return *minor = 0; }"
-        self.execute(
-            "cc",
-            "-shared",
-            "-fPIC",
-            self.write("new.c", stubs + version),
-            "-o",
-            "new.so",
-        )
+        self.execute("cc", "-shared", "-fPIC", self.write("new.c", stubs + version), "-o", "new.so")
         report = self.gantry(
             "doctor", status=1, GANTRY_DRIVER=tool("DRY_RUN"), GANTRY_NVRTC="./new.so"
         ).out

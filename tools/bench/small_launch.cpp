@@ -9,6 +9,7 @@ struct Volume {
   int width, height, depth, row_pitch, slice_pitch;
 };
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): an unused function of this file would not be compiled
 void filter_rows(const gantry::Kernel<void(const float*, float*, Volume, int)>& filter,
                  const gantry::Stream& stream, const gantry::Buffer<float>& in,
                  gantry::Buffer<float>& out) {
