@@ -30,8 +30,9 @@ struct FinishedCallbacks {
   Callbacks of_destroyed_streams;
 };
 
-/// Spares a program that has no callbacks the lock.
+/// These spare the lock to a program that has no callbacks, and to a wait with none to destroy.
 std::atomic<bool> has_had_callbacks{false};
+std::atomic<std::size_t> finished_count{0};
 
 /// It is never destroyed, since the driver's thread may still run at exit.
 FinishedCallbacks& finished_callbacks() {
@@ -42,11 +43,11 @@ FinishedCallbacks& finished_callbacks() {
 /// `take` moves some out under the lock. They are destroyed after it, since that may wait.
 template <class Take>
 void destroy_callbacks(Take take) noexcept {
-  if (!has_had_callbacks.load(std::memory_order_relaxed)) return;
   Callbacks taken;
   FinishedCallbacks& all = finished_callbacks();
   const std::scoped_lock lock{all.mutex};
   take(all, taken);
+  finished_count -= taken.size();
 }
 
 void CUDA_CB run_callback(void* data) noexcept {
@@ -61,6 +62,7 @@ void CUDA_CB finish_callback(void* data) noexcept {
   const auto found = all.by_stream.find(one->front().stream);
   Callbacks& finished = found != all.by_stream.end() ? found->second : all.of_destroyed_streams;
   finished.splice(finished.end(), *one);
+  ++finished_count;
 }
 
 void CUDA_CB run_callback_once(void* data) noexcept {
@@ -71,6 +73,7 @@ void CUDA_CB run_callback_once(void* data) noexcept {
 }  // namespace
 
 void destroy_finished_callbacks(const ContextState& context, CUstream stream) noexcept {
+  if (finished_count == 0) return;
   destroy_callbacks([&](FinishedCallbacks& all, Callbacks& taken) {
     taken.splice(taken.end(), all.of_destroyed_streams);
     const auto found = all.by_stream.find({&context.root, stream});
@@ -79,6 +82,7 @@ void destroy_finished_callbacks(const ContextState& context, CUstream stream) no
 }
 
 void destroy_finished_callbacks(const ContextState& context) noexcept {
+  if (finished_count == 0) return;
   destroy_callbacks([&](FinishedCallbacks& all, Callbacks& taken) {
     taken.splice(taken.end(), all.of_destroyed_streams);
     for (auto& [key, finished] : all.by_stream) {
@@ -88,6 +92,7 @@ void destroy_finished_callbacks(const ContextState& context) noexcept {
 }
 
 void release_callbacks_of(const ContextState& context, CUstream stream) noexcept {
+  if (!has_had_callbacks) return;
   destroy_callbacks([&](FinishedCallbacks& all, Callbacks& taken) {
     if (auto entry = all.by_stream.extract({&context.root, stream})) taken.swap(entry.mapped());
   });
