@@ -190,15 +190,24 @@ std::vector<std::string> find_conflicts(const std::vector<Unit>& units) {
   return lines;
 }
 
-std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::string_view log) {
+std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::string_view linker,
+                                         std::string_view log) {
+  const auto log_has = [&](std::string_view words) {
+    return log.find(words) != std::string_view::npos;
+  };
   const auto definitions = definitions_in(units);
   std::vector<std::string> lines;
   for (const Unit& unit : units) {
     for (const LinkSymbol& symbol : unit.symbols) {
-      if (!definitions.contains(symbol.name) &&
-          log.find(str_format("'{}'", symbol.name)) != std::string_view::npos)
+      if (!definitions.contains(symbol.name) && log_has(str_format("'{}'", symbol.name)))
         lines.push_back(undefined_symbol_error(units, unit, symbol));
     }
+  }
+  if (log_has("bad input") || log_has("newer version of nvJitLink")) {
+    lines.push_back(
+        str_format("{} cannot read a unit; if a newer compiler made that, set GANTRY_NVJITLINK "
+                   "to an nvJitLink that is at least as new",
+                   linker));
   }
   return lines;
 }

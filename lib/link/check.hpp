@@ -11,8 +11,10 @@ namespace gantry::detail {
 /// second definition.
 std::vector<std::string> find_conflicts(const std::vector<Unit>& units);
 
-/// A line for each symbol in the linker's log that no unit defines.
-std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::string_view log);
+/// A line for each symbol in the linker's log that no unit defines, and one if the linker may be
+/// too old.
+std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::string_view linker,
+                                         std::string_view log);
 
 /// A line for each use that could not be compared with its definition, for lack of evidence.
 std::vector<std::string> find_unproved(const std::vector<Unit>& units);

@@ -65,19 +65,8 @@ Artifact link_units(const std::string& name, const std::vector<Unit>& units,
   if (!outcome.ok && libraries.empty() && !linker.device_runtime.empty() &&
       outcome.log.find("cuda") != std::string::npos)
     outcome = invoke(linker, units, {linker.device_runtime}, flags, where);
-  if (!outcome.ok) {
-    std::vector<std::string> reasons = explain_failure(units, outcome.log);
-    const auto has = [&](const char* words) {
-      return outcome.log.find(words) != std::string::npos;
-    };
-    if (has("bad input") || has("newer version of nvJitLink")) {
-      reasons.push_back(
-          str_format("{} cannot read a unit; if a newer compiler made that, set GANTRY_NVJITLINK "
-                     "to an nvJitLink that is at least as new",
-                     linker.library));
-    }
-    refuse_link(name, reasons, outcome.log, where);
-  }
+  if (!outcome.ok)
+    refuse_link(name, explain_failure(units, linker.library, outcome.log), outcome.log, where);
   append_notes(units, outcome.code);
   std::vector<std::string> warnings = find_unproved(units);
   if (!outcome.log.empty()) warnings.push_back(outcome.log);
