@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "detail/cxx_lexer.hpp"
 #include "image/malformed.hpp"
 #include "image/ptx_declaration.hpp"
 
@@ -29,7 +30,7 @@ struct Instruction {
     return std::ranges::any_of(modifiers, [&](auto word) { return word.starts_with(modifier); });
   }
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> opcodes) const {
-    return std::ranges::find(opcodes, opcode) != opcodes.end();
+    return is_among(opcode, opcodes);
   }
 };
 

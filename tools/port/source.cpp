@@ -4,6 +4,8 @@
 #include <cctype>
 #include <utility>
 
+#include "detail/cxx_lexer.hpp"
+
 namespace gantry::port {
 namespace {
 
@@ -33,7 +35,7 @@ bool pair_brackets(std::span<Token> tokens) {
 }  // namespace
 
 bool Token::is_any(std::initializer_list<std::string_view> words) const {
-  return std::ranges::find(words, text) != words.end();
+  return detail::is_among(text, words);
 }
 
 bool Token::is_word() const {
