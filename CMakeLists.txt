@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gantry VERSION 0.1.0 DESCRIPTION "Checked CUDA kernel launches through the driver API"
+project(gantry VERSION 0.2.0 DESCRIPTION "Checked CUDA kernel launches through the driver API"
         LANGUAGES CXX)
 
 option(GANTRY_PROGRAM "Build the gantry program" ${PROJECT_IS_TOP_LEVEL})
