@@ -64,6 +64,12 @@ TEST_CASE_METHOD(TensorRig, "A tensor map that is refused names its rule") {
       "takes the swizzle of 32"));
   CHECK(contains(MESSAGE(ArgumentError, tensor_map(floats.view(1, 64), {.box = {4}})),
                  "aligned to 16 bytes"));
+  CHECK(contains(
+      reason({.sizes = {8, 2, 2}, .box = {2, 1, 1}, .interleave = CU_TENSOR_MAP_INTERLEAVE_16B}),
+      "has 8 bytes, but must have a multiple of 16"));
+  CHECK(contains(reason({.sizes = {4, 4}, .box = {256, 256}}), "the box has 262144 bytes"));
+  CHECK_NOTHROW(
+      tensor_map(floats, {.sizes = {4, 4}, .box = {256, 256}, .element_strides = {1, 2}}));
 
   const TensorMapOptions with_nan{.box = {8}, .fill_with_nan = true};
   CHECK_NOTHROW(tensor_map(floats.as<__half>(), with_nan));
@@ -82,7 +88,8 @@ TEST_CASE_METHOD(TensorRig, "A tensor map takes its sizes and strides from pitch
   CHECK_NOTHROW(tensor_map(volume, {.box = {4, 2, 1}}));
 }
 
-TEST_CASE_METHOD(TensorRig, "A tensor map is refused exactly when the driver refuses it", "[gpu]") {
+TEST_CASE_METHOD(TensorRig, "A tensor map is refused exactly when the driver or cuda.h refuses it",
+                 "[gpu]") {
   Buffer<float> floats{context, std::size_t{1} << 24U};
   std::mt19937 random{7};
   const auto usually = [&](unsigned usual, std::initializer_list<unsigned> others) {
@@ -103,7 +110,10 @@ TEST_CASE_METHOD(TensorRig, "A tensor map is refused exactly when the driver ref
     const std::optional<CUtensorMap> expected = by_driver(memory.ptr(), options);
     CAPTURE(options.sizes, options.stride_bytes, options.box, options.element_strides,
             options.swizzle, options.interleave);
-    if (expected) {
+    // cuda.h forbids this, though the driver does not check it.
+    const bool lacks_its_swizzle = options.interleave == CU_TENSOR_MAP_INTERLEAVE_32B &&
+                                   options.swizzle != CU_TENSOR_MAP_SWIZZLE_32B;
+    if (expected && !lacks_its_swizzle) {
       REQUIRE(have_same_bytes(tensor_map(memory, options), expected));
       ++accepted;
     } else {

@@ -1,6 +1,9 @@
-// The rules are those that cuda.h states for cuTensorMapEncodeTiled.
+// The rules are those that cuda.h states for cuTensorMapEncodeTiled, and two more that the driver
+// enforces: a box fits in shared memory, and its rows are multiples of 16 bytes even if
+// interleaved.
 
 #include <algorithm>
+#include <utility>
 
 #include <gantry/driver/tensor_map.hpp>
 
@@ -43,6 +46,13 @@ class TensorLayout {
   }
 
   [[nodiscard]] std::size_t rank() const { return options.sizes.size(); }
+
+  /// The driver rounds each dimension down, though a copy rounds it up.
+  [[nodiscard]] std::uint64_t box_bytes() const {
+    std::uint64_t bytes = memory_.element_size;
+    for (std::size_t i = 0; i < rank(); ++i) bytes *= options.box[i] / options.element_strides[i];
+    return bytes;
+  }
 
   [[noreturn]] void refuse(std::string_view rule) const {
     throw ArgumentError(str_format("making a tensor map: {}", rule), where_);
@@ -129,7 +139,7 @@ class TensorLayout {
       require_range("box", i, options.box[i], 256);
       require_range("element_strides", i, options.element_strides[i], 8);
     }
-    if (!is_interleaved() && box_row_bytes() % 16 != 0)
+    if (box_row_bytes() % 16 != 0)
       refuse(str_format("a row of the box has {} bytes, but must have a multiple of 16",
                         box_row_bytes()));
   }
@@ -182,6 +192,12 @@ void encode_tensor_map(CUtensorMap& map, const Region& memory, const Type& eleme
   if (call.context.arch.number < 90)
     layout.refuse(str_format("it takes a GPU of sm_90 or later, and {} is {}",
                              call.context.device_text, call.context.arch.name()));
+  const int shared_bytes = call.context.device.attribute(
+      CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, where);
+  if (std::cmp_greater(layout.box_bytes(), shared_bytes))
+    layout.refuse(str_format(
+        "the box has {} bytes, but must fit in a multiprocessor's {} bytes of shared memory",
+        layout.box_bytes(), shared_bytes));
 
   // The driver wants an array of strides even where one dimension leaves it empty.
   cuuint64_t sizes[highest_rank] = {};
