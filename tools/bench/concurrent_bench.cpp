@@ -1,5 +1,5 @@
 // Independent chains of kernels, and uploads of constants between kernels, on a real GPU. Every
-// argument is new at every step, and every burst is checked.
+// burst is checked.
 
 #include <array>
 #include <cstdio>
@@ -59,11 +59,14 @@ void compare(const char* title, std::vector<Path> paths, const gantry::Stream& s
   }
 }
 
+/// Which of a kernel's arguments differ from one step to the next.
+enum class Changing { all, pointers };
+
 /// Kernel n belongs to chain n % count, whose three arrays take turns.
 class Chains {
  public:
-  Chains(const gantry::Stream& stream, const gantry::Module& module, int count)
-      : stream_(stream), wide_(module.kernel<Eight>("wide")), count_(count) {
+  Chains(const gantry::Stream& stream, const gantry::Module& module, int count, Changing changing)
+      : stream_(stream), wide_(module.kernel<Eight>("wide")), count_(count), changing_(changing) {
     for (int i = 0; i < 3 * count; ++i) arrays_.emplace_back(stream.context(), elements);
   }
 
@@ -85,8 +88,11 @@ class Chains {
  private:
   struct Arguments : EightArguments {
     Arguments(Chains& chains, int n)
-        : EightArguments(chains.array(n, 0).ptr().native(), chains.array(n, 1).ptr().native(), n) {}
+        : EightArguments(chains.array(n, 0).ptr().native(), chains.array(n, 1).ptr().native(),
+                         chains.scalar(n)) {}
   };
+
+  [[nodiscard]] int scalar(int n) const { return changing_ == Changing::all ? n : n % step_size; }
 
   gantry::Buffer<float>& array(int n, int turn) {
     const int index = (3 * (n % count_)) + (((n / count_) + turn) % 3);
@@ -96,7 +102,7 @@ class Chains {
   bool is_right() {
     for (int chain = 0; chain < count_; ++chain) {
       int expected = 0;
-      for (int n = chain; n < kernels_in_burst; n += count_) expected += 6 * n % 8;
+      for (int n = chain; n < kernels_in_burst; n += count_) expected += 6 * scalar(n) % 8;
       if (array(kernels_in_burst + chain, 0).to_vector(stream_) !=
           std::vector(elements, static_cast<float>(expected)))
         return false;
@@ -165,8 +171,10 @@ class Chains {
   Step batched(bool concurrent) {
     auto batch = std::make_shared<gantry::Batch>(stream_, gantry::BatchOptions{concurrent});
     return [=, this](int first) {
-      for (int n = first; n < first + step_size; ++n)
-        wide_(*batch, gantry::cover(elements, block), array(n, 0), array(n, 1), n, n, n, n, n, n);
+      for (int n = first; n < first + step_size; ++n) {
+        const int s = scalar(n);
+        wide_(*batch, gantry::cover(elements, block), array(n, 0), array(n, 1), s, s, s, s, s, s);
+      }
       batch->submit();
     };
   }
@@ -174,6 +182,7 @@ class Chains {
   const gantry::Stream& stream_;
   gantry::Kernel<Eight> wide_;
   int count_;
+  Changing changing_;
   std::vector<gantry::Buffer<float>> arrays_;
   decltype(&cuLaunchKernel) launch_kernel_ = RAW(cuLaunchKernel);
 };
@@ -254,8 +263,9 @@ void run() {
   const gantry::Module module{context, gantry::Image::from_file(BENCH_PTX)};
   std::printf("%s; median of %d bursts of %d kernels, %d to a step\n",
               context.device().name().c_str(), bursts, kernels_in_burst, step_size);
-  Chains{stream, module, 4}.run("Four chains");
-  Chains{stream, module, 1}.run("One chain");
+  Chains{stream, module, 4, Changing::all}.run("Four chains, every argument new");
+  Chains{stream, module, 4, Changing::pointers}.run("Four chains, only the two pointers new");
+  Chains{stream, module, 1, Changing::all}.run("One chain, every argument new");
   compare_uploads(context, module);
   time_large_batches(stream, module);
 }
