@@ -94,7 +94,8 @@ void Rewriter::remove_unused_helpers() {
   // Other files may use what a header defines.
   if (file.is_header()) return;
   for (const std::string_view name : helpers_) {
-    const Definition& helper = file.definitions.named(name).front();
+    const auto definitions = file.definitions.named(name);
+    const Definition& helper = definitions.front();
     const auto is_use = [&](const Token* token) {
       return is_live(token) && !holds(helper.whole, token);
     };
