@@ -27,6 +27,12 @@ bool has_host_code(const HeaderSearch& headers) {
          has_text(headers.texts().front().contents, "<<<");
 }
 
+bool may_have_statement_expression(const HeaderSearch& headers) {
+  return std::ranges::any_of(headers.texts(), [](const HeaderSearch::Text& one) {
+    return one.is_users && has_text(one.contents, "({");
+  });
+}
+
 std::vector<std::string> advice_for(const Request& request, const HeaderSearch& headers,
                                     std::string_view log) {
   if (headers.mentions("__tile_global__")) return {std::string(tile_advice)};
@@ -39,9 +45,8 @@ std::vector<std::string> advice_for(const Request& request, const HeaderSearch& 
   std::vector<std::string> advice;
   if (has_text(log, "separate compilation mode") || has_text(log, "Unresolved extern")) {
     advice.emplace_back(
-        "it needs other units or the device runtime; compile it with --relocatable or .relocatable "
-        "= "
-        "true, and link it");
+        "it needs other units or the device runtime; compile it with --relocatable or "
+        ".relocatable = true, and link it");
   }
   if (request.compiler == Compiler::nvcc) return advice;
   const bool has_unmarked = has_text(log, "is considered a host");
@@ -55,6 +60,12 @@ std::vector<std::string> advice_for(const Request& request, const HeaderSearch& 
     advice.emplace_back(
         "NVRTC takes no host code; for a file that has some, use --compiler nvcc, or .compiler = "
         "gantry::Compiler::nvcc");
+  }
+  if (advice.empty() && has_text(log, "expected an expression") &&
+      may_have_statement_expression(headers)) {
+    advice.emplace_back(
+        "NVRTC takes no statement expression, ({ ... }); if this is one, use --compiler nvcc, or "
+        ".compiler = gantry::Compiler::nvcc");
   }
   return advice;
 }

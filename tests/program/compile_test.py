@@ -166,6 +166,10 @@ class Hints(Compiling):
             (wgmma, "--arch sm_90a"),
             ("__device__ int f(); __global__ void k(int* p) { *p = f(); }", "--relocatable"),
             ("__tile_global__ void k() {}", "tile kernels"),
+            (
+                "#define TWICE(x) ({ int y = x; y + y; })\n__global__ void k(int* p) { *p = TWICE(*p); }",
+                "statement expression",
+            ),
         ):
             hints = re.findall(
                 "hint: .*|tile kernels .*", self.compile(source, "--arch=sm_90", status=2).err
