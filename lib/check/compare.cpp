@@ -153,8 +153,7 @@ class Comparison {
     }
     report_.notes.emplace_back(
         "hint: Triton appends scratch pointers to a kernel's own parameters; declare each as "
-        "void*, "
-        "and pass nullptr unless its metadata asks for scratch memory");
+        "void*, and pass nullptr unless its metadata asks for scratch memory");
   }
 
   [[nodiscard]] std::string size_reason(std::size_t i) const {

@@ -61,8 +61,7 @@ TEST_CASE("A value that the ABI has too few bits for is refused, with its place"
   CHECK(MESSAGE(ArgumentError,
                 pack<void(int, Outer)>(Abi::ilp32_sysv, 0, Outer{0, {{{nullptr, high}}}})) ==
         "pack: argument 1 (Outer.inner[0].pointers[1]) is the address 0x100000000, which does not "
-        "fit in "
-        "the 32 bits of ilp32_sysv");
+        "fit in the 32 bits of ilp32_sysv");
   CHECK(MESSAGE(ArgumentError, pack<void(DeviceLong)>(Abi::llp64, -2147483649LL)) ==
         std::string("pack: argument 0 is -2147483649, which does not fit in ") +
             (sizeof(long) == 8 ? "the 32 bits of llp64" : "long"));

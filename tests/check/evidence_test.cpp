@@ -171,8 +171,7 @@ TEST_CASE("What the body does with a value raises a warning") {
             .starts_with("warning: parameter 0 has "));
   CHECK(against<void(Integers, float*)>("names.ptx", "mixed") ==
         "warning: parameter 0 has an integer at offset 4 (Integers.values[1]), but the kernel uses "
-        "it "
-        "as a floating value");
+        "it as a floating value");
 
   const Image debug = ptx(R"(.entry k(.param .u64 base, .param .u64 index) {
     ld.param.u64 %a, [base]; ld.param.u64 %i, [index]; .loc 1 2 3
