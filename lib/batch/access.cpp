@@ -47,20 +47,26 @@ bool could_be_address(std::uint64_t value) { return value >> 32U != 0 && value >
 
 class AccessFinder {
  public:
-  AccessFinder(const LaunchArguments& arguments, std::uint32_t step,
+  AccessFinder(const Evidence& evidence, const LaunchArguments& arguments, std::uint32_t step,
                std::vector<MemoryAccess>& accesses)
-      : arguments_(arguments), step_(step), accesses_(accesses) {}
+      : evidence_(evidence), arguments_(arguments), step_(step), accesses_(accesses) {}
 
   void add_argument(std::size_t index) {
     const Type& type = *arguments_.signature[index];
     if (type.size < sizeof(std::uint64_t) || type.kind == Kind::floating) return;
     argument_ = static_cast<std::uint16_t>(index);
     const auto* bytes = static_cast<const std::byte*>(arguments_.values[index]);
+    if (type.kind != Kind::pointer) return add_value(type, bytes);
     const std::size_t extent =
         arguments_.extents != nullptr ? arguments_.extents[index] : unknown_extent;
-    if (type.kind != Kind::pointer || extent == unknown_extent) return add_value(type, bytes);
     const std::uint64_t address = word_at(bytes);
-    if (extent != 0) add(address, end_of(address, extent), Cause::argument, !type.points_to_const);
+    if (extent == unknown_extent && address == 0) return;
+    const bool is_write = may_write_through(type, index);
+    if (extent == unknown_extent) {
+      add_bare_pointer(address, is_write);
+    } else if (extent != 0) {
+      add(address, end_of(address, extent), Cause::argument, is_write);
+    }
     add_pointers_behind(type);
   }
 
@@ -79,6 +85,13 @@ class AccessFinder {
     std::uint64_t word = 0;
     std::memcpy(&word, bytes, sizeof word);
     return word;
+  }
+
+  /// A header that was bound from plain PTX has `const void*` for every address, whatever its use.
+  [[nodiscard]] bool may_write_through(const Type& pointer, std::size_t index) const {
+    if (!pointer.points_to_const) return true;
+    if (pointer.element->kind != Kind::nothing) return false;
+    return evidence_.source == nullptr || !(*evidence_.source)[index]->points_to_const;
   }
 
   /// A table of pointers leads to memory that no argument shows.
@@ -116,6 +129,7 @@ class AccessFinder {
       add_value(*type.element, bytes + at);
   }
 
+  const Evidence& evidence_;
   const LaunchArguments& arguments_;
   std::uint32_t step_;
   std::vector<MemoryAccess>& accesses_;
@@ -128,7 +142,7 @@ class AccessFinder {
 
 void add_accesses(const FunctionState& function, const LaunchArguments& arguments,
                   std::uint32_t step, std::vector<MemoryAccess>& accesses, Where where) {
-  AccessFinder finder{arguments, step, accesses};
+  AccessFinder finder{function.evidence, arguments, step, accesses};
   // The driver does not list the variables of another's module.
   if (function.module.entry == nullptr) return finder.add_everything(Cause::adopted, true);
   if (!function.has_variables.load(std::memory_order_acquire)) {

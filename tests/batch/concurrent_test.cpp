@@ -149,6 +149,25 @@ TEST_CASE_METHOD(ConcurrentRig, "Calls are ordered exactly where their memory co
   CHECK(edges().empty());
 }
 
+TEST_CASE_METHOD(ConcurrentRig,
+                 "A const void* may write, unless the source says that it is const") {
+  // `gantry bind` writes this type for any address in plain PTX.
+  const auto any_address = plain.kernel<void(const void*)>("one");
+  any_address(batch, one_thread, a);
+  any_address(batch, one_thread, b);
+  any_address(batch, one_thread, a);
+  CHECK(edges() == "0>2");
+  any_address(batch, one_thread, a.ptr());
+  two(batch, one_thread, nullptr, a);
+  CHECK(edges() == "0>1");
+
+  const auto reader =
+      compile_kernel<void(const void*)>(context, "__global__ void k(const void*) {}", "k");
+  reader(batch, one_thread, a);
+  reader(batch, one_thread, a.ptr());
+  CHECK(edges().empty());
+}
+
 TEST_CASE_METHOD(ConcurrentRig, "What cannot be bounded is ordered with all that it might touch") {
   const auto between_a_write_and_a_read = [&](auto launch) {
     a.fill(batch, 1);
