@@ -73,6 +73,7 @@ std::string_view resolve_alias(std::string_view name) {
       {"uint32_t", "unsigned int"},
       {"int64_t", lp64 ? "long" : "long long"},
       {"uint64_t", lp64 ? "unsigned long" : "unsigned long long"},
+      {"__nv_bool", "bool"},
       {"__int128_t", "__int128"},
       {"__uint128_t", "unsigned __int128"},
       {"size_t", lp64 ? "unsigned long" : "unsigned long long"}};

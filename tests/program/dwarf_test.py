@@ -133,6 +133,17 @@ class Dwarf(Case):
         self.assertIn("enumerator b: renamed beta", diff("a, beta, c", 0))
         self.assertIn("enumerator d: added", diff("a, b, c, d", 0))
 
+    @NAMES_STRUCTS
+    def test_a_type_that_the_compiler_spells_its_own_way_hides_nothing(self):
+        for kind in ("bool", "__int128", "unsigned __int128", "Box<bool>", "bool*", "wchar_t"):
+            source = f"""template <class T> struct Box {{ T value; }};
+                struct S {{ {kind} first; unsigned low : 3; }};
+                extern "C" __global__ void k(S s, int* out) {{ *out = s.low; }}"""
+            for compiler in ("nvrtc", "nvcc"):
+                with self.subTest(kind=kind, compiler=compiler):
+                    header = self.gantry("bind", self.write("k.cu", source), "--compiler", compiler)
+                    self.assertIn("low : 3;", header.out)
+
     def test_a_field_may_point_to_a_function(self):
         source = """struct Step { float (*apply)(float, const int*); };
             extern "C" __global__ void k(Step) {}"""

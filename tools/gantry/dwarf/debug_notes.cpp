@@ -25,7 +25,7 @@ bool refines(const Type& fuller, const Type& noted) {
   }
   if (fuller.size != noted.size && fuller.size != 0) return false;
   if (!is_unnamed(noted) && noted.name != "a number" &&
-      detail::canonical(fuller.name) != detail::canonical(noted.name))
+      detail::canonical(spelling(fuller)) != detail::canonical(spelling(noted)))
     return false;
   if (!is_compound(noted)) return fuller.kind == noted.kind || (fuller.is_enum && noted.is_enum);
   // The notes may hold one member of a union, which is no field here.
