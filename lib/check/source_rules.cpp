@@ -12,6 +12,10 @@ namespace {
 
 bool is_class(const Type& type) { return type.kind == Kind::record || type.kind == Kind::opaque; }
 
+bool has_rows(const Type& type) {
+  return type.kind == Kind::array && type.element->kind == Kind::array;
+}
+
 std::string name_of(const Type& type) { return canonical(spelling(type)); }
 
 /// A class of the user's own may have the name of a library's, and another size.
@@ -194,6 +198,8 @@ class SourceComparison {
       // Where one side cannot list its fields, only a library's name vouches for their order.
       proved_ = proved_ && is_library_pair(host, device);
     } else {
+      // A flat array may stand for one with rows, but rows of another length suggest a mistake.
+      if (has_rows(host) && has_rows(device)) warnings_.push_back(both(host, device, path));
       compare_leaves(host, layout, device, 0, path, "");
     }
   }

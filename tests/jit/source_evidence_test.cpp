@@ -127,6 +127,21 @@ TEST_CASE("Nested fields, arrays and vectors are compared") {
   CHECK_FALSE(with(inner, "const float* data; Filter inner; int4 colour; bool on;").ok());
 }
 
+TEST_CASE("An array with other extents gets a warning, and a flat one does not") {
+  struct Transposed {
+    float m[3][2];
+  };
+  struct Flat {
+    float m[6];
+  };
+  const Report transposed =
+      verify_in_image<void(Transposed)>("struct Transposed { float m[2][3]; };", "Transposed");
+  CHECK(transposed.ok());
+  CHECK(contains(transposed.text(),
+                 "has m as float[3][2] on the host and float[2][3] on the device"));
+  CHECK(verify_in_image<void(Flat)>("struct Flat { float m[2][3]; };", "Flat").clean());
+}
+
 TEST_CASE("No shape of struct makes a right signature fail") {
   for (const char* definition :
        {"class Size { int width, height; };", "struct Size { int width : 32, height : 32; };",
