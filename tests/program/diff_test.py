@@ -166,6 +166,7 @@ class Diff(Case):
                 ("int a;", "int a, b;", "size of S8 4 -> 8"),
                 (nested.format("int"), nested.format("float"), "field in.x: int -> float"),
                 ("int n;", "float count;", "field n: int -> float"),
+                ("float v[4];", "alignas(16) float v[4];", "alignment of S11 4 -> 16"),
             ],
             1,
         )
@@ -178,6 +179,7 @@ class Diff(Case):
                 ("int* p;", "const int* p;", "field p: int* -> const int*"),
                 ("void* p;", "float* p;", "field p: void* -> float*"),
                 ("long n;", "long long n;", "field n: long -> long long"),
+                ("alignas(16) float v[4];", "float v[4];", "alignment of S4 16 -> 4"),
             ],
             0,
         )

@@ -126,8 +126,10 @@ class TypeComparison {
     Effect effect = Effect::none;
     const Type* from = &before;
     const Type* to = &after;
+    bool is_pointee = false;
     for (; from->element != nullptr && from->kind == to->kind;
          from = from->element, to = to->element) {
+      is_pointee = is_pointee || from->kind == Kind::pointer;
       if (from->kind == Kind::array) {
         if (from->size / from->element->size != to->size / to->element->size)
           effect = Effect::breaking;
@@ -144,10 +146,19 @@ class TypeComparison {
     } else if (is_resized) {
       effect = Effect::breaking;
     }
+    if (is_pointee && !is_resized) compare_alignment(*from, *to, path);
     effect = std::max(effect, compare_innermost(*from, *to, path));
     if (effect != Effect::none)
       add(effect == Effect::breaking, path,
           str_format("{} -> {}", spelling(before), spelling(after)));
+  }
+
+  /// The code may load a pointee in wider pieces, which fault on memory that is aligned as before.
+  void compare_alignment(const Type& before, const Type& after, const std::string& path) {
+    if (before.align == 0 || after.align == 0 || before.align == after.align) return;
+    if (!is_class_type(before) || !is_class_type(after)) return;
+    add(after.align > before.align, path,
+        str_format("alignment of {} {} -> {}", spelling(before), before.align, after.align));
   }
 
   Effect compare_innermost(const Type& before, const Type& after, const std::string& path) {
