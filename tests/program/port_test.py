@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import unittest
@@ -313,6 +314,14 @@ class Port(Case):
             self.kernel(4, 1, 1),
         )
         self.assertIn("gantry::try_launch<", Path("old.cpp").read_text())
+        self.execute(*os.environ["COMPILE"].split("|"), "-fsyntax-only", "old.cpp")
+
+    def test_typed_keeps_the_projects_macros_out_of_gantrys_headers(self):
+        self.write("sizes.h", "#define N 256\n#define size 4\n#define TILE_WIDTH 1")
+        body = f"cuParamSeti(f, 0, N + M + T); cuParamSetSize(f, size); {SHAPE} cuLaunch(f);"
+        source = function(body, '#define M 1\n#include "sizes.h"\n#define T 2')
+        result = self.ported("old.cpp", source, "--typed", "--kernels", self.kernel(4))
+        self.assertEqual(re.findall(r"#undef (\w+)", result), ["M", "N", "size"])
         self.execute(*os.environ["COMPILE"].split("|"), "-fsyntax-only", "old.cpp")
 
     def test_typed_takes_a_device_pointer_that_is_held_in_a_host_pointer(self):

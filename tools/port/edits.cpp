@@ -48,7 +48,7 @@ void Edits::insert_before(std::size_t offset, const std::vector<std::string>& st
                                    : statement + " ");
 }
 
-void Edits::insert_after_includes(const std::vector<const Token*>& users, std::string_view lines) {
+std::size_t Edits::end_of_includes(const std::vector<const Token*>& users) const {
   std::size_t branch = users.front()->branch;
   for (const Token* user : users) {
     while (!source_.encloses(branch, user->branch)) branch = source_.branches[branch].parent;
@@ -69,6 +69,11 @@ void Edits::insert_after_includes(const std::vector<const Token*>& users, std::s
     const Token* next = source_.token_from(directive.lines.begin);
     if (next->outer == nullptr && !next->is("}")) at = directive.lines.end;
   }
+  return at;
+}
+
+void Edits::insert_after_includes(const std::vector<const Token*>& users, std::string_view lines) {
+  const std::size_t at = end_of_includes(users);
   std::string text;
   for (const char c : lines) text += c == '\n' ? source_.newline : std::string(1, c);
   replace({at, at}, std::move(text));

@@ -18,8 +18,10 @@ class Edits {
   /// Puts statements before the one that starts there: on lines of their own if that one has.
   void insert_before(std::size_t offset, const std::vector<std::string>& statements);
 
-  /// Puts lines after the last `#include` at file scope that comes before all the tokens, and is
+  /// The end of the last `#include` at file scope that comes before all the tokens, and is
   /// compiled whenever one of them is.
+  [[nodiscard]] std::size_t end_of_includes(const std::vector<const Token*>& users) const;
+  /// Puts lines there.
   void insert_after_includes(const std::vector<const Token*>& users, std::string_view lines);
 
   [[nodiscard]] bool writes(std::string_view text) const;

@@ -18,6 +18,13 @@ std::string without_digits(std::string message) {
   return message;
 }
 
+/// Whether a header might use the name for a template parameter or a variable.
+bool may_be_a_librarys_name(std::string_view name) {
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  return !name.starts_with('_') &&
+         (name.size() <= 2 || std::ranges::none_of(name.substr(1), is_capital));
+}
+
 class Planner {
  public:
   Planner(const HostFile& file, const Fallbacks& fallbacks, const Kernels* kernels)
@@ -38,8 +45,8 @@ class Planner {
     };
     if (has("buffer") && !has("table") && !file_.includes({"string.h", "cstring", "memory.h"}) &&
         plan.edits.writes("memcpy("))
-      include(plan, "string.h");
-    if (has("typed")) include(plan, "gantry/try_launch.hpp");
+      plan.edits.insert_after_includes(call_names(), "#include <string.h>\n");
+    if (has("typed")) include_gantry(plan.edits);
     return finished(std::move(plan));
   }
 
@@ -103,11 +110,30 @@ class Planner {
     return plan;
   }
 
-  void include(Plan& plan, std::string_view header) const {
-    std::vector<const Token*> users;
-    users.reserve(file_.calls.size());
-    for (const Call& call : file_.calls) users.push_back(&call.name());
-    plan.edits.insert_after_includes(users, str_format("#include <{}>\n", header));
+  std::vector<const Token*> call_names() const {
+    std::vector<const Token*> names;
+    names.reserve(file_.calls.size());
+    for (const Call& call : file_.calls) names.push_back(&call.name());
+    return names;
+  }
+
+  /// A macro of the project's, such as `N`, is undefined for as long as the header is read.
+  void include_gantry(Edits& edits) const {
+    const std::size_t place = edits.end_of_includes(call_names());
+    std::set<std::string_view> hidden;
+    for (const auto& [name, definition] : file_.definitions.by_name) {
+      const bool comes_first =
+          definition.is_in_header || definition.whole.front().range.begin < place;
+      if (definition.is_macro && comes_first && may_be_a_librarys_name(name)) hidden.insert(name);
+    }
+    std::string before;
+    std::string after;
+    for (const std::string_view name : hidden) {
+      before += str_format("#pragma push_macro(\"{0}\")\n#undef {0}\n", name);
+      after += str_format("#pragma pop_macro(\"{}\")\n", name);
+    }
+    edits.insert_after_includes(call_names(),
+                                before + "#include <gantry/try_launch.hpp>\n" + after);
   }
 
   void write_shared_state_calls(Plan& plan, const std::vector<SharedStateCalls>& groups) const {
