@@ -1,6 +1,7 @@
 #include "jit/compilers/nvcc.hpp"
 
 #include <algorithm>
+#include <array>
 #include <system_error>
 
 #include "detail/format.hpp"
@@ -108,6 +109,15 @@ Nvcc::Nvcc(const Request& request, Where where)
 
 bool Nvcc::may_have_read_other_source() const {
   return is_file_ && !file_holds(request_.invocation.source);
+}
+
+bool Nvcc::may_read_options_file() const {
+  const std::string flags = join(request_.invocation.flags, " ") +
+                            os::environment("NVCC_PREPEND_FLAGS") +
+                            os::environment("NVCC_APPEND_FLAGS");
+  return std::ranges::any_of(std::array{"-optf", "-options-file", "@"}, [&](const char* sign) {
+    return flags.find(sign) != std::string::npos;
+  });
 }
 
 /// nvcc passes its arguments through a shell. So the user's macros and paths go round it, in a file

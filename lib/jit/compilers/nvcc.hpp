@@ -18,6 +18,8 @@ class Nvcc {
 
   /// Whether the source's file has been edited since it was read.
   [[nodiscard]] bool may_have_read_other_source() const;
+  /// Whether the user's flags name a file of further flags, which nvcc lists as no dependency.
+  [[nodiscard]] bool may_read_options_file() const;
 
   /// The files that the first run which made code has read.
   std::vector<std::string> opened;

@@ -71,7 +71,8 @@ Artifact build_with_nvcc(const Request& request, Where where) {
   }
   refuse_tile_kernels(request, headers, outcome.code, where);
   Dependencies dependencies = headers.finish(opened_by(nvcc, request.invocation.source));
-  if (nvcc.may_have_read_other_source()) dependencies.complete = false;
+  if (nvcc.may_have_read_other_source() || nvcc.may_read_options_file())
+    dependencies.complete = false;
   return {std::move(outcome.code), std::move(outcome.log), std::move(dependencies)};
 }
 
