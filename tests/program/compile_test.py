@@ -19,6 +19,7 @@ PTRDIFF_MIN INT_MAX ULLONG_MAX CHAR_BIT FLT_MAX FLT_MIN FLT_EPSILON FLT_DIG DBL_
 DBL_EPSILON DBL_MANT_DIG INFINITY -HUGE_VAL NAN M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4
 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 std::numeric_limits<float>::lowest() sizeof(sqrt(1))
 sizeof(std::sqrt(1.0f)) sizeof(std::pow(1.0f,1.0)) sizeof(std::abs(1L)) sizeof(PRId64)
+sizeof(float_t) sizeof(double_t)
 std::is_same<int64_t,long>::value std::max(1,2)""".split()  # noqa: SIM905
 
 HOST_FILE = """#include <vector>
@@ -198,6 +199,19 @@ class Nvcc(Compiling):
         self.environment["GANTRY_NVCC"] = NVCC
         self.write("my headers/size.h", "struct Size { int h, w; };\n")
         self.flags = ("--compiler=nvcc", "-Imy headers", "-DFACTOR=2")
+
+    def test_an_edited_file_of_options_is_not_hidden_by_the_cache(self):
+        for flags, variables in (
+            (["--flag=--options-file=options"], {}),
+            (["--flag=-optf", "--flag=options"], {}),
+            (["--flag=-Xcompiler=@options"], {}),
+            ([], {"NVCC_APPEND_FLAGS": "-optf options"}),
+        ):
+            for value in (11, 12):
+                self.write("options", f"-DVALUE={value}\n")
+                source = "__device__ int v = VALUE;"
+                self.compile(source, "--compiler=nvcc", *flags, output="k.ptx", **variables)
+                self.assertIn(f"v = {value};", Path("k.ptx").read_text(), flags)
 
     def test_a_file_with_host_code_has_its_evidence(self):
         self.compile(HOST_FILE, *self.flags, "--instantiate=scale<double>")

@@ -13,9 +13,8 @@ namespace {
 
 constexpr std::string_view unary_functions =
     " acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor ilogb"
-    " lgamma llrint llround log log10 log1p log2 logb lrint lround nearbyint rint round sin sinh "
-    "sqrt"
-    " tan tanh tgamma trunc ";
+    " lgamma llrint llround log log10 log1p log2 logb lrint lround nearbyint rint round sin sinh"
+    " sqrt tan tanh tgamma trunc ";
 constexpr std::string_view binary_functions =
     " atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder ";
 constexpr std::string_view other_functions = " fma frexp ldexp modf nan remquo scalbln scalbn ";
@@ -27,9 +26,8 @@ constexpr std::string_view names_in_implicit_header =
 
 /// The same as that of the implicit header, so they are empty.
 constexpr std::string_view implied_headers =
-    " alloca.h assert.h cassert climits cmath cstdarg cstdbool cstdio cstdlib cstring ctime "
-    "limits.h"
-    " math.h memory.h new stdalign.h stdarg.h stdbool.h stddef.h stdio.h stdlib.h string.h"
+    " alloca.h assert.h cassert climits cmath cstdarg cstdbool cstdio cstdlib cstring ctime"
+    " limits.h math.h memory.h new stdalign.h stdarg.h stdbool.h stddef.h stdio.h stdlib.h string.h"
     " sys/types.h time.h initializer_list iso646.h ciso646 cstddef ";
 constexpr std::string_view forwarded_headers =
     " array atomic barrier bit bitset chrono complex concepts expected functional iterator latch"
@@ -74,6 +72,8 @@ typedef unsigned short ushort, u_short, u_int16_t;
 typedef unsigned int uint, u_int, u_int32_t;
 typedef unsigned long ulong, u_long;
 typedef ptrdiff_t ssize_t;
+typedef float float_t;
+typedef double double_t;
 typedef struct _IO_FILE FILE;
 typedef signed char int8_t;
 typedef short int16_t;
