@@ -25,7 +25,8 @@ Agreement compare_with_class(const Type& host, std::string_view name, std::strin
   // A mirror of a class whose size is known must have that size.
   const bool is_mirror = is_unnamed(host) || names == doubtful;
   if (number && is_mirror && host.size != 0 && host.size != number->size) return different;
-  return host.kind == Kind::array ? std::min(names, doubtful) : names;
+  const bool is_std_array = is_library_class(name) && unqualified(name) == "array";
+  return host.kind == Kind::array && !is_std_array ? std::min(names, doubtful) : names;
 }
 
 /// Compares what is left of both sides when the kernel's type has no more pointers.

@@ -16,6 +16,12 @@ bool has_rows(const Type& type) {
   return type.kind == Kind::array && type.element->kind == Kind::array;
 }
 
+/// Whether it is a class that holds only an array, as `std::array` does.
+bool wraps_array(const Type& type) {
+  return type.field_count == 1 && type.fields[0].type->kind == Kind::array &&
+         type.fields[0].type->size == type.size;
+}
+
 std::string name_of(const Type& type) { return canonical(spelling(type)); }
 
 /// A class of the user's own may have the name of a library's, and another size.
@@ -129,8 +135,11 @@ class SourceComparison {
     }
     if (is_compound(host) || is_compound(device) || scalar_size(host, abi_) != device.size)
       return false;
-    if (host.is_enum && device.is_enum && compare_names(host, device) > Agreement::unproved)
-      warnings_.push_back(both(host, device, path));
+    const bool is_other_enum =
+        host.is_enum && device.is_enum && compare_names(host, device) > Agreement::unproved;
+    const bool is_bool_for_number =
+        (host.kind == Kind::boolean) != (device.kind == Kind::boolean) && !device.is_wildcard;
+    if (is_other_enum || is_bool_for_number) warnings_.push_back(both(host, device, path));
     return host.kind == device.kind ||
            (has_open_sign(host, device) && is_integer(host) && is_integer(device));
   }
@@ -192,6 +201,9 @@ class SourceComparison {
     } else if (host.kind == Kind::array && device.kind == Kind::array &&
                layout.parts[0].size == device.element->size) {
       compare(*host.element, *device.element, path.empty() ? path : path + "[]");
+    } else if (host.kind == Kind::array && wraps_array(device) &&
+               unqualified(name_of(device)) == "array") {
+      compare_contents(host, *device.fields[0].type, path);
     } else if (host.kind == Kind::record && device.kind == Kind::record) {
       compare_fields(host, layout, device, path);
     } else if (host.kind == Kind::opaque || device.kind == Kind::opaque) {

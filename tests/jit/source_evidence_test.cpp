@@ -142,6 +142,30 @@ TEST_CASE("An array with other extents gets a warning, and a flat one does not")
   CHECK(verify_in_image<void(Flat)>("struct Flat { float m[2][3]; };", "Flat").clean());
 }
 
+TEST_CASE("The elements of a std::array are compared") {
+  const std::string size = "#include <array>\nstruct Size { int width, height; };";
+  const std::string swapped = "#include <array>\nstruct Size { int height, width; };";
+  CHECK(verify_in_image<void(std::array<int, 3>)>(size, "std::array<int, 3>").clean());
+  CHECK_FALSE(verify_in_image<void(std::array<float, 3>)>(size, "std::array<int, 3>").ok());
+  CHECK_FALSE(verify_in_image<void(std::array<bool, 4>)>(size, "std::array<char, 4>").ok());
+  CHECK(verify_in_image<void(std::array<Size, 2>)>(size, "std::array<Size, 2>").clean());
+  CHECK_FALSE(verify_in_image<void(std::array<Size, 2>)>(swapped, "std::array<Size, 2>").ok());
+
+  // nvcc gives this symbol to k(std::array<int, 3>).
+  const Image plain =
+      support::ptx(".entry _Z1kSt5arrayIiLm3EE(.param .align 4 .b8 a[12]) { ret; }");
+  CHECK(verify<void(std::array<int, 3>)>(plain, "k").clean());
+  CHECK_FALSE(verify<void(std::array<float, 3>)>(plain, "k").ok());
+}
+
+TEST_CASE("A bool for an enum of one byte gets a warning") {
+  const std::string edge = "enum class Edge : unsigned char { clamp, wrap, mirror };";
+  const Report report = verify_in_image<void(bool)>(edge, "Edge");
+  CHECK(report.ok());
+  CHECK_FALSE(report.clean());
+  CHECK_FALSE(verify_in_image<void(Edge)>("", "bool").clean());
+}
+
 TEST_CASE("No shape of struct makes a right signature fail") {
   for (const char* definition :
        {"class Size { int width, height; };", "struct Size { int width : 32, height : 32; };",

@@ -161,6 +161,11 @@ class CandidateFinder {
 
 void CandidateNames::add(const Scan& scan) {
   CandidateFinder{*this}.read(scan.tokens);
+  // These hold the elements of an `array` in libcu++ and libc++, and in libstdc++.
+  if (std::ranges::count(scan.tokens, "array") != 0) {
+    for (const std::string_view name : {"__elems_", "_M_elems"})
+      add_once(fields, name, most_fields);
+  }
   // A macro may declare fields.
   for (const std::string_view word : scan.macro_words) {
     if (may_be_name(word)) add_once(fields, word, most_fields / 4);
