@@ -110,6 +110,12 @@ std::string part_of(const LinkSymbol& symbol, std::size_t index) {
   return index == 0 ? "the result" : str_format("parameter {}", index - 1);
 }
 
+std::string place_text(std::string_view place) {
+  if (place.empty()) return "";
+  if (place.find('.') == std::string_view::npos) return ", in its elements,";
+  return str_format(", field {},", place.substr(place.starts_with('.') ? 1 : 0));
+}
+
 const char* space_of(const LinkSymbol& variable) {
   return variable.is_constant ? "__constant__" : "__device__";
 }
@@ -134,11 +140,7 @@ std::string conflict_error(const Unit& user, const LinkSymbol& use, const Defini
   for (std::size_t i = 0; reason.empty() && i < used->size(); ++i) {
     if (const auto found = difference_of(*(*used)[i], *(*defined)[i])) {
       reason =
-          str_format("{}{} is {} in {}, and {} in {}", part_of(use, i),
-                     found->place.empty()
-                         ? ""
-                         : str_format(", field {},",
-                                      found->place.substr(found->place.starts_with('.') ? 1 : 0)),
+          str_format("{}{} is {} in {}, and {} in {}", part_of(use, i), place_text(found->place),
                      found->used, user.name, found->defined, definition.unit->name);
     }
   }
@@ -146,6 +148,25 @@ std::string conflict_error(const Unit& user, const LinkSymbol& use, const Defini
   return str_format("{}: {}\n    {} declares {}\n    {} defines {}", source_name(use.name).name,
                     reason, user.name, declaration_of(use, *used), definition.unit->name,
                     declaration_of(*definition.symbol, *defined));
+}
+
+/// The definition may load a pointee in wider pieces than the user's memory is aligned for.
+void add_alignment_warnings(const Unit& user, const LinkSymbol& use, const Definition& definition,
+                            std::vector<std::string>& lines) {
+  const Types* used = types_in(user, use);
+  const Types* defined = types_in(*definition.unit, *definition.symbol);
+  if (used == nullptr || defined == nullptr || used->size() != defined->size()) return;
+  for (std::size_t i = 0; i < used->size(); ++i) {
+    const Type* ours = (*used)[i]->element;
+    const Type* theirs = (*defined)[i]->element;
+    if ((*used)[i]->kind != Kind::pointer || theirs == nullptr || ours->align == 0 ||
+        ours->align >= theirs->align)
+      continue;
+    lines.push_back(str_format(
+        "warning: {}: {} points to a struct that is aligned to {} in {}, and to {} in {}",
+        source_name(use.name).name, part_of(use, i), counted(ours->align, "byte"), user.name,
+        theirs->align, definition.unit->name));
+  }
 }
 
 std::string undefined_symbol_error(const std::vector<Unit>& units, const Unit& user,
@@ -212,15 +233,16 @@ std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::st
   return lines;
 }
 
-std::vector<std::string> find_unproved(const std::vector<Unit>& units) {
+std::vector<std::string> find_warnings(const std::vector<Unit>& units) {
   const auto definitions = definitions_in(units);
   std::vector<std::string> lines;
   for (const Unit& unit : units) {
     for (const LinkSymbol& symbol : unit.symbols) {
       const auto found = definitions.find(symbol.name);
+      if (symbol.is_defined || found == definitions.end()) continue;
+      add_alignment_warnings(unit, symbol, found->second, lines);
       // A mangled name holds the types of the parameters itself.
-      if (symbol.is_defined || found == definitions.end() || symbol.name.starts_with("_Z"))
-        continue;
+      if (symbol.name.starts_with("_Z")) continue;
       const Unit& definer = *found->second.unit;
       const Unit& blind = types_in(unit, symbol) == nullptr ? unit : definer;
       if (types_in(blind, symbol) != nullptr) continue;

@@ -16,7 +16,8 @@ std::vector<std::string> find_conflicts(const std::vector<Unit>& units);
 std::vector<std::string> explain_failure(const std::vector<Unit>& units, std::string_view linker,
                                          std::string_view log);
 
-/// A line for each use that could not be compared with its definition, for lack of evidence.
-std::vector<std::string> find_unproved(const std::vector<Unit>& units);
+/// A line for each use that could not be compared with its definition, for lack of evidence, and
+/// for each pointee that its definition aligns more strictly.
+std::vector<std::string> find_warnings(const std::vector<Unit>& units);
 
 }  // namespace gantry::detail

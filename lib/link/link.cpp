@@ -68,7 +68,7 @@ Artifact link_units(const std::string& name, const std::vector<Unit>& units,
   if (!outcome.ok)
     refuse_link(name, explain_failure(units, linker.library, outcome.log), outcome.log, where);
   append_notes(units, outcome.code);
-  std::vector<std::string> warnings = find_unproved(units);
+  std::vector<std::string> warnings = find_warnings(units);
   if (!outcome.log.empty()) warnings.push_back(outcome.log);
   return {std::move(outcome.code), join(warnings, "\n"), {}, linker.major * 1000};
 }

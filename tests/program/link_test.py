@@ -65,6 +65,29 @@ class Link(Case):
         callee = self.unit("b", CALLEE)
         self.assertIn("op is defined twice", self.link(caller, callee, callee, status=2).err)
 
+    @NAMES_STRUCTS
+    def test_the_elements_of_arrays_are_compared(self):
+        shared = "#include <array>\nstruct Row {{ std::array<{0}, 2> cells; }};\n"
+        caller = shared + "extern __device__ Row row; extern __device__ {0} flat[2];"
+        caller += "__global__ void k(float* p) {{ *p = *(float*)&row + flat[0]; }}"
+        callee = shared + "__device__ Row row; __device__ {0} flat[2];"
+        for compiler in ("nvrtc", "nvcc"):
+            flags = ("--relocatable", f"--compiler={compiler}")
+            user = self.unit("a", caller.format("float"), *flags)
+            self.assertEqual(
+                self.link(user, self.unit("b", callee.format("float"), *flags)).err, ""
+            )
+            error = self.link(user, self.unit("b", callee.format("int"), *flags), status=2).err
+            self.assertRegex(error, r"row: it, field cells\S*, is float in a, and int in b")
+            self.assertIn("flat: it, in its elements, is float in a, and int in b", error)
+
+    def test_a_definition_that_needs_more_alignment_gets_a_warning(self):
+        callee = self.unit("b", CALLEE.replace("struct Size", "struct alignas(8) Size"))
+        warning = self.link(self.unit("a", CALLER), callee).err
+        self.assertIn(
+            "area: parameter 0 points to a struct that is aligned to 4 bytes in a", warning
+        )
+
     def test_a_variable_in_another_memory_space_is_refused(self):
         constant = CALLEE.replace("__device__ int count", "__constant__ int count")
         for kind in ("--relocatable", "--lto"):
