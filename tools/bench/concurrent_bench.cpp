@@ -2,6 +2,7 @@
 // burst is checked.
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <functional>
 #include <random>
@@ -60,7 +61,7 @@ void compare(const char* title, std::vector<Path> paths, const gantry::Stream& s
 }
 
 /// Which of a kernel's arguments differ from one step to the next.
-enum class Changing { all, pointers };
+enum class Changing : std::uint8_t { all, pointers };
 
 /// Kernel n belongs to chain n % count, whose three arrays take turns.
 class Chains {
