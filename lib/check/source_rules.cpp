@@ -5,6 +5,7 @@
 #include "abi/spelling.hpp"
 #include "check/number_types.hpp"
 #include "check/rules.hpp"
+#include "detail/cxx_lexer.hpp"
 #include "detail/format.hpp"
 
 namespace gantry::detail {
@@ -16,10 +17,11 @@ bool has_rows(const Type& type) {
   return type.kind == Kind::array && type.element->kind == Kind::array;
 }
 
-/// Whether it is a class that holds only an array, as `std::array` does.
-bool wraps_array(const Type& type) {
-  return type.field_count == 1 && type.fields[0].type->kind == Kind::array &&
-         type.fields[0].type->size == type.size;
+/// Whether the host and the device both have a `std::array`. Only that has a name among the host's
+/// arrays. The device's is known by its field, since NVRTC 12.0 names no class.
+bool are_std_arrays(const Type& host, const Type& device) {
+  return host.kind == Kind::array && !host.name.empty() && device.field_count == 1 &&
+         is_among(device.fields[0].name, {"__elems_", "_M_elems"});
 }
 
 std::string name_of(const Type& type) { return canonical(spelling(type)); }
@@ -201,8 +203,7 @@ class SourceComparison {
     } else if (host.kind == Kind::array && device.kind == Kind::array &&
                layout.parts[0].size == device.element->size) {
       compare(*host.element, *device.element, path.empty() ? path : path + "[]");
-    } else if (host.kind == Kind::array && wraps_array(device) &&
-               unqualified(name_of(device)) == "array") {
+    } else if (are_std_arrays(host, device)) {
       compare_contents(host, *device.fields[0].type, path);
     } else if (host.kind == Kind::record && device.kind == Kind::record) {
       compare_fields(host, layout, device, path);

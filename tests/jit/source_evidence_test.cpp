@@ -151,6 +151,15 @@ TEST_CASE("The elements of a std::array are compared") {
   CHECK(verify_in_image<void(std::array<Size, 2>)>(size, "std::array<Size, 2>").clean());
   CHECK_FALSE(verify_in_image<void(std::array<Size, 2>)>(swapped, "std::array<Size, 2>").ok());
 
+  // A header that was bound without the fields of the array has bytes in its place.
+  struct Row {
+    alignas(4) unsigned char cells[8];
+  };
+  for (const std::string type : {"float, 2", "char, 8", "bool, 8", "Size, 1"}) {
+    const std::string row = size + "struct Row { alignas(4) std::array<" + type + "> cells; };";
+    CHECK(verify_in_image<void(Row)>(row, "Row").ok());
+  }
+
   // nvcc gives this symbol to k(std::array<int, 3>).
   const Image plain =
       support::ptx(".entry _Z1kSt5arrayIiLm3EE(.param .align 4 .b8 a[12]) { ret; }");
