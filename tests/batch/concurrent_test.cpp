@@ -149,8 +149,8 @@ TEST_CASE_METHOD(ConcurrentRig, "Calls are ordered exactly where their memory co
   CHECK(edges().empty());
 }
 
-TEST_CASE_METHOD(ConcurrentRig,
-                 "A const void* may write, unless the source says that it is const") {
+TEST_CASE_METHOD(ConcurrentRig, "A const void* may write, unless the source says that it is const",
+                 "[nvrtc]") {
   // `gantry bind` writes this type for any address in plain PTX.
   const auto any_address = plain.kernel<void(const void*)>("one");
   any_address(batch, one_thread, a);
