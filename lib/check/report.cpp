@@ -1,6 +1,7 @@
 #include "check/report.hpp"
 
 #include <algorithm>
+#include <memory>
 
 #include "detail/format.hpp"
 
