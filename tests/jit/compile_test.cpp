@@ -174,3 +174,18 @@ TEST_CASE("Gantry's own types are spelled as the device knows them") {
                               {.arch = {80}, .instantiations = {name}});
   CHECK(verify<void(std::size_t, const long*, unsigned long long)>(image, name).clean());
 }
+
+TEST_CASE("A compile that fails leaves no later one to write in the working folder") {
+  namespace fs = std::filesystem;
+  const support::Scratch scratch;
+  const fs::path folder = scratch.path("empty");
+  fs::create_directory(folder);
+  const fs::path before = fs::current_path();
+  fs::current_path(folder);
+  // Each fails without the standard headers, and the later ones then use precompiled headers.
+  for (const std::string name : {"a", "b", "c"})
+    CHECK_NOTHROW(compile("#include <array>\n__global__ void " + name + "() {}",
+                          {.arch = {80}, .cache = false}));
+  fs::current_path(before);
+  CHECK(fs::is_empty(folder));
+}

@@ -49,6 +49,12 @@ Outcome invoke_traced(const Nvrtc& api, Invocation invocation, Paths& opened, Wh
   if (!file.usable()) return invoke(api, invocation, where);
   invocation.flags.push_back("--fdevice-time-trace=" + stem);
   Outcome outcome = invoke(api, invocation, where);
+  // A failure can leave NVRTC tracing, so that the next compile would write `.json` in the working
+  // folder. A traced compile that succeeds ends that.
+  if (!outcome.ok)
+    invoke(api,
+           {.source = {"", "empty.cu"}, .flags = {invocation.flags.back()}, .format = Format::ptx},
+           where);
   try {
     if (outcome.ok) opened = headers_in_trace(os::read_file(stem + ".json"));
   } catch (const std::system_error&) {
