@@ -16,6 +16,8 @@ constexpr std::string_view closing = "\n//gantry end";
 /// No expression starts with this, so a `//name` line can hold a kernel's parameter names too.
 constexpr char parameters_mark = '#';
 
+constexpr int deepest_type = 64;
+
 /// An editor may take blanks from the end of a line, or add a carriage return.
 std::string_view without_trailing_space(std::string_view line) {
   return line.substr(0, line.find_last_not_of(" \t\r\n") + 1);
@@ -65,7 +67,7 @@ class NotesReader {
   }
 
   const Type& type(int depth = 0) {
-    require(depth < deepest);
+    require(depth < deepest_type);
     if (accept("void")) return types_.add({.kind = Kind::nothing, .name = "void"});
     if (accept("pointer")) {
       const bool is_const = accept("const");
@@ -93,7 +95,6 @@ class NotesReader {
   }
 
  private:
-  static constexpr int deepest = 64;
   static constexpr std::size_t largest = SIZE_MAX >> 8U;
 
   Kind kind() {
@@ -138,11 +139,72 @@ class NotesReader {
   TypeStore& types_;
 };
 
+std::string_view keyword_for(Kind kind) {
+  switch (kind) {
+    case Kind::boolean: return "bool";
+    case Kind::signed_integer: return "signed";
+    case Kind::unsigned_integer: return "unsigned";
+    case Kind::floating: return "float";
+    default: return "class";
+  }
+}
+
+/// Appends the type as `NotesReader` reads it. Returns false if the notes cannot hold it.
+bool write_type(const Type& type, int depth, std::string& line) {
+  if (depth == deepest_type || type.is_wildcard) return false;
+  if (type.kind == Kind::nothing) {
+    line += "void ";
+    return true;
+  }
+  if (type.kind == Kind::pointer) line += type.points_to_const ? "pointer const " : "pointer ";
+  if (type.kind == Kind::array) line += str_format("array {} ", type.size / type.element->size);
+  if (type.element != nullptr) return write_type(*type.element, depth + 1, line);
+
+  line += str_format("{}{} {} {} {} {} ", type.is_enum ? "enum " : "", keyword_for(type.kind),
+                     type.size, type.align, type.name.size(), type.name);
+  if (type.kind != Kind::record) return true;
+  line += "{ ";
+  for (const Field& field : fields(type)) {
+    line += str_format("{} {} {} ", field.name.size(), field.name, field.offset);
+    if (!write_type(*field.type, depth + 1, line)) return false;
+  }
+  line += "} ";
+  return true;
+}
+
+/// Where the notes start in code that has no space at its end; `npos` if it has none.
+std::size_t start_of_notes(std::string_view code) {
+  return code.ends_with(closing) ? code.rfind(opening) : std::string_view::npos;
+}
+
 }  // namespace
+
+std::string SourceNotes::written_to(std::string_view code) const {
+  // A fatbin pads its entries.
+  const std::string_view unpadded = code.substr(0, code.find_last_not_of('\0') + 1);
+  const std::size_t start = start_of_notes(without_trailing_space(unpadded));
+  if (start == std::string_view::npos) return std::string(code);
+
+  SourceNotesWriter writer;
+  for (const auto& [symbol, types] : declared_) {
+    std::string line;
+    const auto write = [&](const Type* type) { return write_type(*type, 0, line); };
+    if (std::ranges::all_of(types, write)) {
+      writer.declare(symbol, line);
+    } else {
+      writer.copy(*this, symbol);
+    }
+  }
+  for (const auto& [symbol, names] : parameter_names_) writer.name_parameters(symbol, names);
+  writer.copy_names(*this);
+  std::string result{code.substr(0, start)};
+  writer.append_to(result);
+  return result;
+}
 
 std::shared_ptr<SourceNotes> SourceNotes::read(std::string_view code) {
   code = without_trailing_space(code);
-  const std::size_t start = code.ends_with(closing) ? code.rfind(opening) : std::string_view::npos;
+  const std::size_t start = start_of_notes(code);
   if (start == std::string_view::npos) return nullptr;
   std::string_view lines =
       code.substr(0, code.size() - closing.size()).substr(start + opening.size());

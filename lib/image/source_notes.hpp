@@ -39,6 +39,9 @@ class SourceNotes {
   void describe(std::string_view symbol, std::vector<const Type*> types);
   void name_parameters(std::string_view symbol, std::vector<std::string_view> names);
 
+  /// `code` with these notes, that evidence included, in place of the ones that it has.
+  [[nodiscard]] std::string written_to(std::string_view code) const;
+
  private:
   void read_line(std::string_view line);
 

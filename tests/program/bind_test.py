@@ -152,6 +152,34 @@ class Bind(Case):
         self.run_with(body, "k.hpp", "k.cpp")
 
     @NAMES_STRUCTS
+    def test_embedded_code_keeps_what_only_dwarf_tells(self):
+        source = """#include <cuda_runtime.h>
+            struct Base { int rows; };
+            class Stride { long long step; int shift; };
+            struct Params : Base { Stride stride[2]; private: float* data; int first, last; };
+            __constant__ Stride unit;
+            extern "C" __global__ void k(Params params, const cudaExtent* extent) {}"""
+        binds = """try { kernels::k::load(context); } catch (const gantry::SignatureError& error) {
+              return std::strstr(error.what(), "%s") == nullptr;
+            }
+            return 1;"""
+        self.write("strings.hpp", "#include <cstring>")
+        self.write("k.cu", source)
+        for archs in ((), ("--arch=sm_90", "--arch=compute_75")):
+            self.gantry("bind", "k.cu", "-o", "k.hpp", "--embed", "k.cpp", *archs)
+            is_proved = """const auto report = kernels::k::load(context).k.report();
+                return !report.clean() || report.text().find("not provable") != std::string::npos;"""
+            self.run_with(is_proved, "k.hpp", sources=["k.cpp"])
+        header = Path("k.hpp").read_text()
+        for old, new, message in (
+            ("int shift;", "float shift;", "stride[].shift as float"),
+            ("int first;\n  int last;", "int last;\n  int first;", "first at offset 52"),
+        ):
+            self.assertIn(old, header)
+            self.write("k.hpp", header.replace(old, new))
+            self.run_with(binds % message, "strings.hpp", "k.hpp", sources=["k.cpp"])
+
+    @NAMES_STRUCTS
     def test_a_mirror_holds_values_as_the_original_does(self):
         source = """#include <cuda/std/mdspan>
             enum Level { none, low, high, top };

@@ -182,6 +182,20 @@ Input read_or_compile(const std::string& path, const SourceOptions& options,
   return input;
 }
 
+std::string bytes_with_evidence(const Input& input) {
+  if (input.source.empty()) return std::string(input.image.bytes());
+  const detail::ImageState& image = *detail::Access::state(input.image);
+  std::vector<detail::Payload> entries = image.payloads();
+  std::vector<std::string> codes(entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const detail::SourceNotes* notes = image.source(i, {});
+    if (notes == nullptr) return std::string(image.bytes());
+    codes[i] = notes->written_to(image.code(i, {}));
+    entries[i].bytes = codes[i];
+  }
+  return image.is_container() ? detail::make_fatbin(entries) : codes.front();
+}
+
 void refuse_overwriting(const std::vector<std::string>& inputs,
                         const std::vector<std::string>& outputs) {
   std::vector<std::string> taken = inputs;

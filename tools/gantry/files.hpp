@@ -49,6 +49,10 @@ Input compile_source(const std::string& path, const SourceOptions& options,
 Input read_or_compile(const std::string& path, const SourceOptions& options,
                       const std::vector<std::string>& archs);
 
+/// The input's code. If that was compiled from source, its source notes then have what the second
+/// compile told, for the library reads no DWARF.
+std::string bytes_with_evidence(const Input& input);
+
 /// Refuses outputs that are inputs too, or each other. Empty paths are passed over.
 void refuse_overwriting(const std::vector<std::string>& inputs,
                         const std::vector<std::string>& outputs);

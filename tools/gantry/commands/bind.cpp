@@ -294,7 +294,7 @@ std::string header_text(const Members& members, bool is_triton, const BindOption
 }
 
 std::string embedding_text(const Input& input, const BindOptions& options) {
-  const Image& image = input.image;
+  const std::string bytes = bytes_with_evidence(input);
   std::string out =
       banner(options) +
       "#include <gantry/image/image.hpp>\n\n"
@@ -304,8 +304,8 @@ std::string embedding_text(const Input& input, const BindOptions& options) {
       "bytes[] =",
       namespace_of(options));
   constexpr std::size_t line = 256;
-  for (std::size_t at = 0; at < image.bytes().size(); at += line)
-    out += "\n" + string_literal(image.bytes().substr(at, line));
+  for (std::size_t at = 0; at < bytes.size(); at += line)
+    out += "\n" + string_literal(std::string_view{bytes}.substr(at, line));
   out += str_format(
       ";\n  static const auto whole = gantry::Image::from_memory(std::string_view{{bytes, sizeof "
       "bytes - 1}}, {});\n  return whole;\n}}\n\n",
