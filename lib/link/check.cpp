@@ -78,11 +78,15 @@ struct Definition {
   const LinkSymbol* symbol;
 };
 
-std::multimap<std::string_view, Definition> definitions_in(const std::vector<Unit>& units) {
-  std::multimap<std::string_view, Definition> definitions;
+/// The definition that the linker takes for each symbol: the first that is not weak, if any.
+std::map<std::string_view, Definition> definitions_in(const std::vector<Unit>& units) {
+  std::map<std::string_view, Definition> definitions;
   for (const Unit& unit : units) {
     for (const LinkSymbol& symbol : unit.symbols) {
-      if (symbol.is_defined) definitions.emplace(symbol.name, Definition{&unit, &symbol});
+      if (!symbol.is_defined) continue;
+      const Definition own{&unit, &symbol};
+      Definition& taken = definitions.try_emplace(symbol.name, own).first->second;
+      if (taken.symbol->is_weak && !symbol.is_weak) taken = own;
     }
   }
   return definitions;
@@ -193,17 +197,15 @@ std::vector<std::string> find_conflicts(const std::vector<Unit>& units) {
   std::vector<std::string> lines;
   for (const Unit& unit : units) {
     for (const LinkSymbol& symbol : unit.symbols) {
-      const auto [first, last] = definitions.equal_range(symbol.name);
-      // A definition that is not weak wins over any that are.
-      const auto strong = std::find_if(
-          first, last, [](const auto& entry) { return !entry.second.symbol->is_weak; });
+      const auto found = definitions.find(symbol.name);
+      if (found == definitions.end()) continue;
+      const Definition& taken = found->second;
       std::string line;
-      if (!symbol.is_defined && first != last) {
-        line = conflict_error(unit, symbol, (strong != last ? strong : first)->second);
-      } else if (symbol.is_defined && !symbol.is_weak && strong->second.unit != &unit) {
+      if (!symbol.is_defined) {
+        line = conflict_error(unit, symbol, taken);
+      } else if (!symbol.is_weak && taken.unit != &unit) {
         line = str_format("{} is defined twice: in {} and in {}",
-                          source_name(symbol.name).declaration(), strong->second.unit->name,
-                          unit.name);
+                          source_name(symbol.name).declaration(), taken.unit->name, unit.name);
       }
       if (!line.empty()) lines.push_back(std::move(line));
     }

@@ -129,6 +129,14 @@ class Link(Case):
                 f"the types of op were not checked, since {output} has no source", warning
             )
 
+    def test_a_weak_definition_that_is_overridden_gets_no_warning(self):
+        weak = """struct Size { int w, h; };
+          extern "C" __device__ inline __noinline__ float op(float x, Size) { return x; }
+          __global__ void use(float* x) { *x = op(*x, {}); }"""
+        default = self.nvcc("default.o", weak, "-dc", "-arch=sm_80")
+        units = (self.unit("a", CALLER), default, self.unit("b", CALLEE))
+        self.assertEqual(self.link(*units).err, "")
+
     def test_code_that_cannot_be_linked_is_named(self):
         whole = self.unit("whole", "__global__ void k() {}", "--no-cache")
         self.assertIn("whole is not relocatable", self.link(whole, status=2).err)
