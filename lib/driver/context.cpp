@@ -22,6 +22,7 @@ DeviceLimits limits_of(Device device, Where where) {
                 get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)},
       .threads = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+      .multiprocessor_shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
       .multiprocessors = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       .has_clusters = get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
       .has_cooperation = get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0};

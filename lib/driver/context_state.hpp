@@ -24,6 +24,7 @@ struct DeviceLimits {
   std::array<unsigned, 3> block;
   unsigned threads;
   std::size_t shared_bytes;  ///< for a block, when opted in
+  std::size_t multiprocessor_shared_bytes;
   unsigned multiprocessors;
   bool has_clusters;
   bool has_cooperation;

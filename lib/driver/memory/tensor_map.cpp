@@ -3,7 +3,6 @@
 // interleaved.
 
 #include <algorithm>
-#include <utility>
 
 #include <gantry/driver/tensor_map.hpp>
 
@@ -192,9 +191,8 @@ void encode_tensor_map(CUtensorMap& map, const Region& memory, const Type& eleme
   if (call.context.arch.number < 90)
     layout.refuse(str_format("it takes a GPU of sm_90 or later, and {} is {}",
                              call.context.device_text, call.context.arch.name()));
-  const int shared_bytes = call.context.device.attribute(
-      CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, where);
-  if (std::cmp_greater(layout.box_bytes(), shared_bytes))
+  const std::size_t shared_bytes = call.context.limits.multiprocessor_shared_bytes;
+  if (layout.box_bytes() > shared_bytes)
     layout.refuse(str_format(
         "the box has {} bytes, but must fit in a multiprocessor's {} bytes of shared memory",
         layout.box_bytes(), shared_bytes));
