@@ -59,15 +59,7 @@ class AccessFinder {
     if (type.kind != Kind::pointer) return add_value(type, bytes);
     const std::size_t extent =
         arguments_.extents != nullptr ? arguments_.extents[index] : unknown_extent;
-    const std::uint64_t address = word_at(bytes);
-    if (extent == unknown_extent && address == 0) return;
-    const bool is_write = may_write_through(type, index);
-    if (extent == unknown_extent) {
-      add_bare_pointer(address, is_write);
-    } else if (extent != 0) {
-      add(address, end_of(address, extent), Cause::argument, is_write);
-    }
-    add_pointers_behind(type);
+    add_pointer(type, word_at(bytes), extent, may_write_through(type, index));
   }
 
   void add(std::uint64_t begin, std::uint64_t end, Cause cause, bool is_write) {
@@ -94,8 +86,14 @@ class AccessFinder {
     return evidence_.source == nullptr || !(*evidence_.source)[index]->points_to_const;
   }
 
-  /// A table of pointers leads to memory that no argument shows.
-  void add_pointers_behind(const Type& pointer) {
+  void add_pointer(const Type& pointer, std::uint64_t address, std::size_t extent, bool is_write) {
+    if (extent == unknown_extent) {
+      if (address == 0) return;
+      add_bare_pointer(address, is_write);
+    } else if (extent != 0) {
+      add(address, end_of(address, extent), Cause::argument, is_write);
+    }
+    // A table of pointers leads to memory that no argument shows.
     for (const Type* inner = pointer.element; inner->kind == Kind::pointer; inner = inner->element)
       add_everything(Cause::bare_pointer, !inner->points_to_const);
   }
@@ -110,11 +108,8 @@ class AccessFinder {
 
   void add_value(const Type& type, const std::byte* bytes) {
     if (type.size < sizeof(std::uint64_t) || writes_everything_) return;
-    if (type.kind == Kind::pointer && word_at(bytes) != 0) {
-      add_bare_pointer(word_at(bytes), !type.points_to_const);
-      add_pointers_behind(type);
-    }
-    if (type.kind == Kind::pointer) return;
+    if (type.kind == Kind::pointer)
+      return add_pointer(type, word_at(bytes), unknown_extent, !type.points_to_const);
     if (type.is_wildcard || type.kind == Kind::opaque || type.name == "CUtensorMap_st")
       return add_everything(Cause::blob, true);
     if (type.name == outline_of<TextureHandle>.name) return add_everything(Cause::texture, false);
