@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (reader == "signatures") read = fuzz::read_signatures;
   if (reader == "symbol") read = fuzz::read_symbol;
   if (reader == "source") read = fuzz::read_source;
-  if (reader == "debug") read = fuzz::read_debug_cubin;
+  if (reader == "debug") read = fuzz::read_debug_code;
   if (reader == "triton") read = fuzz::read_triton_ir;
   read({reinterpret_cast<const char*>(data), size});
   return 0;

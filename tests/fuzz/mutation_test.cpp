@@ -53,5 +53,5 @@ TEST_CASE("Mutated signatures are read or refused") {
 }
 TEST_CASE("Mutated symbols are demangled or kept") { mutate_seeds("symbol", fuzz::read_symbol); }
 TEST_CASE("Mutated source is scanned") { mutate_seeds("source", fuzz::read_source); }
-TEST_CASE("Mutated DWARF is read or refused") { mutate_seeds("debug", fuzz::read_debug_cubin); }
+TEST_CASE("Mutated DWARF is read or refused") { mutate_seeds("debug", fuzz::read_debug_code); }
 TEST_CASE("Mutated Triton IR is read or refused") { mutate_seeds("triton", fuzz::read_triton_ir); }

@@ -87,10 +87,10 @@ bool read_image(std::string_view bytes) try {
   return false;
 }
 
-bool read_debug_cubin(std::string_view bytes) try {
+bool read_debug_code(std::string_view bytes) try {
   const detail::EvidenceHook describer = [](std::string_view code, const ImageEntry& entry,
                                             auto& notes) {
-    if (entry.format == Format::cubin) program::add_debug_notes(code, entry, notes);
+    program::add_debug_notes(code, entry, notes);
   };
   const auto image = detail::Access::make<Image>(std::make_shared<const detail::ImageState>(
       "k", std::string(bytes), detail::Where{}, "", describer));

@@ -12,8 +12,8 @@ bool read_signatures(std::string_view bytes);
 bool read_symbol(std::string_view bytes);
 /// CUDA source, as it is scanned for includes and names.
 bool read_source(std::string_view bytes);
-/// A cubin with its DWARF.
-bool read_debug_cubin(std::string_view bytes);
+/// A cubin or PTX, with its DWARF.
+bool read_debug_code(std::string_view bytes);
 bool read_triton_ir(std::string_view bytes);
 
 }  // namespace fuzz

@@ -83,7 +83,7 @@ class Diff(Case):
             "not compared: kernel k: the types of parameters 0 and 2\n"
             "not compared: variable g: its type\n"
             "No difference in what could be compared. "
-            "To compare types, give source or cubins built with -G.\n",
+            "To compare types, give source or code built with -G.\n",
         )
         self.gantry("diff", "float.ptx", "double.ptx", "--strict", status=1)
         report = self.of_source(*(source.replace("ELEM", name) for name in ("float", "double")), 1)

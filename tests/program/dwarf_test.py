@@ -67,6 +67,17 @@ class Dwarf(Case):
     def test_a_debug_cubin_of_nvcc(self):
         self.require_shapes(self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-arch=sm_90"))
 
+    def test_debug_ptx_alone_or_in_a_fatbin(self):
+        self.require_shapes(self.nvcc("k.ptx", SHAPES, "-ptx", "-G"))
+        self.require_shapes(self.nvcc("k.fatbin", SHAPES, "-fatbin", "-G", "-arch=compute_75"))
+
+    def test_source_that_ptxas_would_refuse_has_its_types(self):
+        source = """class Hidden { int secret; };
+            __global__ void k(Hidden, int* out) { asm("no.such.instruction;"); *out = 1; }"""
+        result = self.gantry("bind", self.write("k.cu", source), "--compiler=nvcc")
+        self.assertEqual(result.err, "")
+        self.assertIn("int secret;", result.out)
+
     def test_relocatable_and_linked_cubins(self):
         self.nvcc("k.cubin", SHAPES, "-cubin", "-G", "-rdc=true", "-arch=sm_80")
         self.require_shapes("k.cubin")

@@ -12,7 +12,7 @@ add_library(gantry_commands OBJECT
   signatures/type_definitions.cpp signatures/type_names.cpp signatures/type_text.cpp
   triton/triton.cpp triton/triton_ir.cpp)
 if(GANTRY_LIBDW_INCLUDE AND GANTRY_LIBDW_LIBRARY AND GANTRY_LIBELF_LIBRARY AND GANTRY_ZLIB_LIBRARY)
-  target_sources(gantry_commands PRIVATE dwarf/dwarf.cpp dwarf/dwarf_types.cpp)
+  target_sources(gantry_commands PRIVATE dwarf/dwarf.cpp dwarf/dwarf_types.cpp dwarf/ptx_dwarf.cpp)
   target_include_directories(gantry_commands SYSTEM PRIVATE ${GANTRY_LIBDW_INCLUDE})
   target_link_libraries(gantry_commands PUBLIC
     ${GANTRY_LIBDW_LIBRARY} ${GANTRY_LIBELF_LIBRARY} ${GANTRY_ZLIB_LIBRARY} ${GANTRY_ZSTD_LIBRARY})

@@ -54,7 +54,7 @@ Catalogue read_entry(const ImageEntry& entry, const detail::SourceNotes* notes, 
   return found;
 }
 
-/// Only a cubin has its offsets, and DWARF.
+/// Only a cubin has its offsets, and it may be the only one with DWARF.
 Value merged(Value ptx, const Value& cubin) {
   ptx.offset = cubin.offset;
   if (cubin.source != nullptr) ptx.source = cubin.source;

@@ -42,9 +42,9 @@ bool is_same_file(const std::string& a, const std::string& b) {
 }
 
 /// The code can be used without its DWARF, so a fault in that is only a warning.
-void try_debug_notes(const std::string& path, std::string_view cubin, const ImageEntry& entry,
+void try_debug_notes(const std::string& path, std::string_view code, const ImageEntry& entry,
                      std::shared_ptr<detail::SourceNotes>& notes) try {
-  add_debug_notes(cubin, entry, notes);
+  add_debug_notes(code, entry, notes);
 } catch (const detail::Malformed& fault) {
   print_note(str_format("gantry: warning: {}: {}", name_of(path), fault.reason));
 }
@@ -59,7 +59,7 @@ Image read_described(const std::string& path, const std::optional<TritonFiles>& 
                                              auto& notes) {
     if (triton) {
       add_triton_notes(*triton, entry, notes);
-    } else if (entry.format == Format::cubin) {
+    } else {
       try_debug_notes(path, code, entry, notes);
     }
   };
@@ -100,15 +100,14 @@ Image with_debug_notes(const Input& compiled, SourceOptions options, Arch arch) 
   options.flags.emplace_back("-G");
   options.relocatable = options.relocatable || std::exchange(options.lto, false);
   const Image debug =
-      compile_text({compiled.source, name_of(path)}, options, {{arch, Format::cubin}}).image;
+      compile_text({compiled.source, name_of(path)}, options, {{arch, Format::ptx}}).image;
   return image_of(std::string(compiled.image.name()), std::string(compiled.image.bytes()),
                   [=](std::string_view /*code*/, const ImageEntry& entry, auto& notes) {
                     try_debug_notes(path, debug.bytes(), entry, notes);
                   });
 } catch (const CompileError& error) {
   print_note(str_format(
-      "gantry: warning: {} does not compile to a cubin with -G, so its types may be told in "
-      "part:\n{}",
+      "gantry: warning: {} does not compile with -G, so its types may be told in part:\n{}",
       name_of(compiled.files.front()), error.what()));
   return compiled.image;
 }

@@ -81,7 +81,7 @@ class Differ {
                  : str_format("{}; {} would break a caller of the old build.", differences, breaks);
     }
     return str_format(
-        "{} in what could be compared{}. To compare types, give source or cubins built with -G.",
+        "{} in what could be compared{}. To compare types, give source or code built with -G.",
         shown_ == 0 ? "No difference" : differences,
         shown_ == 0 ? "" : str_format("; {} would break a caller of the old build", breaks));
   }

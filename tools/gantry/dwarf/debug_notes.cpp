@@ -7,6 +7,8 @@
 #include "check/symbols/names.hpp"
 #include "dwarf/dwarf.hpp"
 #include "image/elf.hpp"
+#include "image/readers.hpp"
+#include "os/os.hpp"
 
 namespace gantry::program {
 namespace {
@@ -112,16 +114,18 @@ void describe_kernel(const KernelInfo& kernel, const std::vector<Declared>& decl
 }
 
 /// Code that was compiled with only `-lineinfo` has line and frame tables, and no types.
-bool has_debug_info(std::string_view cubin) {
-  return std::ranges::count(detail::ElfFile{cubin}.sections(), ".debug_info",
+bool has_debug_info(std::string_view code) {
+  if (!detail::is_elf(code))
+    return detail::os::find(code, ".debug_info", 0) != std::string_view::npos;
+  return std::ranges::count(detail::ElfFile{code}.sections(), ".debug_info",
                             &detail::ElfFile::Section::name) != 0;
 }
 
 }  // namespace
 
-void add_debug_notes(std::string_view cubin, const ImageEntry& entry,
+void add_debug_notes(std::string_view code, const ImageEntry& entry,
                      std::shared_ptr<SourceNotes>& notes) {
-  if (!can_read_dwarf() || !has_debug_info(cubin)) return;
+  if (!can_read_dwarf() || !has_debug_info(code)) return;
   if (!notes) notes = std::make_shared<SourceNotes>();
   Declarations outlines;
   for (const KernelInfo& kernel : entry.kernels) {
@@ -132,7 +136,7 @@ void add_debug_notes(std::string_view cubin, const ImageEntry& entry,
     outlines[detail::source_name(variable.name).declaration()] = {
         {.type = notes->type_of(variable)}};
 
-  Declarations declared = read_dwarf(cubin, outlines, notes->store());
+  Declarations declared = read_dwarf(code, outlines, notes->store());
   // Static symbols of several files may have one name in the source, and types of their own.
   std::map<std::string, std::size_t> claims;
   for (const KernelInfo& kernel : entry.kernels)

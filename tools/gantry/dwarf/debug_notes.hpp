@@ -7,10 +7,10 @@
 
 namespace gantry::program {
 
-/// Adds what a cubin's DWARF says of an entry's kernels and variables to its notes. The cubin is
-/// the entry itself, or the same source compiled for debugging. Where the notes disagree, they
-/// stand.
-void add_debug_notes(std::string_view cubin, const ImageEntry& entry,
+/// Adds what the DWARF of a cubin or of PTX says of an entry's kernels and variables to its notes.
+/// That code is the entry itself, or the same source compiled for debugging. Where the notes
+/// disagree, they stand.
+void add_debug_notes(std::string_view code, const ImageEntry& entry,
                      std::shared_ptr<detail::SourceNotes>& notes);
 
 }  // namespace gantry::program

@@ -6,7 +6,9 @@
 #include "check/symbols/names.hpp"
 #include "detail/format.hpp"
 #include "dwarf/dwarf_types.hpp"
+#include "dwarf/ptx_dwarf.hpp"
 #include "image/malformed.hpp"
+#include "image/readers.hpp"
 
 namespace gantry::program {
 namespace {
@@ -43,10 +45,11 @@ void find_declarations(const DwarfEntry& scope, const Declarations& wanted, Decl
 
 bool can_read_dwarf() { return true; }
 
-Declarations read_dwarf(std::string_view cubin, const Declarations& outlines,
+Declarations read_dwarf(std::string_view code, const Declarations& outlines,
                         detail::TypeStore& store) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
-  std::string writable{cubin};
+  std::string writable = detail::is_elf(code) ? std::string(code) : assemble_debug_sections(code);
+  if (writable.empty()) return {};
   const std::unique_ptr<Elf, decltype(&elf_end)> elf{elf_memory(writable.data(), writable.size()),
                                                      elf_end};
   if (!elf) refuse_dwarf(elf_errmsg(0));

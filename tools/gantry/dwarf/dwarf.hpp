@@ -7,8 +7,9 @@
 
 #include "abi/type_store.hpp"
 
-// The types in a cubin's DWARF. NVIDIA's compilers leave out namespaces, alignments and an enum's
-// sign, so those are taken from the outline of the same type that other evidence gives.
+// The types in the DWARF of a cubin or of PTX. NVIDIA's compilers leave out namespaces, alignments
+// and an enum's sign, so those are taken from the outline of the same type that other evidence
+// gives.
 namespace gantry::program {
 
 /// A parameter or a variable.
@@ -26,7 +27,7 @@ bool can_read_dwarf();
 
 /// What the DWARF says of the symbols in `outlines`, whose types may be null. An unused
 /// `__grid_constant__` parameter is missing from it. Throws `Malformed`.
-Declarations read_dwarf(std::string_view cubin, const Declarations& outlines,
+Declarations read_dwarf(std::string_view code, const Declarations& outlines,
                         detail::TypeStore& store);
 
 }  // namespace gantry::program

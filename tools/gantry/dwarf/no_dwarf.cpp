@@ -6,7 +6,7 @@ namespace gantry::program {
 
 bool can_read_dwarf() { return false; }
 
-Declarations read_dwarf(std::string_view /*cubin*/, const Declarations& /*outlines*/,
+Declarations read_dwarf(std::string_view /*code*/, const Declarations& /*outlines*/,
                         detail::TypeStore& /*store*/) {
   return {};
 }
