@@ -194,11 +194,13 @@ std::vector<std::string> all_arguments(std::string_view instance, bool is_standa
 }
 
 /// Whether the host's class has the name that `gantry bind` gives to a mirror of the device's. That
-/// name lacks the end of a long one, and the signs of numbers.
+/// name lacks the end of a long one, and the signs of numbers. If it was taken, it has a number.
 std::optional<Agreement> compare_as_mirror(std::string_view host, std::string_view device) {
   const std::string_view own = scopes_of(host).back();
   const std::string flat = flat_name(device);
   if (flat.size() >= longest_flat_name - 1 && own.starts_with(flat)) return unproved;
+  const std::string_view stem = own.substr(0, own.find_last_not_of("0123456789") + 1);
+  if (stem != own && stem == flat + "_") return unproved;
   if (own != flat) return std::nullopt;
   return device.find('-') == std::string_view::npos ? same : unproved;
 }

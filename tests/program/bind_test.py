@@ -180,6 +180,15 @@ class Bind(Case):
             self.run_with(binds % message, "strings.hpp", "k.hpp", sources=["k.cpp"])
 
     @NAMES_STRUCTS
+    def test_mirrors_of_namesakes_bind_without_a_warning(self):
+        source = """struct Rows { private: struct Params { int step; } params; };
+            struct Columns { private: struct Params { long long step; } params; };
+            extern "C" __global__ void k(Rows, Columns) {}"""
+        self.gantry("bind", self.write("k.cu", source), "-o", "k.hpp", "--embed", "k.cpp")
+        self.assertIn("struct Params_2 {", Path("k.hpp").read_text())
+        self.run_with("return !kernels::k::load(context).k.report().clean();", "k.hpp", "k.cpp")
+
+    @NAMES_STRUCTS
     def test_a_mirror_holds_values_as_the_original_does(self):
         source = """#include <cuda/std/mdspan>
             enum Level { none, low, high, top };
