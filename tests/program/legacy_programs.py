@@ -99,7 +99,7 @@ class Function:
             "if ((res = {})) return -1;",
             "res = {};",
         ]
-        self.style = rng.choice((plain + stored) * 3 + ["COUNTED({});"])
+        self.style = rng.choice((plain + stored) * 6 + ["COUNTED({});"])
         self.has_running_offset = rng.random() < 0.5
         self.offsets, self.size = [], 0
         for type_ in types:
@@ -139,7 +139,7 @@ class Function:
             )
             if self.may_inherit and self.chance(0.05):
                 setter = f"if (n & 1) {{\n{setter}\n}}"
-            elif self.chance(0.1):
+            elif self.chance(0.04):
                 setter = f"{{\nint n = 40;\n{setter}\n}}"
             if self.has_running_offset:
                 setter = (
@@ -186,10 +186,7 @@ class Function:
             )
         self.rng.shuffle(parts)
         set_up = [line for part in parts for line in (*part, self.disturbance(0.3))]
-        launches = [
-            "{launch}",
-            "{launch}",
-            "{launch}",
+        launches = ["{launch}"] * 10 + [
             "for (i = 0; i < 3; ++i) {{\n{launch}\n{disturbance}\n}}",
             "for (i = 0; i < 3; ++i) {{\n{change}\n{launch}\n{disturbance}\n}}",
             "for (i = 0; i < 3; ++i) {{\n{launch}\n{change}\n}}",
@@ -216,7 +213,7 @@ def host_source(seed):
         for _ in range(rng.choice([1, 1, 2])):
             k = (
                 rng.choice(sorted(used))
-                if used and rng.random() < 0.15
+                if used and rng.random() < 0.2
                 else rng.randrange(len(all_kernels))
             )
             site = f'CHECK(cuModuleGetFunction(&f, module, "k{k}"))\n'

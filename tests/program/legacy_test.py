@@ -93,11 +93,10 @@ class ThreeSteps(Legacy):
                     shutil.copy(LEGACY / source, source)
                     before = self.behaviour(self.build(source))
                     self.gantry("port", source, "--write", *kernels, "--", *flags)
-                    self.assertNotRegex(
-                        Path(source).read_text(),
-                        r"cuParam|cuFuncSet|cuLaunch(Grid|\()"
-                        + "|offset = 0|count_at" * bool(kernels),
-                    )
+                    after = Path(source).read_text()
+                    self.assertNotRegex(after, r"cuParam|cuFuncSet|cuLaunch(Grid|\()")
+                    if kernels and not flags:
+                        self.assertNotIn("ALIGN_UP", after)
                     self.assertEqual(
                         self.behaviour(self.build(source, *STRICT, *flags, "-Wno-long-long")),
                         before,

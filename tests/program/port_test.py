@@ -24,7 +24,7 @@ LEFT = {
     "cuParamSeti on line 4 cuts": function(f"{SHAPE} cuParamSeti(f, 0, 16 + (unsigned)p); cuParamSetSize(f, 4); cuLaunch(f);"),
     "cuParamSetv on line 4 cuts": function(f"{SHAPE} cuParamSetv(f, 0, &p, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
     "only where set-up and launch are together": function("set(f, p); cuLaunch(f);", f"void set(CUfunction f, CUdeviceptr p) {{ {SHAPE} cuParamSeti(f, 0, p); cuParamSetSize(f, 4); }}"),
-    "no multiple of 8": function(f"{WHOLE} cuParamSetv(f, 4, &p, 8); cuParamSetSize(f, 12); cuLaunch(f);"),
+    "no multiple of 8": function(f"{SHAPE} cuParamSeti(f, 0, n); cuParamSetv(f, 4, &p, 8); cuParamSetSize(f, 12); cuLaunch(f);"),
     "is passed to configure": function(f"configure(f); {WHOLE} cuLaunch(f);", "void configure(CUfunction);"),
     "is passed to PUSH": function(f"{WHOLE} PUSH(f, 0, 1); cuLaunch(f);"),
     "sets no block shape": function("cuParamSeti(f, 0, n); cuParamSetSize(f, 4); cuLaunch(f);"),
@@ -122,6 +122,9 @@ KEPT = {
     "shared memory by another look-up": kept(f'reserve(); cuModuleGetFunction(&f, 0, "k"); {WHOLE} cuLaunch(f);', 'static void reserve(void) { CUfunction g; cuModuleGetFunction(&g, 0, "k"); cuFuncSetSharedSize(g, 64); }'),
     "a new module at an old address": kept(f'CUmodule m; int i; for (i = 0; i < 2; i++) {{ cuModuleLoad(&m, ""); cuModuleGetFunction(&f, m, "k"); if (!i) cuFuncSetSharedSize(f, 64); {WHOLE} cuLaunch(f); cuModuleUnload(m); }}'),
     "a look-up before a block": kept(f'CHECK(cuModuleGetFunction(&f, 0, "j")) {WHOLE} cuLaunch(f); CHECK(cuModuleGetFunction(&f, 0, "k")) {{ cuParamSeti(f, 0, 1); }} cuParamSeti(f, 0, 8); {GO} again();', f'#define CHECK(x) {{ if (x) return; }}\nstatic void again(void) {{ CUfunction f; cuModuleGetFunction(&f, 0, "k"); {GO} }}'),
+    "a parameter where padding could be": kept(f"{WHOLE.replace('4)', '16)')} cuParamSeti(f, 4, 7); cuParamSetv(f, 8, &p, 8); cuLaunch(f); {WHOLE.replace('4)', '16)')} cuParamSetv(f, 8, &p, 8); cuLaunch(f);", sizes="448"),
+    "a setter in an assertion": kept(f"cuParamSeti(f, 0, 1); assert(cuParamSeti(f, 0, 2) == CUDA_SUCCESS); {GO}", "#define NDEBUG\n#include <assert.h>"),
+    "an offset that grows from launch to launch": kept(f"int i, at = 0; for (i = 0; i < 2; i++) {{ cuParamSeti(f, at, i + 1); at += 4; cuParamSetSize(f, 8); {SHAPE} cuLaunch(f); }}", sizes="44"),
     "a parameter that is never set": kept(f"{WHOLE} cuParamSetSize(f, 8); cuLaunch(f);", sizes="44"),
     "a value that a reference changes": kept(f"int& alias = n; {WHOLE} alias = 9; cuLaunch(f);", languages=("cpp",)),
     "a value that a lambda changes": kept(f"auto grow = [&] {{ n += 5; }}; {WHOLE} grow(); cuLaunch(f);", languages=("cpp",)),
@@ -213,6 +216,25 @@ class Port(Case):
         self.assertEqual(
             site, {"line": 4, "ported": True, "reason": None, "form": "list", "note": None}
         )
+
+    def test_common_idioms_get_the_shortest_form(self):
+        def running(align):
+            return f"int at = 0; cuParamSeti(f, at, n); at += 4; {align}; cuParamSetv(f, at, &p, 8); at += 8; cuParamSetSize(f, at); {SHAPE} cuLaunch(f);"
+
+        macro = "#define UP(x, to) do { (x) = ((x) + (to) - 1) & ~((to) - 1); } while (0)\n"
+        operator = "struct Big {}; Big operator+(Big a, Big) { Big b = a; return b; }"
+        checked = f"CUresult r = cuParamSeti(f, 0, n); assert(r == CUDA_SUCCESS); cuParamSetv(f, 8, &p, 8); cuParamSetSize(f, 16); {SHAPE} cuLaunch(f);"
+        for source in (
+            function(running("UP(at, 8)"), macro),
+            function(running("UP(at, 8)"), macro + operator),
+            function(running("at = (at + 7) & ~7")),
+            function(f"if (!n) goto out; {{ {running('at = (at + 7) / 8 * 8')} }} out:;"),
+            function(checked, "#include <assert.h>"),
+        ):  # fmt: skip
+            with self.subTest(source=source):
+                after = self.ported("old.cpp", source, "--kernels", self.kernel(4, 8))
+                self.assertRegex(after, r"\{&n, &p\}|args\[1\] = &p;")
+                self.assertNotRegex(after, r"\b(at|UP|r)\b")
 
     def test_with_kernels_it_is_as_a_person_writes_it(self):
         old = """#include <cuda.h>

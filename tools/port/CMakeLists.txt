@@ -1,8 +1,7 @@
 add_library(gantry_port MODULE
-  arguments.cpp blockers.cpp calls.cpp checks.cpp clang.cpp constants.cpp coverage.cpp dead_code.cpp
-  definitions.cpp edits.cpp effects.cpp flags.cpp host_file.cpp kernels.cpp local_forms.cpp
-  lookups.cpp main.cpp plan.cpp rewriter.cpp semantics.cpp sites.cpp source.cpp statements.cpp
-  table_form.cpp toolkit.cpp)
+  arguments.cpp blockers.cpp calls.cpp checks.cpp clang.cpp dead_code.cpp definitions.cpp edits.cpp
+  effects.cpp flags.cpp host_file.cpp kernels.cpp layout.cpp local_forms.cpp lookups.cpp main.cpp
+  plan.cpp rewriter.cpp semantics.cpp sites.cpp source.cpp statements.cpp table_form.cpp toolkit.cpp)
 target_include_directories(gantry_port SYSTEM PRIVATE ${GANTRY_CLANG_INCLUDE})
 target_compile_definitions(gantry_port PRIVATE GANTRY_CUDA_INCLUDE="${GANTRY_CUDA_INCLUDE}"
   GANTRY_CLANG_RESOURCES="${GANTRY_CLANG_RESOURCES}")

@@ -1,11 +1,8 @@
-#include "blockers.hpp"
-
 #include <algorithm>
 #include <filesystem>
 
-#include "detail/format.hpp"
-#include "effects.hpp"
 #include "files.hpp"
+#include "sites.hpp"
 
 namespace gantry::port {
 namespace {
@@ -15,26 +12,25 @@ using detail::str_format;
 
 void require_launch_kernel(const HostFile& file) {
   if (!file.unit.global_names.contains("cuLaunchKernel"))
-    throw Obstacle{
+    refuse(
         "the headers that declare the driver have no cuLaunchKernel; add it there, and to their "
-        "loader, and port again"};
+        "loader, and port again");
   constexpr const char* per_thread = "CUDA_API_PER_THREAD_DEFAULT_STREAM";
   const auto is_per_thread = [](const std::string& macro) { return macro.starts_with(per_thread); };
   if (file.definitions.has(per_thread) ||
       std::ranges::any_of(file.flags.values_of("-D"), is_per_thread))
-    throw Obstacle{str_format("{} would move the launch to another stream", per_thread)};
+    refuse("{} would move the launch to another stream", per_thread);
 }
 
 /// A loader declares, assigns and tests the functions; any other use of a name hides a call.
 void require_direct_calls(const HostFile& file) {
-  for (const LegacyFunction& function : legacy_functions) {
-    for (const Token* name : file.source.occurrences(function.name)) {
+  for (const auto& [spelling, function] : legacy_functions) {
+    for (const Token* name : file.source.occurrences(spelling)) {
       const bool is_in_function = file.definitions.function_around(name) != nullptr;
       const bool is_scoped = name[-1].is_any({".", "->"}) ||
                              (name[-1].is("::") && name[-2].is_word() && !name[-2].is("return"));
       if (is_scoped && is_in_function)
-        throw Obstacle{str_format("{} is the project's own, and may do more than the driver's",
-                                  file.place_of(*name))};
+        refuse("{} is the project's own, and may do more than the driver's", file.place_of(*name));
       const bool is_tested = name[-1].is_any({"==", "!=", "!"}) ||
                              name[1].is_any({"==", "!=", "&&", "="}) ||
                              (name[-2].is("if") && name[1].is(")"));
@@ -43,8 +39,7 @@ void require_direct_calls(const HostFile& file) {
       const bool is_declared =
           !is_in_function && !name->in_directive && !name[-1].is_any({"=", "&", "{", ","});
       if (argument_list(*name) == nullptr && !is_tested && !is_loaded && !is_declared)
-        throw Obstacle{
-            str_format("{} may be called in a way that cannot be followed", file.place_of(*name))};
+        refuse("{} may be called in a way that cannot be followed", file.place_of(*name));
     }
   }
 }
@@ -54,27 +49,23 @@ void require_no_calls_in_headers(const HostFile& file) {
     if (!std::ranges::all_of(file.definitions.named(name), &Definition::is_in_header)) continue;
     for (const Token* use : file.source.occurrences(name)) {
       if (use[1].is("(") || file.definitions.has_macro(name))
-        throw Obstacle{str_format("{} may make legacy calls in a header, which is not being ported",
-                                  file.place_of(*use))};
+        refuse("{} may make legacy calls in a header, which is not being ported",
+               file.place_of(*use));
     }
   }
 }
 
 void require_whole_set_up(const HostFile& file) {
-  const auto has = [&](CallKind kind) {
-    return std::ranges::count(file.calls, kind, &Call::kind) != 0;
-  };
-  if (!has(CallKind::set_shape))
-    throw Obstacle{"the file sets no block shape, so another file may"};
+  if (!file.has_call(CallKind::set_shape))
+    refuse("the file sets no block shape, so another file may");
   const bool may_take_nothing = std::ranges::none_of(file.calls, &Call::sets_parameter) &&
                                 !file.source.occurrences("cuModuleGetFunction").empty();
-  if (!has(CallKind::set_size) && !may_take_nothing)
-    throw Obstacle{"the file has no cuParamSetSize, so another file may set parameters"};
+  if (!file.has_call(CallKind::set_size) && !may_take_nothing)
+    refuse("the file has no cuParamSetSize, so another file may set parameters");
   for (const Call& call : file.calls) {
     const Token* callee = callee_around(call.name());
     if (call.kind == CallKind::set_shape && callee != nullptr && callee->is_any({"while", "for"}))
-      throw Obstacle{
-          str_format("{} asks the driver which shapes it takes", file.place_of(call.name()))};
+      refuse("{} asks the driver which shapes it takes", file.place_of(call.name()));
   }
 }
 
@@ -88,8 +79,8 @@ void require_kept_in_file(const HostFile& file, Tokens handle) {
     if (callee == nullptr || file.definitions.function_around(last) == nullptr) continue;
     if (!is_harmless(*callee) && !file.definitions.has(callee->text) &&
         !callee->is_any({"push_back", "emplace_back", "make_pair"}))
-      throw Obstacle{str_format("{} is passed to {}, which may make legacy calls in another file",
-                                file.source.text(handle), file.place_of(*callee))};
+      refuse("{} is passed to {}, which may make legacy calls in another file",
+             file.source.text(handle), file.place_of(*callee));
   }
 }
 
@@ -115,8 +106,7 @@ void require_no_partner_file(const HostFile& file, const std::set<std::string_vi
                                  [&](char end) { return has(str_format("{}{}", name, end)); });
     };
     if (const auto shared = std::ranges::find_if(handles, is_named); shared != handles.end())
-      throw Obstacle{str_format("{} makes some of the legacy calls for {}",
-                                entry.path().filename().string(), *shared)};
+      refuse("{} makes some of the legacy calls for {}", entry.path().filename().string(), *shared);
   }
 }
 
@@ -134,7 +124,7 @@ void require_portable(const HostFile& file) {
     if (function == nullptr) continue;
     const Tokens handle = call.handle();
     if (seen.insert(file.source.text(handle)).second) require_kept_in_file(file, handle);
-    const Variable* variable = variable_named(file, handle.back());
+    const Variable* variable = file.variable_named(handle.back());
     if (handle.back().is_word() && variable == nullptr) shared_handles.insert(handle.back().text);
     // Another file may set up a function and then pass it to this one.
     const bool is_parameter =

@@ -1,23 +1,37 @@
-#include "calls.hpp"
-
 #include <algorithm>
 
+#include "syntax.hpp"
+
 namespace gantry::port {
+
+const std::map<std::string_view, LegacyFunction> legacy_functions = {
+    {"cuParamSetv", {CallKind::set_bytes, 4}},
+    {"cuParamSeti", {CallKind::set_integer, 3}},
+    {"cuParamSetf", {CallKind::set_float, 3}},
+    {"cuParamSetSize", {CallKind::set_size, 2}},
+    {"cuFuncSetBlockShape", {CallKind::set_shape, 4}},
+    {"cuFuncSetSharedSize", {CallKind::set_shared, 2}},
+    {"cuLaunch", {CallKind::launch, 1}},
+    {"cuLaunchGrid", {CallKind::launch, 3}},
+    {"cuLaunchGridAsync", {CallKind::launch, 4}}};
 
 const Token* argument_list(const Token& name) {
   const Token* at = &name;
   const bool is_declared =
-      (at[-1].is_word() && !at[-1].is_any({"return", "else", "do"}) && !at[-2].is("define")) ||
-      at[-1].is("define");
+      at[-1].is_word() && !at[-1].is_any({"return", "else", "do"}) && !at[-2].is("define");
   if (at[1].is("(")) return is_declared ? nullptr : at + 1;
   const bool is_whole_argument = at[-1].is_any({"(", ","}) && at[1].is(",");
   return is_whole_argument && at[2].is("(") ? at + 2 : nullptr;
 }
 
+bool is_legacy_call(const Token& name) {
+  return legacy_functions.contains(name.text) && argument_list(name) != nullptr;
+}
+
 std::vector<Call> find_calls(const Source& source) {
   std::vector<Call> calls;
-  for (const LegacyFunction& function : legacy_functions) {
-    for (const Token* name : source.occurrences(function.name)) {
+  for (const auto& [spelling, function] : legacy_functions) {
+    for (const Token* name : source.occurrences(spelling)) {
       const Token* list = argument_list(*name);
       if (list == nullptr) continue;
       const std::vector<Tokens> arguments = split(inside(*list));
@@ -30,12 +44,6 @@ std::vector<Call> find_calls(const Source& source) {
   }
   std::ranges::sort(calls, {}, [](const Call& call) { return call.tokens.data(); });
   return calls;
-}
-
-bool is_legacy_call(const Token& token) {
-  return token.text.starts_with("cu") &&
-         std::ranges::count(legacy_functions, token.text, &LegacyFunction::name) != 0 &&
-         argument_list(token) != nullptr;
 }
 
 }  // namespace gantry::port

@@ -1,8 +1,6 @@
-#include "checks.hpp"
-
 #include <algorithm>
 
-#include "effects.hpp"
+#include "host_file.hpp"
 
 namespace gantry::port {
 namespace {
@@ -21,12 +19,8 @@ class SuccessPath {
       case Statement::Kind::block:
         return std::ranges::all_of(statement.children,
                                    [&](const Statement* child) { return does_nothing(*child); });
-      case Statement::Kind::loop: {
-        const Tokens tokens = statement.expression();
-        const bool runs_once = first->is("do") && tokens.size() > 4 && end_of(tokens)[-3].is("(") &&
-                               end_of(tokens)[-2].is_any({"0", "false"});
-        return runs_once && does_nothing(*statement.children.at(0));
-      }
+      case Statement::Kind::loop:
+        return statement.runs_once() && does_nothing(*statement.children[0]);
       case Statement::Kind::choice: {
         const std::optional<bool> is_taken = truth_of(inside(first[1]));
         const std::size_t branch = is_taken == true ? 0 : 1;
@@ -58,8 +52,8 @@ class SuccessPath {
     if (carriers.empty() || depth_ == deepest || !file_.definitions.has(name.text)) return false;
     // Where one overload takes the driver's result, those for other libraries' do not matter.
     const auto takes_result = [&](const Definition& check) {
-      return carriers[0] < check.declarations.size() &&
-             mentions(check.declarations[carriers[0]], {"CUresult", "int"});
+      return carriers[0] < check.parameters.size() &&
+             mentions(check.parameters[carriers[0]], {"CUresult", "int"});
     };
     const auto overloads = file_.definitions.named(name.text);
     const bool has_own_overload = std::ranges::any_of(overloads, takes_result);
@@ -78,7 +72,7 @@ class SuccessPath {
     if (carriers.back() >= check.parameters.size()) return false;
     std::vector<std::string_view> call(carriers.size());
     std::ranges::transform(carriers, call.begin(),
-                           [&](std::size_t i) { return check.parameters[i]; });
+                           [&](std::size_t i) { return check.parameters[i].back().text; });
     SuccessPath inner{file_, call, depth_ + 1};
     inner.may_return_ = !check.is_macro;
     if (!inner.does_nothing(Statements{check.body}.root()) || (check.is_macro && !inner.has_called))
@@ -87,7 +81,7 @@ class SuccessPath {
                   [&](std::string_view name) { return inner.declared.contains(name); });
     // A macro may store the result in a variable of its user's, but not one that it is passed.
     const auto is_parameter = [&](std::string_view name) {
-      return std::ranges::count(check.parameters, name) != 0;
+      return check.place_of(name) < check.parameters.size();
     };
     if (check.is_macro ? std::ranges::any_of(inner.results, is_parameter) : !inner.results.empty())
       return false;
@@ -135,6 +129,12 @@ class SuccessPath {
     return operand ? std::optional{!*operand} : std::nullopt;
   }
 
+  /// The call itself must not be in it, since `NDEBUG` would leave that out.
+  bool is_idle_assertion(Tokens condition) {
+    return !file_.definitions.has("assert") && (may_return_ || !mentions(condition, {call_[0]})) &&
+           !mentions(condition, {"="}) && truth_of(condition) == true;
+  }
+
   bool is_idle(Tokens tokens) {
     tokens = without_parentheses(tokens);
     if (tokens.size() > 3 && tokens[0].is("(") && tokens[1].is("void") && tokens[2].is(")"))
@@ -148,7 +148,8 @@ class SuccessPath {
     if (tokens.size() > 2 && tokens[1].is_any({"|=", "+="}))
       return carries_result(tokens.subspan(2));
     if (tokens.size() > 2 && tokens[1].is("(") && tokens[1].partner == &tokens.back())
-      return is_idle_call(tokens[0]);
+      return tokens[0].is("assert") ? is_idle_assertion(inside(tokens[1]))
+                                    : is_idle_call(tokens[0]);
 
     const auto equals = std::ranges::find(tokens, "=", &Token::text);
     const Tokens head{tokens.begin(), equals};
@@ -181,7 +182,8 @@ std::vector<std::string_view> words_of_call(Tokens call) {
 const Statement* later_check_of(const HostFile& file, const Statement& statement,
                                 std::string_view result) {
   const Statement* next = statement.sibling(1);
-  while (next != nullptr && is_arithmetic(file, *next) && !mentions(next->tokens, {result}))
+  while (next != nullptr && (next->tokens[0].is(";") || computed_by(file, *next) != nullptr) &&
+         !mentions(next->tokens, {result}))
     next = next->sibling(1);
   if (next == nullptr || next->kind == Statement::Kind::block || !mentions(next->tokens, {result}))
     return nullptr;

@@ -105,7 +105,7 @@ void TranslationUnit::read_errors() {
   }
 }
 
-TranslationUnit::Lexed TranslationUnit::lex(CXFile file) const {
+Lexed TranslationUnit::lex(CXFile file) const {
   std::size_t size = 0;
   const char* contents = clang_getFileContents(unit_.get(), file, &size);
   Lexed lexed{{contents, size}, {}};
@@ -128,7 +128,7 @@ TranslationUnit::Lexed TranslationUnit::lex(CXFile file) const {
   return lexed;
 }
 
-std::vector<TranslationUnit::Lexed> TranslationUnit::lex_headers() const {
+std::vector<Lexed> TranslationUnit::lex_headers() const {
   std::vector<CXFile> files;
   clang_getInclusions(
       unit_.get(),

@@ -29,11 +29,6 @@ class TranslationUnit {
   TranslationUnit(const std::string& path, const std::string& contents,
                   const std::vector<std::string>& flags);
 
-  struct Lexed {
-    std::string contents;
-    std::vector<Range> tokens;  ///< but for comments
-  };
-
   [[nodiscard]] Lexed lex_file() const { return lex(file_); }
   /// Each header that is not the system's.
   [[nodiscard]] std::vector<Lexed> lex_headers() const;

@@ -1,18 +1,16 @@
-#include "definitions.hpp"
-
 #include <algorithm>
+
+#include "syntax.hpp"
 
 namespace gantry::port {
 namespace {
 
-/// The last word of each parameter, before any default value.
-std::vector<std::string_view> parameter_names(const Token& open) {
-  std::vector<std::string_view> names;
-  for (const Tokens parameter : split(inside(open))) {
-    const Tokens declaration = parameter.empty() ? parameter : split(parameter, "=").front();
-    names.push_back(declaration.empty() ? "" : declaration.back().text);
-  }
-  return names;
+/// Each parameter without its default value.
+std::vector<Tokens> parameters_in(const Token& open) {
+  std::vector<Tokens> parameters = split(inside(open));
+  std::erase_if(parameters, [](Tokens one) { return one.empty() || one.front().is("="); });
+  for (Tokens& parameter : parameters) parameter = split(parameter, "=").front();
+  return parameters;
 }
 
 /// The parenthesis that opens a function's parameters; null if the head is not a function's.
@@ -32,47 +30,38 @@ const Token* parameter_list(Tokens head) {
 
 }  // namespace
 
+std::size_t Definition::place_of(std::string_view parameter) const {
+  const auto name_of = [](Tokens declaration) { return declaration.back().text; };
+  return static_cast<std::size_t>(std::ranges::find(parameters, parameter, name_of) -
+                                  parameters.begin());
+}
+
 void Definitions::add(const Source& source, bool is_header) {
-  for (const Directive& directive : source.directives) {
-    if (directive.tokens.size() > 2 && directive.tokens[1].is("define"))
-      add_macro(directive.tokens, is_header);
+  for (const auto& [tokens, lines] : source.directives) {
+    if (tokens.size() < 3 || !tokens[1].is("define")) continue;
+    const Token* name = &tokens[2];
+    Definition macro{name->text, {}, {name + 1, end_of(tokens)}, tokens, true, is_header};
+    if (name[1].is("(") && name[1].range.begin == name->range.end) {
+      macro.parameters = parameters_in(name[1]);
+      macro.body = {name[1].after(), end_of(tokens)};
+    }
+    by_name.emplace(macro.name, macro);
   }
   const Token* start = source.code.data();
   for (const Token* at = start; at < end_of(source.code);) {
     if (!at->is_any({";", "{", "}"})) {
       at = at->after();
-      continue;
+    } else if (const Token* list = at->is("{") ? parameter_list({start, at}) : nullptr) {
+      const std::string_view name = list[-1].is_word() ? list[-1].text : "operator";
+      const Definition function{
+          name, parameters_in(*list), {at, at->after()}, {start, at->after()}, false, is_header};
+      const Definition& added = by_name.emplace(function.name, function)->second;
+      if (!is_header) own_functions_.push_back(&added);
+      start = at = at->after();
+    } else {
+      start = ++at;
     }
-    const bool is_body = at->is("{") && add_function({start, at}, is_header);
-    at = is_body ? at->after() : at + 1;
-    start = at;
   }
-}
-
-void Definitions::add_macro(Tokens directive, bool is_header) {
-  const Token* name = &directive[2];
-  const bool has_parameters = name[1].is("(") && name[1].range.begin == name->range.end;
-  const Tokens body{has_parameters ? name[1].after() : name + 1, end_of(directive)};
-  by_name.emplace(name->text, Definition{name->text,
-                                         has_parameters ? parameter_names(name[1])
-                                                        : std::vector<std::string_view>{},
-                                         {},
-                                         body,
-                                         directive,
-                                         true,
-                                         is_header});
-}
-
-bool Definitions::add_function(Tokens head, bool is_header) {
-  const Token* list = parameter_list(head);
-  if (list == nullptr) return false;
-  const Tokens body{end_of(head), end_of(head)->after()};
-  const Definition function{list[-1].text, parameter_names(*list),      split(inside(*list)),
-                            body,          {head.data(), end_of(body)}, false,
-                            is_header};
-  const Definition& added = by_name.emplace(function.name, function)->second;
-  if (!is_header) own_functions_.push_back(&added);
-  return true;
 }
 
 bool Definitions::has_macro(std::string_view name) const {

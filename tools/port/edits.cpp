@@ -1,42 +1,13 @@
 #include "edits.hpp"
 
 #include <algorithm>
-#include <set>
-#include <span>
-#include <tuple>
-
-#include "detail/format.hpp"
 
 namespace gantry::port {
 namespace {
 
-using Lines = std::vector<std::string_view>;
-
 bool is_blank(std::string_view text) {
   return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
-
-Lines lines_of(std::string_view text) {
-  Lines lines;
-  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
-    length = std::min(text.find('\n'), text.size() - 1) + 1;
-    lines.push_back(text.substr(0, length));
-  }
-  return lines;
-}
-
-void add_lines(std::string& hunk, char mark, std::span<const std::string_view> lines) {
-  for (const std::string_view line : lines)
-    hunk += detail::str_format("{}{}{}", mark, line,
-                               line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
-}
-
-/// Lines `first` up to `last` of the old file become these.
-struct Change {
-  std::size_t first;
-  std::size_t last;
-  std::string text;
-};
 
 }  // namespace
 
@@ -72,19 +43,30 @@ std::size_t Edits::end_of_includes(const std::vector<const Token*>& users) const
   return at;
 }
 
-void Edits::insert_after_includes(const std::vector<const Token*>& users, std::string_view lines) {
-  const std::size_t at = end_of_includes(users);
+void Edits::insert_lines(std::size_t at, std::string_view lines) {
   std::string text;
   for (const char c : lines) text += c == '\n' ? source_.newline : std::string(1, c);
   replace({at, at}, std::move(text));
+}
+
+std::string Edits::wrapped(const std::vector<std::string>& items, const std::string& margin) const {
+  constexpr std::size_t line_width = 100;
+  const std::size_t start =
+      margin.size() + (3 * static_cast<std::size_t>(std::ranges::count(margin, '\t')));
+  std::string lines = items.front();
+  std::size_t column = start + lines.size();
+  for (const std::string& item : std::span{items}.subspan(1)) {
+    const bool fits = column + item.size() + 5 <= line_width;
+    lines.append(fits ? ", " : "," + source_.newline + margin).append(item);
+    column = (fits ? column + 2 : start) + item.size();
+  }
+  return lines;
 }
 
 /// Removals that only blanks divide go as one, with the lines that they leave empty.
 std::vector<Range> Edits::widened_removals() const {
   std::vector<Range> gone = removals_;
   std::ranges::sort(gone);
-  std::set<std::size_t> insertions;
-  for (const Edit& edit : edits_) insertions.insert(edit.range.begin);
   const auto is_blank_line = [&](std::size_t offset) {
     return is_blank(source_.text({source_.line_start(offset), source_.line_end(offset)}));
   };
@@ -107,8 +89,8 @@ std::vector<Range> Edits::widened_removals() const {
     } else {
       range = {source_.line_start(range.begin), source_.line_end(range.end)};
       // A paragraph that goes takes one of the blank lines around it.
-      const auto insertion = insertions.lower_bound(range.begin);
-      const bool is_refilled = insertion != insertions.end() && *insertion < range.end;
+      const auto insertion = edits_.lower_bound({range.begin, 0});
+      const bool is_refilled = insertion != edits_.end() && insertion->first.begin < range.end;
       const bool follows_blank = range.begin > 0 && is_blank_line(range.begin - 1) &&
                                  (widened.empty() || widened.back().end != range.begin);
       if (!is_refilled && follows_blank && is_blank_line(range.end))
@@ -120,97 +102,24 @@ std::vector<Range> Edits::widened_removals() const {
   return widened;
 }
 
-std::vector<Edits::Edit> Edits::in_order() const {
-  std::vector<Edit> all = edits_;
-  for (const Range range : widened_removals()) all.push_back({range, ""});
-
-  std::vector<std::size_t> order(all.size());
-  for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
-  std::ranges::sort(order, {}, [&](std::size_t i) {
-    return std::tuple{all[i].range.begin, all[i].range.end, i};
-  });
-  std::vector<Edit> sorted;
-  for (const std::size_t i : order) {
-    Edit edit = all[i];
-    // Text that was to go before a line which is removed.
-    if (!sorted.empty() && edit.range.begin == edit.range.end)
-      edit.range.begin = edit.range.end = std::max(edit.range.begin, sorted.back().range.end);
-    if (!sorted.empty() && edit.range.begin < sorted.back().range.end) {
-      throw Obstacle{detail::str_format("line {} has one legacy call inside another",
-                                        source_.line_of(edit.range.begin))};
-    }
-    sorted.push_back(std::move(edit));
-  }
-  return sorted;
-}
-
 bool Edits::writes(std::string_view text) const {
   return std::ranges::any_of(
-      edits_, [&](const Edit& edit) { return edit.text.find(text) != std::string::npos; });
+      edits_, [&](const auto& edit) { return edit.second.find(text) != std::string::npos; });
 }
 
 std::string Edits::applied() const {
+  std::multimap<Range, std::string> all = edits_;
+  for (const Range range : widened_removals()) all.emplace(range, "");
   std::string result;
   std::size_t at = 0;
-  for (const Edit& edit : in_order()) {
-    result.append(source_.text({at, edit.range.begin})).append(edit.text);
-    at = edit.range.end;
+  for (const auto& [range, text] : all) {
+    // An insertion may be in lines that are removed.
+    if (range.begin < at && range.begin != range.end)
+      refuse("line {} has one legacy call inside another", source_.line_of(range.begin));
+    result.append(source_.text({at, std::max(at, range.begin)})).append(text);
+    at = std::max(at, range.end);
   }
   return result.append(source_.text({at, source_.bytes.size()}));
-}
-
-std::string Edits::unified_diff(const std::string& path) const {
-  constexpr std::size_t context = 3;
-  const Lines old = lines_of(source_.bytes);
-  const auto start_of = [&](std::size_t line) {
-    return line < old.size() ? static_cast<std::size_t>(old[line].data() - source_.bytes.data())
-                             : source_.bytes.size();
-  };
-  const auto line_at = [&](std::size_t offset) {
-    return source_.newline == "\r" ? 0 : source_.line_of(offset) - 1;
-  };
-
-  std::vector<Change> changes;
-  const std::vector<Edit> edits = in_order();
-  for (auto edit = edits.begin(); edit != edits.end();) {
-    Change change{line_at(edit->range.begin), 0, ""};
-    std::size_t at = start_of(change.first);
-    do {
-      change.text.append(source_.text({at, edit->range.begin})).append(edit->text);
-      at = (edit++)->range.end;
-      const bool ends_whole =
-          at == start_of(line_at(at)) && (change.text.empty() || change.text.ends_with('\n'));
-      change.last = line_at(at) + (ends_whole ? 0 : 1);
-    } while (edit != edits.end() && line_at(edit->range.begin) <= change.last);
-    change.text.append(source_.text({at, start_of(change.last)}));
-    change.last = std::min(change.last, old.size());
-    changes.push_back(std::move(change));
-  }
-
-  std::string diff = changes.empty() ? "" : detail::str_format("--- {0}\n+++ {0}\n", path);
-  const std::span<const std::string_view> all{old};
-  std::ptrdiff_t shift = 0;
-  for (auto change = changes.begin(); change != changes.end();) {
-    const std::size_t first = change->first - std::min(change->first, context);
-    const std::ptrdiff_t shift_before = shift;
-    std::string hunk;
-    std::size_t at = first;
-    do {
-      const Lines fresh = lines_of(change->text);
-      add_lines(hunk, ' ', all.subspan(at, change->first - at));
-      add_lines(hunk, '-', all.subspan(change->first, change->last - change->first));
-      add_lines(hunk, '+', fresh);
-      shift += std::ssize(fresh) - static_cast<std::ptrdiff_t>(change->last - change->first);
-      at = (change++)->last;
-    } while (change != changes.end() && change->first <= at + (2 * context));
-    const std::size_t last = std::min(at + context, old.size());
-    add_lines(hunk, ' ', all.subspan(at, last - at));
-    const auto length = static_cast<std::ptrdiff_t>(last - first);
-    diff += detail::str_format("@@ -{},{} +{},{} @@\n{}", first + 1, length,
-                               static_cast<std::ptrdiff_t>(first) + 1 + shift_before,
-                               length + shift - shift_before, hunk);
-  }
-  return diff;
 }
 
 }  // namespace gantry::port

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "source.hpp"
 
 namespace gantry::port {
@@ -10,7 +12,7 @@ class Edits {
   explicit Edits(const Source& source) : source_(source) {}
 
   /// Insertions at one place keep their order, and come before a replacement there.
-  void replace(Range range, std::string text) { edits_.push_back({range, std::move(text)}); }
+  void replace(Range range, std::string text) { edits_.emplace(range, std::move(text)); }
 
   /// With the blanks around it, and its lines if nothing else is on them.
   void remove(Range range) { removals_.push_back(range); }
@@ -21,24 +23,20 @@ class Edits {
   /// The end of the last `#include` at file scope that comes before all the tokens, and is
   /// compiled whenever one of them is.
   [[nodiscard]] std::size_t end_of_includes(const std::vector<const Token*>& users) const;
-  /// Puts lines there.
-  void insert_after_includes(const std::vector<const Token*>& users, std::string_view lines);
+  /// Puts whole lines there, with the file's own line ends.
+  void insert_lines(std::size_t at, std::string_view lines);
+  /// The items with commas, on as many lines as they need. Each further one starts with `margin`.
+  [[nodiscard]] std::string wrapped(const std::vector<std::string>& items,
+                                    const std::string& margin) const;
 
   [[nodiscard]] bool writes(std::string_view text) const;
   [[nodiscard]] std::string applied() const;
-  [[nodiscard]] std::string unified_diff(const std::string& path) const;
 
  private:
-  struct Edit {
-    Range range;
-    std::string text;
-  };
-
   [[nodiscard]] std::vector<Range> widened_removals() const;
-  [[nodiscard]] std::vector<Edit> in_order() const;
 
   const Source& source_;
-  std::vector<Edit> edits_;
+  std::multimap<Range, std::string> edits_;
   std::vector<Range> removals_;
 };
 

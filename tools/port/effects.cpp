@@ -1,24 +1,29 @@
-#include "effects.hpp"
-
 #include <algorithm>
 
-#include "checks.hpp"
+#include "host_file.hpp"
 
 namespace gantry::port {
 namespace {
 
-bool is_unevaluated(const Token& token) {
-  return token.is_any({"sizeof", "alignof", "__alignof", "__alignof__", "_Alignof", "offsetof"});
-}
+/// How far macros and functions are followed into each other.
+constexpr int deepest_definition = 8;
 
-bool is_type_word(const Token& token) {
-  return token.is_any({"void", "char", "short", "int", "long", "unsigned", "signed", "float",
-                       "double", "const", "size_t", "CUdeviceptr", "static_cast",
-                       "reinterpret_cast", "const_cast"});
+bool is_type_or_operator(const Token& token) {
+  return token.is_any({"void",        "char",
+                       "short",       "int",
+                       "long",        "unsigned",
+                       "signed",      "float",
+                       "double",      "const",
+                       "size_t",      "CUdeviceptr",
+                       "static_cast", "reinterpret_cast",
+                       "const_cast",  "sizeof",
+                       "alignof",     "__alignof",
+                       "__alignof__", "_Alignof",
+                       "offsetof"});
 }
 
 bool is_pure_function(const Token& name) {
-  return is_unevaluated(name) || is_type_word(name) ||
+  return is_type_or_operator(name) ||
          name.is_any({"min", "max", "abs", "sqrt", "ceil", "floor", "size", "data", "c_str"});
 }
 
@@ -26,116 +31,126 @@ bool is_pure_function(const Token& name) {
 bool opens_call(const Token& token) {
   const Token& before = (&token)[-1];
   if (!token.is("(")) return false;
-  if (before.is(">")) return !(&token)[-2].is("*") && !is_type_word((&token)[-2]);
+  if (before.is(">")) return !(&token)[-2].is("*") && !is_type_or_operator((&token)[-2]);
   // In `(*f)(x)` a function is called, and in `(T*)(x)` none.
   if (before.is(")")) return before.partner[1].is("*");
   return before.is_word() || before.is("]");
 }
 
+bool is_effect(const Token& token) {
+  return token.is_assignment() ||
+         token.is_any({"++", "--", "new", "delete", "{", ";", "__COUNTER__"});
+}
+
+/// Whether a function only returns what it computes from its parameters, as one that aligns does.
+bool is_formula(const Definition& function) {
+  const Tokens body = function.body;
+  return body.size() > 4 && body[1].is("return") &&
+         std::ranges::none_of(body.subspan(2, body.size() - 4), [&](const Token& token) {
+           return is_effect(token) || (token.is_word() && !is_type_or_operator(token) &&
+                                       function.place_of(token.text) == function.parameters.size());
+         });
+}
+
 bool is_pure_text(const HostFile& file, Tokens tokens, int depth) {
-  constexpr int deepest = 8;
-  return depth < deepest &&
-         std::ranges::all_of(
-             tokens,
-             [&](const Token& token) {
-               if (token.is_assignment() ||
-                   token.is_any({"++", "--", "new", "delete", "{", ";", "__COUNTER__"}))
-                 return false;
-               const Token& before = (&token)[-1];
-               if (opens_call(token))
-                 return is_pure_function(before) || file.definitions.has_macro(before.text);
-               return std::ranges::all_of(
-                   file.definitions.named(token.text), [&](const Definition& definition) {
-                     return !definition.is_macro || is_pure_text(file, definition.body, depth + 1);
-                   });
-             });
+  for (const Token& token : tokens) {
+    if (depth == deepest_definition || is_effect(token)) return false;
+    const Token& before = (&token)[-1];
+    if (opens_call(token) && !is_pure_function(before) && !file.definitions.has(before.text))
+      return false;
+    const bool is_called = (&token)[1].is("(") && !is_pure_function(token);
+    for (const Definition& definition : file.definitions.named(token.text)) {
+      if (definition.is_macro ? !is_pure_text(file, definition.body, depth + 1)
+                              : is_called && !is_formula(definition))
+        return false;
+    }
+  }
+  return true;
+}
+
+/// The name that a statement assigns to, if it does nothing else; otherwise null.
+const Token* assigned_by(const HostFile& file, const Statement& statement, int depth) {
+  if (statement.runs_once() ||
+      (statement.kind == Statement::Kind::block && statement.children.size() == 1))
+    return assigned_by(file, *statement.children[0], depth);
+  const Tokens tokens = without_parentheses(statement.expression());
+  if (statement.kind != Statement::Kind::simple || tokens.size() < 3 || split(tokens).size() != 1)
+    return nullptr;
+  const Token* operation = tokens[0].after();
+  const Tokens target = without_parentheses({tokens.data(), operation});
+  if (operation->is_assignment())
+    return target.size() == 1 && is_pure(file, {operation + 1, end_of(tokens)}) ? target.data()
+                                                                                : nullptr;
+
+  // Each definition of a macro must assign to the same parameter.
+  if (!operation->is("(") || operation->after() != end_of(tokens) || depth == deepest_definition)
+    return nullptr;
+  const std::vector<Tokens> arguments = split(inside(*operation));
+  std::set<std::size_t> places;
+  for (const Definition& macro : file.definitions.named(tokens[0].text)) {
+    const Token* own =
+        macro.is_macro ? assigned_by(file, Statements{macro.body}.root(), depth + 1) : nullptr;
+    places.insert(own != nullptr ? macro.place_of(own->text) : arguments.size());
+  }
+  if (places.size() != 1 || *places.begin() >= arguments.size()) return nullptr;
+  const Tokens given = arguments[*places.begin()];
+  return given.size() == 1 && is_pure(file, inside(*operation)) ? given.data() : nullptr;
 }
 
 /// What an expression reads.
 struct Reads {
-  std::set<std::string_view> names = {};
-  std::set<std::string_view> unqualified = {};  ///< those that follow no `.` or `->`
-  bool reads_memory = false;                    ///< more than plain local variables
+  std::set<std::pair<std::string_view, bool>> names = {};  ///< each with whether it is a member's
+  bool reads_memory = false;                               ///< more than plain local variables
 };
-
-/// Whether a name in the expression may stand for more than a constant or a variable's own value.
-bool may_read_memory(const HostFile& file, const Token& token, Tokens expression) {
-  if ((&token)[-1].is(".")) return false;
-  const Variable* variable = token.in_directive ? nullptr : file.semantics.variable(token);
-  const std::optional<Expression> value =
-      token.in_directive ? std::nullopt : file.semantics.expression({&token, 1});
-  const bool is_constant =
-      value && value->kind == Expression::Kind::integer && !value->is_object && variable == nullptr;
-  const bool is_plain = variable != nullptr && variable->is_plain && value &&
-                        value->kind != Expression::Kind::pointer;
-  const bool is_pointer_itself =
-      variable != nullptr && variable->is_plain && !mentions(expression, {"*"});
-  return !is_constant && !is_plain && !is_pointer_itself;
-}
 
 void add_reads(const HostFile& file, Tokens expression, Reads& reads) {
   for (const Token& token : expression) {
-    reads.reads_memory = reads.reads_memory || token.is_any({"->", "["});
-    if (!token.is_word() || is_unevaluated(token) || is_type_word(token)) continue;
-    const bool is_new = reads.names.insert(token.text).second;
-    if (!(&token)[-1].is_any({".", "->"})) reads.unqualified.insert(token.text);
-    if (file.definitions.has_macro(token.text)) {
-      for (const Definition& macro : file.definitions.named(token.text)) {
-        if (is_new && macro.is_macro) add_reads(file, macro.body, reads);
-      }
-      continue;
+    if (token.is_any({"->", "["})) reads.reads_memory = true;
+    if (!token.is_word() || is_type_or_operator(token)) continue;
+    const bool is_member = (&token)[-1].is_any({".", "->"});
+    const bool is_new = reads.names.emplace(token.text, is_member).second;
+    for (const Definition& macro : file.definitions.named(token.text)) {
+      if (is_new && macro.is_macro) add_reads(file, macro.body, reads);
     }
-    if (may_read_memory(file, token, expression)) reads.reads_memory = true;
+    if (is_member || file.definitions.has_macro(token.text)) continue;
+    const Variable* variable = file.semantics.variable(token);
+    const Expression value = file.semantics.expression({&token, 1});
+    const bool is_constant =
+        variable == nullptr && value.kind == Expression::Kind::integer && !value.is_object;
+    const bool is_followed = value.kind == Expression::Kind::pointer && mentions(expression, {"*"});
+    if (!is_constant && (variable == nullptr || !variable->is_plain || is_followed))
+      reads.reads_memory = true;
   }
-}
-
-/// For a name that the compiler has not seen: whether it is only passed to the driver, or assigned
-/// to something else.
-bool is_only_read(const HostFile& file, const Token& token) {
-  const Tokens statement = file.statement_of(token).expression();
-  if (statement.size() > 2 && statement[1].is("=") && &token > &statement[1] &&
-      !mentions(statement, {"&"}) && is_pure(file, statement.subspan(2)))
-    return true;
-  const Token* callee = callee_around(token);
-  if (callee == nullptr || !(is_driver_name(*callee) || is_unevaluated(*callee))) return false;
-  const Tokens arguments = inside(callee[1]);
-  return (callee->is("cuParamSetv") || !mentions(arguments, {"&"})) &&
-         !mentions(arguments, {"=", "++", "--"});
-}
-
-bool assigns_only_a_local(const HostFile& file, const Token& operation) {
-  const Token* target =
-      (&operation)[-1].is_word() || operation.is_assignment() ? &operation - 1 : &operation + 1;
-  if (target > &operation && target[1].is_any({".", "->", "["})) return false;
-  while (target[-1].is(".")) target -= 2;
-  const Variable* variable = variable_named(file, *target);
-  if (variable == nullptr) return false;
-  return variable->declared_at == target->range.begin ||
-         (variable->is_plain && !target[-1].is("*"));
 }
 
 bool may_write_memory(const HostFile& file, const Token& token) {
-  if (token.is_assignment() || token.is_any({"++", "--"}))
-    return !assigns_only_a_local(file, token);
-  const Token& before = (&token)[-1];
-  if (opens_call(token)) {
-    const bool is_in_arithmetic =
-        file.constants.computed_by(file.statement_of(token).tokens.front()) != nullptr;
-    return !is_harmless(before) && !file.definitions.has_macro(before.text) && !is_in_arithmetic &&
-           !is_check(file, before);
+  const Variable* computed = computed_by(file, file.statement_of(token));
+  if (computed != nullptr && computed->is_plain) return false;
+  if (token.is_assignment() || token.is_any({"++", "--"})) {
+    const Token* target = (&token)[-1].is_word() || token.is_assignment() ? &token - 1 : &token + 1;
+    if (target > &token && target[1].is_any({".", "->", "["})) return true;
+    while (target[-1].is(".")) target -= 2;
+    const Variable* variable = file.variable_named(*target);
+    return variable == nullptr || (variable->declared_at != target->range.begin &&
+                                   (!variable->is_plain || target[-1].is("*")));
   }
+  const Token& before = (&token)[-1];
+  if (opens_call(token))
+    return !is_harmless(before) && !file.definitions.has_macro(before.text) &&
+           !is_check(file, before);
   if (!file.definitions.has_macro(token.text) || is_driver_name(token))
     return file.has_unseen_macro({&token, 1});
-  return file.constants.computed_by(token) == nullptr && !is_check(file, token) &&
-         !is_pure(file, {&token, 1});
+  return !is_check(file, token) && !is_pure(file, {&token, 1});
+}
+
+/// For a name that the compiler has not seen: whether it may be more than a legacy call's input.
+bool may_be_written(const HostFile& file, const Token& name) {
+  const Token* callee = callee_around(name);
+  if (callee != nullptr && is_type_or_operator(*callee)) callee = callee_around(*callee);
+  return callee == nullptr || !is_legacy_call(*callee) || !is_pure(file, inside(callee[1]));
 }
 
 }  // namespace
-
-bool is_driver_name(const Token& token) {
-  return token.text.size() > 2 && token.text.starts_with("cu") && token.text[2] >= 'A' &&
-         token.text[2] <= 'Z';
-}
 
 bool is_harmless(const Token& name) {
   if (is_driver_name(name))
@@ -145,23 +160,12 @@ bool is_harmless(const Token& name) {
                       "puts", "fflush", "exit", "gettimeofday"});
 }
 
-const Variable* variable_named(const HostFile& file, const Token& token) {
-  const auto uses = file.source.occurrences(
-      token.text, {file.statements_around(token).root().tokens.data(), &token + 1});
-  const auto reversed = std::views::reverse(uses);
-  const auto seen =
-      std::ranges::find_if(reversed, [&](const Token* use) { return file.semantics.knows(*use); });
-  return seen != reversed.end() ? file.semantics.variable(**seen) : nullptr;
-}
-
 bool is_pure(const HostFile& file, Tokens expression) { return is_pure_text(file, expression, 0); }
 
-bool is_arithmetic(const HostFile& file, const Statement& statement) {
-  if (statement.kind != Statement::Kind::simple) return false;
-  const Tokens tokens = statement.expression();
-  if (tokens.empty() || file.constants.computed_by(tokens.front()) != nullptr) return true;
-  return tokens.size() > 2 && file.semantics.variable(tokens[0]) != nullptr &&
-         tokens[1].is_assignment() && split(tokens).size() == 1 && is_pure(file, tokens.subspan(2));
+const Variable* computed_by(const HostFile& file, const Statement& statement) {
+  const Token* name =
+      statement.kind == Statement::Kind::simple ? assigned_by(file, statement, 0) : nullptr;
+  return name != nullptr ? file.semantics.variable(*name) : nullptr;
 }
 
 bool may_change(const HostFile& file, Tokens expression, Tokens code,
@@ -169,43 +173,28 @@ bool may_change(const HostFile& file, Tokens expression, Tokens code,
   if (code.empty()) return false;
   Reads reads{.reads_memory = is_pointer};
   add_reads(file, expression, reads);
-  for (const Directive& directive : file.source.directives_in(range_of(code))) {
-    const Tokens words = directive.tokens;
-    if (words.size() > 2 && words[1].is_any({"define", "undef"}) &&
-        reads.names.contains(words[2].text))
+  for (const auto& [words, lines] : file.source.directives_in(range_of(code))) {
+    if (mentions(words, {"include"}) || (words.size() > 2 && words[1].is_any({"define", "undef"}) &&
+                                         reads.names.contains({words[2].text, false})))
       return true;
-    if (words.size() > 1 && words[1].is("include")) return true;
   }
-  for (const std::string_view name : reads.names) {
-    if (file.semantics.is_written(name, range_of(code), true)) return true;
-    if (reads.unqualified.contains(name) && file.semantics.is_written(name, range_of(code), false))
+  const auto is_unseen_write = [&](const Token* use) {
+    return !file.semantics.knows(*use) && may_be_written(file, *use);
+  };
+  for (const auto& [name, is_member] : reads.names) {
+    // In a method, a member needs no object before it.
+    if (file.semantics.is_written(name, range_of(code), true) ||
+        file.semantics.is_written(name, range_of(code), is_member))
       return true;
-    if (file.definitions.has_macro(name)) continue;
-    const auto is_unseen = [&](const Token* use) {
-      return !file.semantics.knows(*use) && !is_only_read(file, *use);
-    };
-    if (std::ranges::any_of(file.source.occurrences(name, code), is_unseen)) return true;
+    if (!file.definitions.has_macro(name) &&
+        std::ranges::any_of(file.source.occurrences(name, code), is_unseen_write))
+      return true;
   }
   return reads.reads_memory && std::ranges::any_of(code, [&](const Token& token) {
-           return may_write_memory(file, token) &&
-                  std::ranges::none_of(unreached, [&](Tokens part) { return holds(part, &token); });
+           return std::ranges::none_of(unreached,
+                                       [&](Tokens part) { return holds(part, &token); }) &&
+                  may_write_memory(file, token);
          });
-}
-
-Tokens without_casts(const HostFile& file, Tokens expression, std::size_t size) {
-  expression = without_parentheses(expression);
-  const std::optional<Expression> outer = file.semantics.expression(expression);
-  if (!outer || !outer->operand) return expression;
-  const Tokens operand = file.tokens_in(*outer->operand);
-  const std::optional<Expression> inner = file.semantics.expression(operand);
-  if (!inner || operand.size() >= expression.size()) return expression;
-  const auto has_the_bits = [&](const Expression& value) {
-    return value.size == size &&
-           (value.kind == Expression::Kind::integer || value.kind == Expression::Kind::pointer);
-  };
-  return size == 0 || (has_the_bits(*outer) && has_the_bits(*inner))
-             ? without_casts(file, operand, size)
-             : expression;
 }
 
 }  // namespace gantry::port

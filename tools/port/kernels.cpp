@@ -1,25 +1,11 @@
-#include "kernels.hpp"
+#include <algorithm>
 
-#include "check/lookup.hpp"
-#include "coverage.hpp"
-#include "detail/format.hpp"
+#include "arguments.hpp"
 #include "entries.hpp"
 #include "files.hpp"
 
 namespace gantry::port {
 namespace {
-
-using detail::str_format;
-using legacy::KernelParameters;
-using legacy::LegacyLaunchState;
-
-std::vector<Range> layout_of(const KernelParameters& kernel) {
-  std::vector<Range> layout;
-  layout.reserve(kernel.parameters.size());
-  for (const KernelParameters::Parameter& parameter : kernel.parameters)
-    layout.push_back({parameter.offset, parameter.offset + parameter.size});
-  return layout;
-}
 
 Image image_in(const std::string& path, const program::PortOptions& options, const Flags& flags) {
   if (!path.ends_with(".cu")) return program::read_image(path);
@@ -32,7 +18,8 @@ Image image_in(const std::string& path, const program::PortOptions& options, con
 
 }  // namespace
 
-Kernels::Kernels(const program::PortOptions& options, const Flags& flags) {
+Kernels read_kernels(const program::PortOptions& options, const Flags& flags) {
+  Kernels all;
   for (const std::string& path : options.kernels) {
     const Image image = image_in(path, options, flags);
     const detail::ImageState& state = *detail::Access::state(image);
@@ -41,61 +28,58 @@ Kernels::Kernels(const program::PortOptions& options, const Flags& flags) {
       if (state.payloads()[index].format == Format::other) continue;
       const ImageEntry& entry = state.entry(index, {});
       if (entry.address_size == 32U)
-        throw Error(str_format(
-            "{}: it is 32-bit code, which no current driver loads; give the kernels' source",
-            path));
+        throw Error(path +
+                    ": it is 32-bit code, which no current driver loads; give the kernels' source");
       for (const KernelInfo& kernel : entry.kernels) {
         // PTX tells more than a cubin.
         if (entry.format == Format::ptx || !kernels.contains(kernel.name))
           kernels[kernel.name] = &kernel;
       }
     }
-    for (const auto& [symbol, kernel] : kernels) {
-      const KernelParameters& added =
-          by_symbol_.emplace(symbol, KernelParameters{*kernel, nullptr, 0})->second;
-      by_layout_.emplace(layout_of(added), &added);
-    }
+    for (const auto& [symbol, kernel] : kernels)
+      all.emplace(symbol, KernelParameters{*kernel, nullptr, 0});
   }
+  return all;
 }
 
-const KernelParameters& Kernels::layout_for(const HostFile& file, const Site& site) const {
-  if (!has_known_layout(file, site))
-    throw Obstacle{"its offsets and sizes are not the same known numbers in every build and run"};
-  std::map<std::vector<Range>, const KernelParameters*> candidates;
+const KernelParameters& kernel_of(const Kernels& kernels, const Site& site) {
+  std::vector<const KernelParameters*> candidates;
   for (const std::string& name : site.kernel_names) {
-    const auto [first, last] = by_symbol_.equal_range(name);
-    if (first == last) throw Obstacle{str_format("no file of --kernels has {}", name)};
+    const auto [first, last] = kernels.equal_range(name);
+    if (first == last) refuse("no file of --kernels has {}", name);
     for (const auto& [symbol, kernel] : std::ranges::subrange{first, last})
-      candidates.emplace(layout_of(kernel), &kernel);
+      candidates.push_back(&kernel);
   }
-  if (site.kernel_names.empty()) {
-    candidates = by_layout_;
-    if (by_symbol_.size() > 1)
-      std::erase_if(candidates,
-                    [&](const auto& one) { return !fault_of(file, site, *one.second).empty(); });
+  for (auto any = kernels.begin(); site.kernel_names.empty() && any != kernels.end(); ++any) {
+    if (kernels.size() == 1 || fault_of(site.layout, any->second).empty())
+      candidates.push_back(&any->second);
   }
-  if (candidates.size() != 1) throw Obstacle{"the file does not show which kernel it is"};
-  return *candidates.begin()->second;
+  const auto is_like_first = [&](const KernelParameters* kernel) {
+    const auto place = [](const KernelParameters::Parameter& one) {
+      return Range{one.offset, one.offset + one.size};
+    };
+    return std::ranges::equal(kernel->parameters, candidates[0]->parameters, {}, place, place);
+  };
+  if (candidates.empty() || !std::ranges::all_of(candidates, is_like_first))
+    refuse("the file does not show which kernel it is");
+  return *candidates[0];
 }
 
-std::string fault_of(const HostFile& file, const Site& site, const KernelParameters& kernel) {
-  LegacyLaunchState legacy_state;
-  legacy_state.learn(kernel);
-  legacy_state.block.emplace();
-  legacy_state.set_size(total_size_of(file, site));
-  for (const Setter& setter : site.setters) {
-    const std::optional<Range> bytes =
-        setter.call->sets_parameter() ? bytes_of(file, *setter.call) : std::nullopt;
-    if (!bytes) continue;
-    const std::size_t size = bytes->end - bytes->begin;
-    const LegacyLaunchState::Setter kind = setter.call->kind == CallKind::set_float
-                                               ? LegacyLaunchState::Setter::floating
-                                               : LegacyLaunchState::Setter::bytes;
-    if (bytes->end > largest_parameters)
-      return str_format("{} sets bytes that no kernel has", file.place_of(setter.call->name()));
-    legacy_state.set(static_cast<int>(bytes->begin), std::vector<char>(size).data(), size, kind);
+std::string fault_of(const Layout& layout, const KernelParameters& kernel) {
+  using State = legacy::LegacyLaunchState;
+  if (!layout.is_exact) return "";
+  State state;
+  state.learn(kernel);
+  state.block.emplace();
+  state.set_size(layout.size);
+  for (const auto& [bytes, setter] : layout.pieces) {
+    const std::vector<char> zeros(bytes.end - bytes.begin);
+    const bool is_float = setter->call->kind == CallKind::set_float;
+    if (!state.set(static_cast<int>(bytes.begin), zeros.data(), zeros.size(),
+                   is_float ? State::Setter::floating : State::Setter::bytes))
+      return "it sets bytes that no kernel has";
   }
-  return legacy_state.findings().errors.empty() ? "" : legacy_state.findings().errors.front();
+  return state.findings().errors.empty() ? "" : state.findings().errors.front();
 }
 
 }  // namespace gantry::port

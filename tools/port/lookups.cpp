@@ -1,97 +1,101 @@
-#include "lookups.hpp"
+// The names that `cuModuleGetFunction` is given for each handle.
 
 #include <algorithm>
 
+#include "sites.hpp"
+
 namespace gantry::port {
+namespace {
+
+using Names = std::set<std::string>;
+/// Each place where a handle may change, with the names that it gets there; none if it is no
+/// look-up.
+using Changes = std::map<const Token*, Names>;
 
 /// Reads a literal, a choice between two, or a macro for either.
-std::set<std::string> Lookups::names_in(Tokens argument) const {
+Names names_in(const HostFile& file, Tokens argument) {
   argument = without_parentheses(argument);
   if (argument.size() == 1 && argument[0].text.starts_with('"'))
     return {std::string(argument[0].text.substr(1, argument[0].text.size() - 2))};
   std::vector<Tokens> choices;
   if (const auto parts = split(argument, "?"); parts.size() == 2) choices = split(parts[1], ":");
   if (argument.size() == 1 && !argument[0].in_directive) {
-    for (const Definition& macro : file_.definitions.named(argument[0].text))
+    for (const Definition& macro : file.definitions.named(argument[0].text))
       choices.push_back(macro.body);
   }
-  std::set<std::string> names;
+  Names names;
   for (const Tokens choice : choices) {
-    std::set<std::string> more = names_in(choice);
+    Names more = names_in(file, choice);
     if (more.empty()) return {};
     names.merge(more);
   }
   return names;
 }
 
-const Lookups::Changes& Lookups::changes_to(const Token& name, const Variable* local) {
-  const auto [found, is_new] = changes_.try_emplace({name.text, local});
-  if (!is_new) return found->second;
-  // A parameter starts as whatever the caller gives.
-  if (local != nullptr &&
-      file_.definitions.function_around(file_.source.token_from(local->declared_at)) == nullptr)
-    found->second.emplace_back(file_.statements_around(name).root().tokens.data(),
-                               std::set<std::string>{});
+Changes changes_to(const HostFile& file, const Token& name, const Variable* local) {
+  Changes changes;
   const Tokens scope =
-      local != nullptr ? file_.statements_around(name).root().tokens : file_.source.code;
-  for (const Token* use : file_.source.occurrences(name.text, scope)) {
-    if (file_.semantics.knows(*use) && file_.semantics.variable(*use) != local) continue;
+      local != nullptr ? file.statements_around(name).root().tokens : file.source.code;
+  // A parameter starts as whatever the caller gives.
+  if (local != nullptr && local->declared_at < scope[0].range.begin) changes[scope.data()];
+  for (const Token* use : file.source.occurrences(name.text, scope)) {
+    if (file.semantics.knows(*use) && file.semantics.variable(*use) != local) continue;
     const Token* callee = callee_around(*use);
-    const std::vector<Tokens> arguments = callee != nullptr && callee->is("cuModuleGetFunction")
-                                              ? split(inside(callee[1]))
-                                              : std::vector<Tokens>{};
+    if (callee != nullptr && callee->is("cuModuleGetFunction")) {
+      const std::vector<Tokens> arguments = split(inside(callee[1]));
+      if (arguments.size() == 3 && holds(arguments[0], use))
+        changes[use] = names_in(file, arguments[2]);
+      continue;
+    }
     const Token* next = use + 1;
     while (next->is("[")) next = next->after();
-    const bool is_cleared = next->is("=") && next[1].is_any({"0", "NULL", "nullptr"});
-    const bool is_declared = local != nullptr && local->declared_at == use->range.begin &&
-                             !next->is_any({"=", "(", "{"});
-    const bool is_written = next->is("=") ||
-                            file_.semantics.is_written(name.text, use->range, false) ||
-                            file_.semantics.is_written(name.text, use->range, true);
-    const bool is_only_declared =
-        is_declared || (local == nullptr && use[-1].is("CUfunction") && !next->is("="));
-    if (arguments.size() == 3 && holds(arguments[0], use)) {
-      found->second.emplace_back(use, names_in(arguments[2]));
-    } else if (is_written && !is_cleared && !is_only_declared) {
-      found->second.emplace_back(use, std::set<std::string>{});
-    }
+    const bool is_declared =
+        local != nullptr ? local->declared_at == use->range.begin : use[-1].is("CUfunction");
+    const bool is_left_empty = next->is("=") ? next[1].is_any({"0", "NULL", "nullptr"})
+                                             : is_declared && !next->is_any({"(", "{"});
+    const bool is_written = next->is("=") || file.semantics.is_written(name.text, use->range) ||
+                            file.semantics.is_written(name.text, use->range, true);
+    if (is_written && !is_left_empty) changes[use];
   }
-  return found->second;
+  return changes;
 }
 
-bool Lookups::always_precedes(const Token& change, const Statement& statement) const {
-  const Statement& earlier = file_.statement_of(change);
-  const std::vector<const Token*>& labels = file_.statements_around(change).labels;
-  const auto label = std::ranges::lower_bound(labels, &change);
-  const bool has_label_between = label != labels.end() && *label < statement.tokens.data();
-  return earlier.parent == statement.parent && &earlier != &statement &&
-         earlier.kind != Statement::Kind::loop && !has_label_between &&
-         file_.source.encloses(change.branch, statement.tokens[0].branch);
-}
-
-std::set<std::string> Lookups::names_for(Tokens handle, const Statement* statement) {
-  const Token* name = &handle.back();
-  while (name->is("]") && name->partner != name) name = name->partner - 1;
-  const Variable* local = file_.semantics.variable(*name);
-  if (!name->is_word() || (name != handle.data() && !name[-1].is_any({".", "->"})) ||
-      (local != nullptr && !local->is_plain))
-    return {};
-  // The elements that a pointer leads to may be filled in anywhere.
-  if (name != &handle.back() && (local == nullptr || local->is_scalar)) return {};
-  const Changes& changes = changes_to(*name, local);
-
-  // The last change before the statement settles it, if that is in the same block.
-  if (local != nullptr && handle.size() == 1 && statement != nullptr) {
-    const auto next = std::ranges::lower_bound(changes, name, {}, &Changes::value_type::first);
-    if (next != changes.begin() && always_precedes(*next[-1].first, *statement))
-      return next[-1].second;
+/// The last change before a site settles it, if that always runs. Otherwise any may be the one.
+Names names_at(const HostFile& file, const Site& site, const Changes& changes, bool is_local) {
+  const auto next = changes.lower_bound(&site.calls.front()->name());
+  if (is_local && site.obstacle.empty() && next != changes.begin()) {
+    const auto& [place, names] = *std::prev(next);
+    const Statement& statement = file.statement_of(*place);
+    const bool changes_again =
+        next != changes.end() && holds(site.code_after(statement), next->first);
+    if (site.always_runs(file, statement) && !changes_again) return names;
   }
-  std::set<std::string> all;
+  Names all;
   for (const auto& [place, names] : changes) {
     if (names.empty()) return {};
     all.insert(names.begin(), names.end());
   }
   return all;
+}
+
+}  // namespace
+
+void find_kernel_names(const HostFile& file, std::deque<Site>& sites) {
+  std::map<std::pair<std::string_view, const Variable*>, Changes> known;
+  for (Site& site : sites) {
+    const Tokens handle = site.calls.front()->handle();
+    const Token* name = &handle.back();
+    while (name->is("]") && name->partner != name) name = name->partner - 1;
+    const Variable* local = file.semantics.variable(*name);
+    const bool is_named =
+        name->is_word() && (name == handle.data() || name[-1].is_any({".", "->"}));
+    // The elements that a pointer leads to may be filled in anywhere.
+    const bool is_behind_pointer = name != &handle.back() && (local == nullptr || local->is_scalar);
+    if (!is_named || is_behind_pointer || (local != nullptr && !local->is_plain)) continue;
+    const auto [entry, is_new] = known.try_emplace({name->text, local});
+    if (is_new) entry->second = changes_to(file, *name, local);
+    site.kernel_names = names_at(file, site, entry->second, local != nullptr && handle.size() == 1);
+  }
 }
 
 }  // namespace gantry::port

@@ -4,6 +4,7 @@
 #include "files.hpp"
 #include "json.hpp"
 #include "os/files.hpp"
+#include "os/process.hpp"
 #include "plan.hpp"
 #include "terminal.hpp"
 
@@ -22,11 +23,12 @@ std::string as_json(const Source& source, const Outcome& outcome) {
   const bool is_ported = !outcome.form.empty();
   return str_format(R"({{"line": {}, "ported": {}, "reason": {}, "form": {}, "note": {}}})",
                     source.line_of(outcome.offset), is_ported,
-                    text_or_null(is_ported ? "" : outcome.print_note), text_or_null(outcome.form),
-                    text_or_null(is_ported ? outcome.print_note : ""));
+                    text_or_null(is_ported ? "" : outcome.note), text_or_null(outcome.form),
+                    text_or_null(is_ported ? outcome.note : ""));
 }
 
-Status report(const PortOptions& options, const Source& source, const Plan& plan) {
+Status report(const PortOptions& options, const Source& source, Plan plan) {
+  std::ranges::sort(plan.outcomes, {}, &Outcome::offset);
   const auto print_note = [&](std::size_t offset, std::string_view kind, std::string_view message) {
     program::print_note(
         program::one_line(str_format("{}:{}:{}: {}: {}", options.file, source.line_of(offset),
@@ -40,9 +42,9 @@ Status report(const PortOptions& options, const Source& source, const Plan& plan
     if (options.json) {
       sites.push_back(as_json(source, outcome));
     } else if (outcome.form.empty()) {
-      print_note(outcome.offset, "warning", "this launch is left as it is: " + outcome.print_note);
-    } else if (!outcome.print_note.empty()) {
-      print_note(outcome.offset, "note", outcome.print_note);
+      print_note(outcome.offset, "warning", "this launch is left as it is: " + outcome.note);
+    } else if (!outcome.note.empty()) {
+      print_note(outcome.offset, "note", outcome.note);
     }
   }
   const std::size_t count = plan.outcomes.size();
@@ -64,6 +66,22 @@ void write_in_place(const std::string& file, const std::string& contents) {
   fs::permissions(path, permissions);
 }
 
+void print_diff(const std::string& file, const std::string& contents) try {
+  const detail::os::TemporaryFolder folder;
+  if (folder.path().empty()) throw Error("no temporary folder could be made for the diff");
+  const std::string ported = folder.path() + "/ported";
+  program::write_bytes(ported, contents);
+  const std::string diff =
+      detail::os::run_captured({"diff", "-a", "-u", "-L", file, "-L", file, "--", file, ported},
+                               true)
+          .output;
+  if (!diff.starts_with("--- ")) throw Error("diff failed: " + diff);
+  program::print(diff);
+} catch (const std::system_error& error) {
+  throw Error(
+      str_format("cannot run diff, which --write does without: {}", error.code().message()));
+}
+
 /// A header that is missing, or that a header expects before it, may be what includes cuda.h.
 TranslationUnit parse(const std::string& path, const std::string& contents, Flags& flags) {
   TranslationUnit unit{path, contents, flags.for_clang};
@@ -80,9 +98,8 @@ Status port_file(const PortOptions& options) {
   Flags flags{options};
   if (options.typed && flags.is_c)
     throw Error(options.file + ": --typed writes C++, and this is C");
-  const std::optional<Kernels> kernels =
-      options.kernels.empty() ? std::nullopt
-                              : std::optional<Kernels>{std::in_place, options, flags};
+  std::optional<Kernels> kernels;
+  if (!options.kernels.empty()) kernels = read_kernels(options, flags);
   if (options.typed && !kernels)
     program::print_note(
         "gantry: warning: --typed needs --kernels, since a setter need not be one parameter");
@@ -90,10 +107,10 @@ Status port_file(const PortOptions& options) {
   const TranslationUnit unit = parse(options.file, contents, flags);
   const Fallbacks fallbacks = find_fallbacks(unit);
   const HostFile file{options.file, flags, unit, fallbacks.text};
-  const Plan plan = make_plan(file, fallbacks, kernels ? &*kernels : nullptr, options.typed);
+  const Plan plan = make_plan(file, fallbacks, kernels, options.typed);
   const std::string ported = plan.edits.applied();
   if (options.write && ported != contents) write_in_place(options.file, ported);
-  if (!options.write && !options.json) program::print(plan.edits.unified_diff(options.file));
+  if (!options.write && !options.json && ported != contents) print_diff(options.file, ported);
   return report(options, file.source, plan);
 }
 

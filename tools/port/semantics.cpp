@@ -13,6 +13,14 @@ bool is_implicit_conversion(CXCursor cursor) {
          clang_equalRanges(clang_getCursorExtent(cursor), clang_getCursorExtent(children[0])) != 0;
 }
 
+/// An operator's spelling; empty for any other cursor.
+std::string operator_of(CXCursor cursor) {
+  if (cursor.kind == CXCursor_UnaryOperator)
+    return to_string(clang_getUnaryOperatorKindSpelling(clang_getCursorUnaryOperatorKind(cursor)));
+  if (cursor.kind != CXCursor_BinaryOperator) return "";
+  return to_string(clang_getBinaryOperatorKindSpelling(clang_getCursorBinaryOperatorKind(cursor)));
+}
+
 CXType canonical_type_of(CXCursor cursor) {
   return clang_getCanonicalType(clang_getCursorType(cursor));
 }
@@ -72,33 +80,13 @@ void read_typedefs(CXType type, Expression& expression) {
 
 }  // namespace
 
-CXCursor without_wrappers(CXCursor cursor) {
-  while (cursor.kind == CXCursor_ParenExpr || is_implicit_conversion(cursor))
-    cursor = children_of(cursor).at(0);
-  return cursor;
-}
-
-std::string operator_of(CXCursor cursor) {
-  if (cursor.kind == CXCursor_UnaryOperator)
-    return to_string(clang_getUnaryOperatorKindSpelling(clang_getCursorUnaryOperatorKind(cursor)));
-  if (cursor.kind != CXCursor_BinaryOperator && cursor.kind != CXCursor_CompoundAssignOperator)
-    return "";
-  return to_string(clang_getBinaryOperatorKindSpelling(clang_getCursorBinaryOperatorKind(cursor)));
-}
-
-bool is_cast(CXCursor cursor) {
-  return cursor.kind == CXCursor_CStyleCastExpr || (cursor.kind >= CXCursor_CXXStaticCastExpr &&
-                                                    cursor.kind <= CXCursor_CXXFunctionalCastExpr);
-}
-
 Semantics::Semantics(const TranslationUnit& unit) : unit_(unit) {
   std::vector<CXCursor> parents;
   for (const CXCursor declaration : unit.declarations) visit(declaration, parents);
 }
 
 void Semantics::visit(CXCursor cursor, std::vector<CXCursor>& parents) {
-  if (clang_isExpression(cursor.kind) != 0 && !is_implicit_conversion(cursor) &&
-      cursor.kind != CXCursor_UnexposedExpr) {
+  if (clang_isExpression(cursor.kind) != 0 && cursor.kind != CXCursor_UnexposedExpr) {
     const auto [known, is_new] = expressions_.try_emplace(written_range(cursor), cursor);
     // A class is passed through a copy constructor that has the same text.
     if (!is_new && known->second.kind == CXCursor_CallExpr && is_object(cursor))
@@ -136,7 +124,7 @@ void Semantics::note_mention(CXCursor cursor, std::span<const CXCursor> parents)
   if (use != Use::read)
     writes_[(cursor.kind == CXCursor_MemberRefExpr ? "." : "") + place.second].insert(place.first);
   if (variable == nullptr) return;
-  variable->mentions.push_back(place.first);
+  variable->mentions.insert(place.first);
   const auto captures = [&](CXCursor parent) {
     return parent.kind == CXCursor_LambdaExpr &&
            !written_range(parent).holds(variable->declared_at);
@@ -159,6 +147,7 @@ Semantics::Use Semantics::use_of(CXCursor cursor, std::span<const CXCursor> pare
   const auto reversed = std::views::reverse(parents);
   const auto call = std::ranges::find(reversed, CXCursor_CallExpr, &CXCursor::kind);
   const std::string callee = call != reversed.end() ? spelling_of(*call) : "";
+  const std::string operation = operator_of(parent);
   // In C, the use of a macro that is missing reads as a call.
   if (unit_.undeclared.contains(callee) && !callee.starts_with("cu")) return Use::escape;
   if (is_implicit_conversion(parent)) {
@@ -168,7 +157,6 @@ Semantics::Use Semantics::use_of(CXCursor cursor, std::span<const CXCursor> pare
     const bool adds_const = clang_isConstQualifiedType(clang_getCursorType(parent)) != 0;
     return is_loaded || (adds_const && !is_array) ? Use::read : Use::escape;
   }
-  const std::string operation = operator_of(parent);
   if (operation == "&" && parent.kind == CXCursor_UnaryOperator) {
     // The driver keeps no address of the host's that it is given for a value.
     if (callee == "cuParamSetv") return Use::read;
@@ -179,9 +167,9 @@ Semantics::Use Semantics::use_of(CXCursor cursor, std::span<const CXCursor> pare
   return is_assigned ? Use::write : Use::escape;
 }
 
-std::optional<Expression> Semantics::expression(Tokens tokens) const {
+Expression Semantics::expression(Tokens tokens) const {
   const auto found = tokens.empty() ? expressions_.end() : expressions_.find(range_of(tokens));
-  if (found == expressions_.end()) return std::nullopt;
+  if (found == expressions_.end()) return {};
   const CXCursor cursor = found->second;
   const CXType type = clang_getCursorType(cursor);
   const CXType canonical = clang_getCanonicalType(type);
@@ -203,21 +191,26 @@ std::optional<Expression> Semantics::expression(Tokens tokens) const {
                              (canonical.kind == CXType_Record && clang_isPODType(canonical) != 0);
   if (can_be_copied && !is_by_macro && result.size != 0)
     result.type = to_string(clang_getTypeSpelling(clang_getUnqualifiedType(type)));
-  if (is_cast(cursor) || cursor.kind == CXCursor_ParenExpr)
-    result.operand = written_range(children_of(cursor).back());
+  const bool is_cast =
+      cursor.kind == CXCursor_CStyleCastExpr ||
+      (cursor.kind >= CXCursor_CXXStaticCastExpr && cursor.kind <= CXCursor_CXXFunctionalCastExpr);
+  if (is_cast) result.operand = written_range(children_of(cursor).back());
   return result;
+}
+
+std::optional<std::size_t> Semantics::constant(Tokens tokens) const {
+  const auto found = tokens.empty() ? expressions_.end() : expressions_.find(range_of(tokens));
+  if (found == expressions_.end()) return std::nullopt;
+  const std::shared_ptr<void> result{clang_Cursor_Evaluate(found->second),
+                                     clang_EvalResult_dispose};
+  if (!result || clang_EvalResult_getKind(result.get()) != CXEval_Int) return std::nullopt;
+  const auto value = static_cast<std::size_t>(clang_EvalResult_getAsLongLong(result.get()));
+  return value <= UINT32_MAX ? std::optional{value} : std::nullopt;
 }
 
 const Variable* Semantics::variable(const Token& token) const {
   const auto found = mentions_.find({token.range.begin, std::string(token.text)});
   return found != mentions_.end() ? found->second : nullptr;
-}
-
-const Variable* Semantics::variable(CXCursor reference) const {
-  const CXCursor declaration = clang_getCursorReferenced(reference);
-  const auto found =
-      is_local(declaration) ? variables_.find(place_of(declaration)) : variables_.end();
-  return found != variables_.end() ? &found->second : nullptr;
 }
 
 bool Semantics::knows(const Token& token) const {

@@ -14,14 +14,14 @@ struct Expression {
   enum class Kind : std::uint8_t { other, integer, floating, pointer };
 
   Kind kind = Kind::other;
-  std::size_t size = 0;
+  std::size_t size = 0;  ///< 0 if the expression is unknown
   bool is_signed = false;
   bool is_address = false;  ///< a pointer or a `CUdeviceptr`
   bool is_const = false;
   bool is_object = false;      ///< its address can be taken
   bool is_fixed_type = false;  ///< no typedef or macro of the project's could make it another
   std::string type = {};       ///< for a variable that copies it; empty if there can be none
-  std::optional<Range> operand = {};  ///< of a cast or of parentheses
+  std::optional<Range> operand = {};  ///< of a cast
 };
 
 /// A variable or a parameter of a function, which is not static.
@@ -30,27 +30,22 @@ struct Variable {
   std::size_t declared_at;
   bool is_plain;  ///< it is no reference, and nothing but its name reaches it
   bool is_scalar;
-  std::vector<std::size_t> mentions = {};  ///< with those in macros, at the macro's use
+  std::set<std::size_t> mentions = {};  ///< with those in macros, at the macro's use
 };
-
-/// The expression under any implicit conversions and parentheses.
-CXCursor without_wrappers(CXCursor cursor);
-/// An operator's spelling; empty for any other cursor.
-std::string operator_of(CXCursor cursor);
-bool is_cast(CXCursor cursor);
 
 class Semantics {
  public:
   explicit Semantics(const TranslationUnit& unit);
 
-  [[nodiscard]] std::optional<Expression> expression(Tokens tokens) const;
+  [[nodiscard]] Expression expression(Tokens tokens) const;
+  /// The value of a constant that could be a size or an offset.
+  [[nodiscard]] std::optional<std::size_t> constant(Tokens tokens) const;
   /// The one that a token declares or names; null if it is none.
   [[nodiscard]] const Variable* variable(const Token& token) const;
-  [[nodiscard]] const Variable* variable(CXCursor reference) const;
   /// Whether the compiler has seen the token as the name of an object or a member.
   [[nodiscard]] bool knows(const Token& token) const;
-  /// Whether an object of that name is used there other than to be read.
-  [[nodiscard]] bool is_written(std::string_view name, Range range, bool is_member) const;
+  /// Whether an object of that name is declared there, or used other than to be read.
+  [[nodiscard]] bool is_written(std::string_view name, Range range, bool is_member = false) const;
 
  private:
   enum class Use : std::uint8_t { read, write, escape };

@@ -1,339 +1,219 @@
 #include "sites.hpp"
 
 #include <algorithm>
-#include <utility>
-
-#include "coverage.hpp"
-#include "detail/format.hpp"
-#include "effects.hpp"
-#include "lookups.hpp"
 
 namespace gantry::port {
 namespace {
 
-using detail::str_format;
-using Calls = std::vector<const Call*>;
-
-/// The end of the outermost loop that has `inner` and not `outside`, or else of `inner`.
-const Token* end_of_loops(const Statement& inner, const Token* outside) {
-  const Token* end = end_of(inner.tokens);
-  for (const Statement* at = &inner; !holds(at->tokens, outside); at = at->parent) {
-    if (at->kind == Statement::Kind::loop) end = end_of(at->tokens);
-  }
-  return end;
-}
-
-/// A site ends at a launch if the calls that follow it, up to the next, have a shape and a size.
-std::vector<Calls> cut_into_sites(const HostFile& file, const Calls& calls) {
-  std::vector<Calls> sites;
-  for (auto next = calls.begin(); next != calls.end();) {
-    const auto launch = std::ranges::find(next, calls.end(), CallKind::launch, &Call::kind);
-    const Calls run{next, launch == calls.end() ? launch : launch + 1};
-    next += std::ssize(run);
-    const auto has = [&](CallKind kind) { return std::ranges::count(run, kind, &Call::kind) != 0; };
-    const bool starts_afresh =
-        has(CallKind::set_shape) && has(CallKind::set_size) && has(CallKind::launch);
-    if (sites.empty() ||
-        (starts_afresh &&
-         &run[0]->name() >= end_of_loops(file.statement_of(sites.back().back()->name()),
-                                         &sites.back()[0]->name())))
-      sites.emplace_back();
-    sites.back().insert(sites.back().end(), run.begin(), run.end());
-  }
-  return sites;
-}
-
-Setter as_setter(const HostFile& file, const Call& call) {
+void add_setter(const HostFile& file, const Call& call, Site& site) {
+  const std::string place = file.place_of(call.name());
   const std::optional<CheckedCall> checked = as_checked_call(file, call.tokens);
-  if (!checked) {
-    const Token& first = file.statement_of(call.name()).tokens.front();
-    const bool is_unseen = first.is_word() && file.unit.undeclared.contains(first.text);
-    throw Obstacle{
-        is_unseen ? str_format("{} is not declared with these flags, so it may do more than check",
-                               file.place_of(first))
-                  : str_format("the statement with {} may do more than check its result",
-                               file.place_of(call.name()))};
-  }
+  const Token& first = file.statement_of(call.name()).tokens.front();
+  if (!checked && file.unit.undeclared.contains(first.text))
+    refuse("{} is not declared with these flags, so it may do more than check",
+           file.place_of(first));
+  if (!checked) refuse("the statement with {} may do more than check its result", place);
   for (const Statement* check : {checked->statement, checked->later_check}) {
     if (check == nullptr || check->kind != Statement::Kind::choice) continue;
-    const Tokens handler = check->children.at(0)->tokens;
+    const Tokens handler = site.handlers.emplace_back(check->children.at(0)->tokens);
     // The driver refuses a block that is too large, and a program may go on with another.
     const bool recovers = !call.sets_parameter() && mentions(handler, {"=", "/=", ">>=", "-="}) &&
                           !mentions(handler, {"return", "goto", "throw", "exit", "abort"});
     if (recovers || std::ranges::any_of(handler, is_legacy_call))
-      throw Obstacle{str_format("the program recovers if {} fails", file.place_of(call.name()))};
+      refuse("the program recovers if {} fails", place);
   }
-  const auto is_pure_argument = [&](Tokens argument) { return is_pure(file, argument); };
-  if (!is_pure_argument(call.arguments[0]) ||
-      (call.sets_parameter() && !is_pure_argument(call.arguments[1])))
-    throw Obstacle{
-        str_format("an argument of {} may have a side effect", file.place_of(call.name()))};
-  return {&call, *checked};
-}
-
-bool is_common(const HostFile& file, const Site& site, const Setter& setter) {
-  const Statement* scope = setter.statement().parent;
-  while (scope->kind == Statement::Kind::block && !scope->contains(*site.last_launch))
-    scope = scope->parent;
-  const Token* name = &setter.call->name();
-  if (scope->kind != Statement::Kind::block || name > &site.launches.front()->name()) return false;
-  const std::vector<const Token*>& labels = file.statements_around(*name).labels;
-  const auto label = std::ranges::lower_bound(labels, name);
-  if (label != labels.end() && *label < end_of(site.extent)) return false;
-  return std::ranges::all_of(site.launches, [&](const Call* launch) {
-    return file.source.encloses(name->branch, launch->name().branch);
-  });
-}
-
-void require_plain_extent(const HostFile& file, const Site& site) {
-  for (const Token& token : site.extent) {
-    if (token.is_word() && file.legacy_callers.contains(token.text) &&
-        ((&token)[1].is("(") || file.definitions.has_macro(token.text)))
-      throw Obstacle{str_format("{} makes legacy calls too", file.place_of(token))};
-    if (token.branch != token.partner->branch)
-      throw Obstacle{str_format("an #if divides the brackets around line {}",
-                                file.source.line_of(token.range.begin))};
-  }
-  const Range range{token_before(site.extent)->range.end, site.extent.back().range.end};
-  for (const Directive& directive : file.source.directives_in(range)) {
-    if (mentions(directive.tokens, {"omp"}) && !mentions(directive.tokens, {"barrier"}))
-      throw Obstacle{str_format("{} may put the calls in different threads",
-                                file.place_of(directive.tokens[2]))};
-  }
-  const Call& launch = *site.launches.front();
-  const Call& first = site.setters.empty() ? launch : *site.setters.front().call;
-  if (may_change(file, launch.handle(), {&first.name(), end_of(site.extent)}, site.handlers))
-    throw Obstacle{str_format("{} may change before {}", file.source.text(launch.handle()),
-                              file.place_of(launch.name()))};
-}
-
-/// In the innermost block that has both tokens, the statement that has the first.
-const Statement& first_in_common_block(const HostFile& file, const Token& first,
-                                       const Token& last) {
-  const Statement* statement = &file.statement_of(first);
-  while (!statement->is_in_block() || !holds(statement->parent->tokens, &last))
-    statement = statement->parent;
-  return *statement;
+  if (!is_pure(file, call.arguments[0]) ||
+      (call.sets_parameter() && !is_pure(file, call.arguments[1])))
+    refuse("an argument of {} may have a side effect", place);
+  const bool always_runs = site.always_runs(file, *checked->statement);
+  if (!call.sets_parameter() && (!always_runs || site.setter_of(call.kind) != nullptr))
+    refuse("{} does not decide every launch after it", place);
+  site.setters.push_back({&call, *checked, always_runs});
 }
 
 void require_plain_call(const HostFile& file, const Call& call) {
   if (!call.has_all_arguments || !file.source.directives_in(range_of(call.tokens)).empty())
-    throw Obstacle{
-        str_format("the preprocessor decides the arguments of {}", file.place_of(call.name()))};
+    refuse("the preprocessor decides the arguments of {}", file.place_of(call.name()));
   const Token* brace = call.name().outer;
   while (brace != nullptr && !brace->is("{")) brace = brace->outer;
   if (holds(file.statement_of(call.name()).tokens, brace))
-    throw Obstacle{str_format("{} is in a lambda or a local class", file.place_of(call.name()))};
+    refuse("{} is in a lambda or a local class", file.place_of(call.name()));
 }
 
-Site make_site(const HostFile& file, const Calls& calls) {
-  const Token& first = calls.front()->name();
-  if (std::ranges::count(calls, CallKind::launch, &Call::kind) == 0)
-    throw Obstacle{str_format("{} is for a launch elsewhere", file.place_of(first))};
-  Site site{.calls = calls};
-  for (const Call* call : calls) {
+void require_plain_extent(const HostFile& file, const Site& site) {
+  for (const Token& token : site.extent) {
+    if (file.legacy_callers.contains(token.text) &&
+        ((&token)[1].is("(") || file.definitions.has_macro(token.text)))
+      refuse("{} makes legacy calls too", file.place_of(token));
+    if (token.branch != token.partner->branch)
+      refuse("an #if divides the brackets at {}", file.place_of(token));
+  }
+  const Range range{token_before(site.extent)->range.end, site.extent.back().range.end};
+  for (const auto& [words, lines] : file.source.directives_in(range)) {
+    if (mentions(words, {"omp"}) && !mentions(words, {"barrier"}))
+      refuse("{} may put the calls in different threads", file.place_of(words[2]));
+  }
+  const Call& launch = *site.launches.front();
+  if (may_change(file, launch.handle(), {&site.calls.front()->name(), end_of(site.extent)},
+                 site.handlers))
+    refuse("{} may change before {}", file.source.text(launch.handle()),
+           file.place_of(launch.name()));
+}
+
+/// Fills in a site that has only its calls, or throws an `Obstacle`.
+void read_site(const HostFile& file, Site& site) {
+  const Token& first = site.calls.front()->name();
+  for (const Call* call : site.calls) {
     require_plain_call(file, *call);
-    if (call->kind == CallKind::launch) {
-      site.launches.push_back(call);
-    } else {
-      const CheckedCall& checked = site.setters.emplace_back(as_setter(file, *call)).checked;
-      for (const Statement* check : {checked.statement, checked.later_check}) {
-        if (check != nullptr && check->kind == Statement::Kind::choice)
-          site.handlers.push_back(check->children.at(0)->tokens);
-      }
-    }
+    if (call->kind == CallKind::launch) site.launches.push_back(call);
   }
+  if (site.launches.empty()) refuse("{} is for a launch elsewhere", file.place_of(first));
   site.last_launch = &file.statement_of(site.launches.back()->name());
-  const Statement& start = first_in_common_block(file, first, calls.back()->name());
-  site.block = start.parent;
-  site.extent = {start.tokens.data(), end_of_loops(*site.last_launch, &first)};
-  site.around_launches =
-      &first_in_common_block(file, site.launches.front()->name(), site.launches.back()->name());
-  for (const Call* launch : site.launches) {
-    if (!file.source.encloses(site.around_launches->tokens[0].branch, launch->name().branch))
-      throw Obstacle{
-          str_format("{} is in another branch of an #if", file.place_of(launch->name()))};
+  const Statement* start = &file.statement_of(first);
+  while (!start->is_in_block() || !holds(start->parent->tokens, site.last_launch->tokens.data()))
+    start = start->parent;
+  site.extent = {start->tokens.data(), site.last_launch->end_of_loops(&first)};
+  if (!holds(site.extent, &site.calls.back()->name()))
+    refuse("{} is for a later launch", file.place_of(site.calls.back()->name()));
+  if (!site.always_runs(file, *start))
+    refuse("an #if or a label divides {} from its launch", file.place_of(first));
+  for (const Call* call : site.calls) {
+    if (call->kind != CallKind::launch) add_setter(file, *call, site);
   }
-  if (!holds(site.extent, &calls.back()->name()))
-    throw Obstacle{str_format("{} is for a later launch", file.place_of(calls.back()->name()))};
+  if (site.setter_of(CallKind::set_shape) == nullptr)
+    refuse("{} may take its block shape from an earlier call",
+           file.place_of(site.launches.front()->name()));
   require_plain_extent(file, site);
-  for (Setter& setter : site.setters) setter.is_common = is_common(file, site, setter);
-  return site;
+  if (file.flags.is_c89) refuse("C89 has no declarations among statements");
+  site.layout = layout_of(file, site);
 }
 
-bool has_common(const Site& site, CallKind kind) {
-  return std::ranges::any_of(site.setters, [&](const Setter& setter) {
-    return setter.is_common && setter.call->kind == kind;
-  });
-}
-
-bool has_any(const Site& site, CallKind kind) {
-  return std::ranges::any_of(site.setters,
-                             [&](const Setter& setter) { return setter.call->kind == kind; });
-}
-
-/// Counts sites by the kernels that they may launch.
-class SitesByKernel {
- public:
-  void add(const Site& site) {
-    ++all_;
-    if (site.kernel_names.empty()) ++unnamed_;
-    for (const std::string& name : site.kernel_names) ++named_[name];
+/// A site ends at a launch if the calls after it, up to the next launch, have a shape and a size.
+std::deque<Site> cut_into_sites(const HostFile& file) {
+  std::map<std::pair<const Statements*, std::string>, std::vector<const Call*>> by_handle;
+  for (const Call& call : file.calls) {
+    std::string handle;
+    for (const Token& token : call.handle()) handle += token.text;
+    by_handle[{&file.statements_around(call.name()), handle}].push_back(&call);
   }
-
-  /// At least how many of them may launch what this one does, if any may.
-  [[nodiscard]] std::size_t like(const Site& site) const {
-    if (site.kernel_names.empty()) return all_;
-    std::size_t most = 0;
-    for (const std::string& name : site.kernel_names) {
-      if (const auto found = named_.find(name); found != named_.end())
-        most = std::max(most, found->second);
-    }
-    return unnamed_ + most;
-  }
-
- private:
-  std::size_t all_ = 0;
-  std::size_t unnamed_ = 0;
-  std::map<std::string, std::size_t> named_;
-};
-
-/// Calls that are a site unless there is an obstacle. With one, only they and the names are known.
-struct Candidate {
-  Site site;
-  std::string obstacle = {};
-};
-
-Candidate make_candidate(const HostFile& file, const Calls& calls, Lookups& lookups) {
-  Candidate candidate{{.calls = calls}};
-  try {
-    candidate.site = make_site(file, calls);
-    const Statement& start =
-        first_in_common_block(file, calls.front()->name(), calls.back()->name());
-    candidate.site.kernel_names = lookups.names_for(calls.front()->handle(), &start);
-  } catch (const Obstacle& obstacle) {
-    candidate.obstacle = obstacle.reason;
-    candidate.site.kernel_names = lookups.names_for(calls.front()->handle(), nullptr);
-  }
-  return candidate;
-}
-
-/// Two handles may be one function, so sites may overlap only if their kernels have other names.
-void reject_overlapping(const HostFile& file, std::vector<Candidate>& candidates) {
-  for (auto one = candidates.begin(); one != candidates.end(); ++one) {
-    SitesByKernel first;
-    first.add(one->site);
-    for (auto other = one + 1; other != candidates.end() && one->obstacle.empty() &&
-                               holds(one->site.extent, &other->site.calls.front()->name());
-         ++other) {
-      if (first.like(other->site) != 0)
-        one->obstacle = str_format("{} may be for the same function",
-                                   file.place_of(other->site.calls.front()->name()));
+  std::deque<Site> sites;
+  for (const auto& [handle, calls] : by_handle) {
+    for (auto call = calls.begin(); call != calls.end(); ++call) {
+      const auto comes_before_launch = [&](CallKind kind) {
+        const auto launch = std::ranges::find(call, calls.end(), CallKind::launch, &Call::kind);
+        return std::ranges::count(call, launch, kind, &Call::kind) != 0;
+      };
+      if (call == calls.begin() ||
+          (call[-1]->kind == CallKind::launch && comes_before_launch(CallKind::set_shape) &&
+           comes_before_launch(CallKind::set_size)))
+        sites.emplace_back();
+      sites.back().calls.push_back(*call);
     }
   }
+  std::ranges::sort(sites, {}, [](const Site& site) { return site.calls.front(); });
+  return sites;
 }
 
-/// What a site may take from an earlier call; empty if it sets everything.
-std::string_view inherited_state(const HostFile& file, const Site& site, bool is_alone,
-                                 bool may_inherit_shared_memory) {
-  const bool has_parameters = std::ranges::any_of(
-      site.setters, [](const Setter& setter) { return setter.call->sets_parameter(); });
-  if (!has_common(site, CallKind::set_shape)) return "block shape";
-  if (!has_common(site, CallKind::set_shared) &&
-      (may_inherit_shared_memory || has_any(site, CallKind::set_shared)))
-    return "shared memory";
-  if (!has_common(site, CallKind::set_size) &&
-      (!is_alone || has_parameters || has_any(site, CallKind::set_size)))
-    return "size";
-  const Coverage coverage = coverage_of(file, site);
-  return coverage == Coverage::whole || (coverage == Coverage::same_each_time && is_alone)
-             ? ""
-             : "parameters";
-}
-
-void reject_dependent(const HostFile& file, std::vector<Candidate>& candidates) {
-  SitesByKernel all;
-  SitesByKernel with_shared_memory;
-  const auto sets_shared = [&](const Call* call) {
-    return call->kind == CallKind::set_shared && file.source.text(call->arguments.back()) != "0";
-  };
-  for (const Candidate& one : candidates) {
-    all.add(one.site);
-    if (std::ranges::any_of(one.site.calls, sets_shared)) with_shared_memory.add(one.site);
+/// Throws an `Obstacle` if, of sites that may be for one function, one may use what another sets.
+void require_independent(const HostFile& file, const std::vector<Site*>& sites) {
+  bool has_shared_memory = false;
+  bool are_exact = true;
+  std::map<std::size_t, std::bitset<largest_parameters>> ever_set;  // by size, which a kernel fixes
+  const Token* busy_until = nullptr;
+  for (const Site* site : sites) {
+    if (!site->obstacle.empty()) throw Obstacle{site->obstacle};
+    const Token& first = site->calls.front()->name();
+    if (&first < busy_until) refuse("{} is among another launch's calls", file.place_of(first));
+    busy_until = end_of(site->extent);
+    const Setter* shared = site->setter_of(CallKind::set_shared);
+    if (shared != nullptr && file.source.text(shared->call->arguments[1]) != "0")
+      has_shared_memory = true;
+    are_exact = are_exact && site->layout.is_exact;
+    ever_set[site->layout.size] |= site->layout.ever_set;
   }
-  for (auto& [site, obstacle] : candidates) {
-    if (!obstacle.empty()) continue;
-    const std::string_view state =
-        inherited_state(file, site, all.like(site) == 1, with_shared_memory.like(site) != 0);
-    if (!state.empty())
-      obstacle = str_format("{} may take its {} from an earlier call",
-                            file.place_of(site.launches.front()->name()), state);
+  for (const Site* site : sites) {
+    const std::string launch = file.place_of(site->launches.front()->name());
+    const Layout& layout = site->layout;
+    const bool is_alone = sites.size() == 1 && layout.is_fixed;
+    if (has_shared_memory && site->setter_of(CallKind::set_shared) == nullptr)
+      refuse("{} may take its shared memory from an earlier call", launch);
+    if (site->setter_of(CallKind::set_size) == nullptr && !(is_alone && layout.pieces.empty()))
+      refuse("{} may take its size from an earlier call", launch);
+    if (layout.has_gaps && !is_alone && !(are_exact && ever_set[layout.size] == layout.always_set))
+      refuse("{} may take its parameters from an earlier call", launch);
   }
 }
 
-/// A function's state is kept in one way only.
-void reject_aliases(std::vector<Candidate>& candidates) {
-  SitesByKernel rejected;
-  std::string first_obstacle;
-  for (const Candidate& one : candidates) {
-    if (!one.obstacle.empty()) rejected.add(one.site);
-    if (first_obstacle.empty()) first_obstacle = one.obstacle;
+/// Sites are for different functions only if their handles were looked up by different names.
+std::map<std::set<std::string>, std::vector<Site*>> group_by_kernel(std::deque<Site>& sites) {
+  std::map<std::string, std::set<std::string>> first_seen;
+  bool are_distinct = true;
+  for (const Site& site : sites) {
+    are_distinct = are_distinct && !site.kernel_names.empty();
+    for (const std::string& name : site.kernel_names)
+      are_distinct =
+          are_distinct &&
+          first_seen.try_emplace(name, site.kernel_names).first->second == site.kernel_names;
   }
-  for (bool has_grown = true; std::exchange(has_grown, false);) {
-    for (auto& [site, obstacle] : candidates) {
-      if (!obstacle.empty() || rejected.like(site) == 0) continue;
-      obstacle = "it may be of the same function as a launch where " + first_obstacle;
-      rejected.add(site);
-      has_grown = true;
-    }
-  }
+  std::map<std::set<std::string>, std::vector<Site*>> groups;
+  for (Site& site : sites)
+    groups[are_distinct ? site.kernel_names : std::set<std::string>{}].push_back(&site);
+  return groups;
 }
 
 }  // namespace
 
-Tokens Site::code_after(const Statement& statement) const {
-  const Token* start = end_of(statement.tokens);
-  return {start, std::max(start, end_of_loops(*last_launch, statement.tokens.data()))};
+bool Site::always_runs(const HostFile& file, const Statement& statement) const {
+  const Token* start = statement.tokens.data();
+  if (!statement.is_in_block() || start > &launches.front()->name()) return false;
+  // A jump may pass it, unless to a case of a switch that ends before the launches.
+  const std::vector<const Token*>& labels = file.statements_around(*start).labels;
+  for (auto label = std::ranges::upper_bound(labels, start);
+       label != labels.end() && *label < end_of(code_after(statement)); ++label) {
+    if (!(*label)->is_any({"case", "default"}) ||
+        (*label)->outer->after() > &launches.front()->name())
+      return false;
+  }
+  return std::ranges::all_of(launches, [&](const Call* launch) {
+    return holds(statement.parent->tokens, &launch->name()) &&
+           file.source.encloses(start->branch, launch->name().branch);
+  });
 }
 
-Sites find_sites(const HostFile& file) {
-  if (!file.source.is_balanced)
-    throw Obstacle{"the file's brackets balance only within each branch of an #if"};
-  std::map<std::pair<const Token*, std::string>, Calls> by_handle;
-  for (const Call& call : file.calls) {
-    std::string handle;
-    for (const Token& token : call.handle()) handle += token.text;
-    by_handle[{file.statements_around(call.name()).root().tokens.data(), handle}].push_back(&call);
-  }
-  Lookups lookups{file};
-  std::vector<Candidate> candidates;
-  for (const auto& [handle, calls] : by_handle) {
-    for (const Calls& part : cut_into_sites(file, calls))
-      candidates.push_back(make_candidate(file, part, lookups));
-  }
-  std::ranges::sort(candidates, {}, [](const Candidate& one) { return one.site.calls.front(); });
-  reject_overlapping(file, candidates);
-  reject_dependent(file, candidates);
-  reject_aliases(candidates);
+Tokens Site::code_after(const Statement& statement) const {
+  const Token* start = end_of(statement.tokens);
+  return {start, std::max(start, last_launch->end_of_loops(statement.tokens.data()))};
+}
 
-  Sites sites;
-  for (Candidate& one : candidates) {
-    if (one.obstacle.empty()) {
-      sites.whole.push_back(std::move(one.site));
-    } else {
-      sites.scattered.push_back({one.site.calls, one.obstacle});
+const Setter* Site::setter_of(CallKind kind) const {
+  const auto found =
+      std::ranges::find(setters, kind, [](const Setter& one) { return one.call->kind; });
+  return found != setters.end() ? &*found : nullptr;
+}
+
+std::deque<Site> find_sites(const HostFile& file) {
+  if (!file.source.is_balanced)
+    refuse("the file's brackets balance only within each branch of an #if");
+  std::deque<Site> sites = cut_into_sites(file);
+  for (Site& site : sites) {
+    try {
+      read_site(file, site);
+    } catch (const Obstacle& obstacle) {
+      site.obstacle = obstacle.reason;
+    }
+  }
+  find_kernel_names(file, sites);
+  // A function's state is kept in one way only.
+  for (const auto& [names, group] : group_by_kernel(sites)) {
+    try {
+      require_independent(file, group);
+    } catch (const Obstacle& obstacle) {
+      for (Site* site : group) {
+        if (site->obstacle.empty()) site->obstacle = obstacle.reason;
+      }
     }
   }
   return sites;
-}
-
-std::optional<Range> bytes_of(const HostFile& file, const Call& setter) {
-  const auto offset = file.constants.of_argument(setter.arguments[1]);
-  const auto size =
-      setter.kind == CallKind::set_bytes ? file.constants.of_argument(setter.arguments[3]) : 4;
-  if (offset.value_or(-1) < 0 || size.value_or(0) <= 0 || !offset || !size) return std::nullopt;
-  return Range{static_cast<std::size_t>(*offset),
-               static_cast<std::size_t>(*offset) + static_cast<std::size_t>(*size)};
 }
 
 }  // namespace gantry::port

@@ -76,15 +76,25 @@ std::vector<Tokens> split(Tokens tokens, std::string_view separator) {
   return parts;
 }
 
+Tokens operand_at(const Token* first) {
+  const Token* end = first;
+  while (!end->is_any({",", ";", ")", "}", ""})) end = end->after();
+  return {first, end};
+}
+
+bool is_driver_name(const Token& token) {
+  return token.text.size() > 2 && token.text.starts_with("cu") && token.text[2] >= 'A' &&
+         token.text[2] <= 'Z';
+}
+
 const Token* callee_around(const Token& token) {
   const Token* open = token.outer;
   while (open != nullptr && open->is("(") && !open[-1].is_word()) open = open->outer;
   return open != nullptr && open->is("(") ? open - 1 : nullptr;
 }
 
-Source::Source(std::string contents, const std::vector<Range>& lexed,
-               const std::vector<Range>& ignored)
-    : bytes(std::move(contents)), newline("\n") {
+Source::Source(Lexed lexed, const std::vector<Range>& ignored)
+    : bytes(std::move(lexed.contents)), newline("\n") {
   if (const std::size_t first = bytes.find_first_of("\r\n");
       first != std::string::npos && bytes[first] == '\r')
     newline = bytes[first + 1] == '\n' ? "\r\n" : "\r";
@@ -92,15 +102,11 @@ Source::Source(std::string contents, const std::vector<Range>& lexed,
     if (bytes[at] == newline.back()) line_starts_.push_back(at + 1);
   }
 
-  std::vector<Range> kept;
-  std::ranges::copy_if(lexed, std::back_inserter(kept), [&](Range range) {
+  std::erase_if(lexed.tokens, [&](Range range) {
     const auto gap = std::ranges::upper_bound(ignored, range.begin, {}, &Range::end);
-    return gap == ignored.end() || !gap->holds(range.begin);
+    return gap != ignored.end() && gap->holds(range.begin);
   });
-  std::vector<Line> runs(1);
-  Line code_tokens;
-  sort_tokens(kept, code_tokens, runs);
-  runs.front() = std::move(code_tokens);
+  const std::vector<Line> runs = sort_tokens(lexed.tokens);
 
   tokens_.resize(padding);
   for (const Line& run : runs) {
@@ -146,14 +152,14 @@ std::size_t Source::directive_end(std::size_t offset) const {
   return bytes.size();
 }
 
-/// Parts the code from the directives, which go after the first of `directive_tokens`.
-void Source::sort_tokens(const std::vector<Range>& lexed, Line& code_tokens,
-                         std::vector<Line>& directive_tokens) {
+/// The tokens of the code, and then those of each directive.
+std::vector<Source::Line> Source::sort_tokens(const std::vector<Range>& lexed) {
+  std::vector<Line> runs(1);
   std::size_t branch = 0;
   std::vector<bool> is_dead{false};  // for each branch
   for (auto next = lexed.begin(); next != lexed.end();) {
     if (text(*next) != "#") {
-      if (!is_dead[branch]) code_tokens.push_back({text(*next), *next, branch});
+      if (!is_dead[branch]) runs[0].push_back({text(*next), *next, branch});
       ++next;
       continue;
     }
@@ -163,14 +169,14 @@ void Source::sort_tokens(const std::vector<Range>& lexed, Line& code_tokens,
       ++next;
     } while (next != lexed.end() && next->begin < directive_end(line.back().range.end));
 
-    const std::size_t before =
-        std::exchange(branch, branch_after(line, directive_tokens.size() - 1, branch));
+    const std::size_t before = std::exchange(branch, branch_after(line, runs.size() - 1, branch));
     if (branch == is_dead.size()) {
       const bool is_zero = line.size() == 3 && line[1].is("if") && line[2].is("0");
       is_dead.push_back(is_zero || is_dead[branches[branch].parent]);
     }
-    if (branch != before || !is_dead[branch]) directive_tokens.push_back(std::move(line));
+    if (branch != before || !is_dead[branch]) runs.push_back(std::move(line));
   }
+  return runs;
 }
 
 std::size_t Source::branch_after(const Line& directive, std::size_t index, std::size_t branch) {

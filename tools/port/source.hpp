@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "detail/format.hpp"
+
 // A file as it is written, with every branch of every `#if` in it.
 namespace gantry::port {
 
@@ -14,6 +16,11 @@ namespace gantry::port {
 struct Obstacle {
   std::string reason;
 };
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<const Args&...> reason, const Args&... arguments) {
+  throw Obstacle{detail::str_format(reason, arguments...)};
+}
 
 /// Offsets in a file.
 struct Range {
@@ -59,6 +66,10 @@ Tokens inside(const Token& open);
 Tokens without_parentheses(Tokens tokens);
 /// Splits at each `separator` that no bracket encloses. No tokens give no parts.
 std::vector<Tokens> split(Tokens tokens, std::string_view separator = ",");
+/// From a token up to the next comma, semicolon or closing bracket.
+Tokens operand_at(const Token* first);
+/// As `cuMemAlloc` is.
+bool is_driver_name(const Token& token);
 /// The name before the parentheses that enclose a token; null if there is none.
 const Token* callee_around(const Token& token);
 
@@ -75,12 +86,16 @@ struct Branch {
   std::size_t closing = 0;  ///< that of the next `#elif`, `#else` or `#endif`
 };
 
+struct Lexed {
+  std::string contents;
+  std::vector<Range> tokens;  ///< but for comments
+};
+
 class Source {
  public:
-  /// `lexed` has every token but the comments. Those under `#if 0` or in `ignored`, which is in
+  /// Tokens under `#if 0` or in `ignored`, which is in
   /// order, are left out.
-  Source(std::string contents, const std::vector<Range>& lexed,
-         const std::vector<Range>& ignored = {});
+  explicit Source(Lexed lexed, const std::vector<Range>& ignored = {});
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
   ~Source() = default;
@@ -120,8 +135,7 @@ class Source {
  private:
   using Line = std::vector<Token>;
 
-  void sort_tokens(const std::vector<Range>& lexed, Line& code_tokens,
-                   std::vector<Line>& directive_tokens);
+  std::vector<Line> sort_tokens(const std::vector<Range>& lexed);
   std::size_t branch_after(const Line& directive, std::size_t index, std::size_t branch);
   [[nodiscard]] std::size_t directive_end(std::size_t offset) const;
 

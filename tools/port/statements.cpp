@@ -1,6 +1,6 @@
-#include "statements.hpp"
-
 #include <algorithm>
+
+#include "syntax.hpp"
 
 namespace gantry::port {
 namespace {
@@ -9,13 +9,6 @@ namespace {
 bool is_bare_macro(const Token* at) {
   if (!at->is_word() || at->is_any({"return", "throw"}) || !at[1].is("(")) return false;
   return at[1].after()->is_word() || at[1].after()->is("{");
-}
-
-bool wraps_driver_call(const Token* macro) {
-  const auto is_drivers = [](const Token& token) {
-    return token.text.starts_with("cu") && token.is_word();
-  };
-  return !macro[1].after()->is("{") && std::ranges::any_of(inside(macro[1]), is_drivers);
 }
 
 const Token* past(std::string_view word, const Token* at, const Token* end) {
@@ -28,6 +21,20 @@ const Token* past(std::string_view word, const Token* at, const Token* end) {
 const Statement* Statement::sibling(std::ptrdiff_t distance) const {
   const std::size_t place = index + static_cast<std::size_t>(distance);
   return is_in_block() && place < parent->children.size() ? parent->children[place] : nullptr;
+}
+
+bool Statement::runs_once() const {
+  if (kind != Kind::loop || children.empty()) return false;
+  const Token* end = end_of(expression());
+  return tokens[0].is("do") && end[-3].is("(") && end[-2].is_any({"0", "false"});
+}
+
+const Token* Statement::end_of_loops(const Token* outside) const {
+  const Token* end = end_of(tokens);
+  for (const Statement* at = this; !holds(at->tokens, outside); at = at->parent) {
+    if (at->kind == Kind::loop) end = end_of(at->tokens);
+  }
+  return end;
 }
 
 Statements::Statements(Tokens tokens) {
@@ -66,20 +73,19 @@ const Token* Statements::read_parts(const Token* at, const Token* end, Statement
     while (next < end && next->is("catch")) next = read(next[1].after(), end, statement);
     return next;
   }
-  if (at->is("case") || (at->is_word() && at[1].is(":"))) return read_label(at, end, statement);
+  if (at->is("case") || (at->is_word() && at[1].is(":"))) {
+    statement.kind = Statement::Kind::label;
+    labels.push_back(at);
+    return statement.is_in_block() ? past(":", at, end) : read(past(":", at, end), end, statement);
+  }
   const bool is_keyword = at->is_any({"for", "while", "switch"});
   if (!is_keyword && !is_bare_macro(at)) return past(";", at, end);
-  if (!is_keyword && wraps_driver_call(at)) return at[1].after();
+  const Token* next = at[1].after();
+  if (!is_keyword && !next->is("{") && std::ranges::any_of(inside(at[1]), is_driver_name))
+    return next;
   // A macro at the head of a statement may run it any number of times.
   statement.kind = at->is("switch") ? Statement::Kind::other : Statement::Kind::loop;
-  return read(at[1].after(), end, statement);
-}
-
-const Token* Statements::read_label(const Token* at, const Token* end, Statement& statement) {
-  statement.kind = Statement::Kind::label;
-  labels.push_back(at);
-  const Token* next = past(":", at, end);
-  return statement.is_in_block() ? next : read(next, end, statement);
+  return read(next, end, statement);
 }
 
 const Statement& Statements::around(const Token* token) const {

@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "detail/format.hpp"
-#include "forms.hpp"
+#include "rewriter.hpp"
 
 namespace gantry::port {
 namespace {
@@ -52,13 +51,8 @@ struct PackedLaunch {
 }
 )";
 
-struct Helper {
-  std::string_view replaces;
-  std::string_view code;
-  std::string_view needs = {};
-};
-
-constexpr Helper helpers[] = {{"cuParamSetv", R"(
+/// Each paragraph is written only if it is used. It calls none that comes after it.
+constexpr std::string_view helpers = R"(
 @ CUresult packedParamSetv(CUfunction function, int offset, const void *value, unsigned int size) {
     struct PackedLaunch *launch = packedLaunchOf(function);
     if (size > sizeof launch->bytes || (size_t)offset > sizeof launch->bytes - size)
@@ -66,28 +60,22 @@ constexpr Helper helpers[] = {{"cuParamSetv", R"(
     memcpy(launch->bytes + offset, value, size);
     return CUDA_SUCCESS;
 }
-)"},
-                              {"cuParamSeti", R"(
+
 @ CUresult packedParamSeti(CUfunction function, int offset, unsigned int value) {
     return packedParamSetv(function, offset, &value, sizeof value);
 }
-)",
-                               "cuParamSetv"},
-                              {"cuParamSetf", R"(
+
 @ CUresult packedParamSetf(CUfunction function, int offset, float value) {
     return packedParamSetv(function, offset, &value, sizeof value);
 }
-)",
-                               "cuParamSetv"},
-                              {"cuParamSetSize", R"(
+
 @ CUresult packedParamSetSize(CUfunction function, unsigned int size) {
     struct PackedLaunch *launch = packedLaunchOf(function);
     if (size > sizeof launch->bytes) return CUDA_ERROR_INVALID_VALUE;
     launch->size = size;
     return CUDA_SUCCESS;
 }
-)"},
-                              {"cuFuncSetBlockShape", R"(
+
 @ CUresult packedFuncSetBlockShape(CUfunction function, int x, int y, int z) {
     unsigned int *block = packedLaunchOf(function)->block;
     if (x < 1 || y < 1 || z < 1 || x > 1024 || y > 1024 || z > 64) return CUDA_ERROR_INVALID_VALUE;
@@ -96,14 +84,12 @@ constexpr Helper helpers[] = {{"cuParamSetv", R"(
     block[2] = (unsigned int)z;
     return CUDA_SUCCESS;
 }
-)"},
-                              {"cuFuncSetSharedSize", R"(
+
 @ CUresult packedFuncSetSharedSize(CUfunction function, unsigned int bytes) {
     packedLaunchOf(function)->shared_bytes = bytes;
     return CUDA_SUCCESS;
 }
-)"},
-                              {"cuLaunchGridAsync", R"(
+
 @ CUresult packedLaunchGridAsync(CUfunction function, int width, int height, CUstream stream) {
     struct PackedLaunch *launch = packedLaunchOf(function);
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, 0, CU_LAUNCH_PARAM_BUFFER_SIZE, 0, CU_LAUNCH_PARAM_END};
@@ -113,20 +99,15 @@ constexpr Helper helpers[] = {{"cuParamSetv", R"(
                           launch->block[0], launch->block[1], launch->block[2],
                           launch->shared_bytes, stream, 0, launch->size ? extra : 0);
 }
-)"},
-                              {"cuLaunchGrid", R"(
+
 @ CUresult packedLaunchGrid(CUfunction function, int width, int height) {
     return packedLaunchGridAsync(function, width, height, 0);
 }
-)",
-                               "cuLaunchGridAsync"},
-                              {"cuLaunch", R"(
+
 @ CUresult packedLaunch(CUfunction function) {
     return packedLaunchGridAsync(function, 1, 1, 0);
 }
-)",
-                               "cuLaunchGridAsync"},
-                              {"packedLoaded", R"(
+
 /* A function of a new module may have the address of an old one, but has none of its shared memory. */
 @ CUresult packedLoaded(CUresult result, const CUmodule *module) {
     struct PackedLaunch *launch;
@@ -134,8 +115,7 @@ constexpr Helper helpers[] = {{"cuParamSetv", R"(
         if (launch->module == *module) launch->shared_bytes = 0;
     return result;
 }
-)"},
-                              {"cuModuleGetFunction", R"(
+
 @ CUresult packedModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     CUresult result = cuModuleGetFunction(function, module, name);
     struct PackedLaunch *launch = result == CUDA_SUCCESS ? packedLaunchOf(*function) : 0;
@@ -143,32 +123,24 @@ constexpr Helper helpers[] = {{"cuParamSetv", R"(
     if (launch) launch->module = module;
     return result;
 }
-)"},
-                              {"cuModuleLoad", R"(
+
 @ CUresult packedModuleLoad(CUmodule *module, const char *path) {
     return packedLoaded(cuModuleLoad(module, path), module);
 }
-)",
-                               "packedLoaded"},
-                              {"cuModuleLoadData", R"(
+
 @ CUresult packedModuleLoadData(CUmodule *module, const void *image) {
     return packedLoaded(cuModuleLoadData(module, image), module);
 }
-)",
-                               "packedLoaded"},
-                              {"cuModuleLoadFatBinary", R"(
+
 @ CUresult packedModuleLoadFatBinary(CUmodule *module, const void *image) {
     return packedLoaded(cuModuleLoadFatBinary(module, image), module);
 }
-)",
-                               "packedLoaded"},
-                              {"cuModuleLoadDataEx", R"(
+
 @ CUresult packedModuleLoadDataEx(CUmodule *module, const void *image, unsigned int count,
         CUjit_option *options, void **values) {
     return packedLoaded(cuModuleLoadDataEx(module, image, count, options, values), module);
 }
-)",
-                               "packedLoaded"}};
+)";
 
 /// The names in the calls that go on the table.
 std::vector<const Token*> calls_to_rename(const HostFile& file,
@@ -181,34 +153,44 @@ std::vector<const Token*> calls_to_rename(const HostFile& file,
   if (std::ranges::count(calls, CallKind::set_shared, &Call::kind) == 0 ||
       !(has("cuModuleUnload") || has("cuCtxDestroy") || has("cuCtxDetach")))
     return names;
-  for (const Helper& helper : helpers) {
-    if (!helper.replaces.starts_with("cuModule")) continue;
-    std::ranges::copy_if(file.source.occurrences(helper.replaces), std::back_inserter(names),
+  for (const char* loader : {"cuModuleGetFunction", "cuModuleLoad", "cuModuleLoadData",
+                             "cuModuleLoadDataEx", "cuModuleLoadFatBinary"}) {
+    std::ranges::copy_if(file.source.occurrences(loader), std::back_inserter(names),
                          [](const Token* name) { return argument_list(*name) != nullptr; });
   }
   std::ranges::sort(names);
   return names;
 }
 
+/// The helpers that `calls` names, and those that they call in turn.
+std::string helpers_for(const std::string& calls) {
+  std::string needed;
+  for (std::size_t end = helpers.size(); end != 0;) {
+    const std::size_t blank = helpers.rfind("\n\n", end - 2);
+    const std::size_t start = blank == std::string_view::npos ? 0 : blank + 1;
+    const std::string_view helper = helpers.substr(start, end - start);
+    const std::size_t name = helper.find("packed");
+    if ((calls + needed).find(helper.substr(name, helper.find('(', name) + 1 - name)) !=
+        std::string::npos)
+      needed.insert(0, helper);
+    end = start;
+  }
+  return needed;
+}
+
 }  // namespace
 
 void write_table(const HostFile& file, const std::vector<const Call*>& calls, Edits& edits) {
   if (file.flags.is_c && file.is_header())
-    throw Obstacle{"each C file that includes this header would keep its own state"};
+    refuse("each C file that includes this header would keep its own state");
   std::vector<const Token*> names = calls_to_rename(file, calls);
-  std::set<std::string_view> used;
+  std::string used;
   for (const Token* name : names) {
-    edits.replace(name->range, detail::str_format("packed{}", name->text.substr(2)));
-    used.insert(name->text);
+    const std::string helper = detail::str_format("packed{}", name->text.substr(2));
+    edits.replace(name->range, helper);
+    used += helper + "(";
   }
-  std::string code{table};
-  for (const Helper& helper : helpers) {
-    const auto calls_it = [&](const Helper& other) {
-      return other.needs == helper.replaces && used.contains(other.replaces);
-    };
-    if (used.contains(helper.replaces) || std::ranges::any_of(helpers, calls_it))
-      code += helper.code;
-  }
+  const std::string code = std::string(table) + helpers_for(used);
 
   // In C++, all the files of a program share one table.
   std::string linked;
@@ -217,7 +199,7 @@ void write_table(const HostFile& file, const std::vector<const Call*>& calls, Ed
   // A macro may be defined anywhere before its use.
   if (!names.front()->in_directive)
     std::erase_if(names, [](const Token* name) { return name->in_directive; });
-  edits.insert_after_includes(names, linked);
+  edits.insert_lines(edits.end_of_includes(names), linked);
 }
 
 }  // namespace gantry::port

@@ -1,10 +1,7 @@
-#include "toolkit.hpp"
-
 #include <algorithm>
 #include <charconv>
 
-#include "detail/format.hpp"
-#include "effects.hpp"
+#include "plan.hpp"
 
 namespace gantry::port {
 namespace {
@@ -49,8 +46,7 @@ bool is_for_old_toolkits(const Source& source, const Branch& branch) {
 }  // namespace
 
 Fallbacks find_fallbacks(const TranslationUnit& unit) {
-  TranslationUnit::Lexed lexed = unit.lex_file();
-  const Source source{std::move(lexed.contents), lexed.tokens};
+  const Source source{unit.lex_file()};
   const std::vector<Call> calls = find_calls(source);
   Fallbacks found;
   for (const Branch& branch : std::span{source.branches}.subspan(1)) {
@@ -83,44 +79,41 @@ Fallbacks find_fallbacks(const TranslationUnit& unit) {
   return found;
 }
 
-std::vector<const Token*> update_context_creation(const HostFile& file, Edits& edits,
-                                                  std::string_view null) {
-  std::vector<const Token*> changed;
-  if (!file.unit.global_names.contains("cuCtxCreate_v4") ||
-      file.unit.global_names.contains("cuCtxCreate_v3"))
-    return changed;
-  for (const Token* name : file.source.occurrences("cuCtxCreate")) {
-    const Token* list = argument_list(*name);
-    const std::vector<Tokens> arguments =
-        list != nullptr ? split(inside(*list)) : std::vector<Tokens>{};
-    if (arguments.size() != 3 || arguments[1].empty() ||
-        depends_on_version(file.source, name->branch))
-      continue;
-    const std::size_t at = arguments[1].front().range.begin;
-    edits.replace({at, at}, detail::str_format("{}, ", null));
-    changed.push_back(name);
-  }
-  return changed;
-}
-
-std::vector<CompilerError> removed_calls(const HostFile& file) {
-  std::vector<CompilerError> found;
+void update_driver_calls(const HostFile& file, std::string_view null, Plan& plan) {
+  const auto remark = [&](const Token& name, std::string message) {
+    plan.remarks.push_back({std::move(message), name.range.begin});
+  };
   for (const CompilerError& error : file.unit.errors) {
     const Token* token = file.source.token_from(error.offset);
     if (token->range.begin != error.offset) continue;
-    const bool is_undeclared = is_driver_name(*token) && file.unit.undeclared.contains(token->text);
-    if (is_undeclared && file.unit.missing_headers.empty()) {
-      found.push_back(
-          {detail::str_format("this toolkit's cuda.h has no {}", token->text), error.offset});
-    }
+    if (is_driver_name(*token) && file.unit.undeclared.contains(token->text) &&
+        file.unit.missing_headers.empty())
+      remark(*token, detail::str_format("this toolkit's cuda.h has no {}", token->text));
     const Token* callee = token->is(")") ? token->partner - 1 : token;
     const bool has_changed = error.message.starts_with("too few arguments") ||
                              error.message.starts_with("no matching function");
     if (has_changed && is_driver_name(*callee) && !callee->is("cuCtxCreate"))
-      found.push_back({detail::str_format("{} takes other arguments in this toolkit", callee->text),
-                       callee->range.begin});
+      remark(*callee, detail::str_format("{} takes other arguments in this toolkit", callee->text));
   }
-  return found;
+
+  if (!file.unit.global_names.contains("cuCtxCreate_v4") ||
+      file.unit.global_names.contains("cuCtxCreate_v3"))
+    return;
+  // A launch that is left needs <gantry/legacy.h> or an old toolkit, which take three arguments.
+  const bool may_change =
+      !null.empty() &&
+      std::ranges::none_of(plan.outcomes, &std::string_view::empty, &Outcome::form);
+  for (const Token* name : file.source.occurrences("cuCtxCreate")) {
+    const Token* list = argument_list(*name);
+    if (list == nullptr || split(inside(*list)).size() != 3 ||
+        depends_on_version(file.source, name->branch))
+      continue;
+    const std::size_t at = end_of(operand_at(list + 1))[1].range.begin;
+    if (may_change) plan.edits.replace({at, at}, detail::str_format("{}, ", null));
+    remark(*name, may_change
+                      ? "cuCtxCreate now has the second argument that CUDA 13 added"
+                      : "CUDA 13 gave cuCtxCreate a further second argument, which may be null");
+  }
 }
 
 }  // namespace gantry::port

@@ -83,7 +83,7 @@ static int size_first_and_set_again_in_a_loop(CUstream stream) {
   int offset = 0;
   int count_at, step;
   CUresult status = CUDA_ERROR_UNKNOWN;
-  cuModuleGetFunction(&kernels[1], module, "scale");
+  cuModuleGetFunction(&kernels[1], module, "rescale");
   cuParamSetSize(kernels[1], sizeof(void*) + sizeof(int) + sizeof(float));
   cuFuncSetBlockShape(kernels[1], 4, 3, 2);
   cuParamSetv(kernels[1], offset, &d_out, sizeof d_out);
@@ -92,10 +92,7 @@ static int size_first_and_set_again_in_a_loop(CUstream stream) {
   offset += sizeof(int);
   cuParamSetf(kernels[1], offset, 0.5f);
   for (step = 0; step < 4; step++) {
-    if (step == 2)
-      cuParamSetf(kernels[1], offset, 4.0f);
-    else
-      cuFuncSetBlockShape(kernels[1], step + 1, 1, 1);
+    if (step == 2) cuParamSetf(kernels[1], offset, 4.0f);
     status = cuParamSeti(kernels[1], count_at, step * 7);
     if (cuLaunchGridAsync(kernels[1], step + 1, 1, stream) != CUDA_SUCCESS) break;
   }

@@ -13,6 +13,7 @@ __device__ void note(unsigned* out, unsigned a, unsigned b) {
 }
 
 extern "C" __global__ void scale(unsigned* out, int n, float gain) { note(out, n, gain * 8); }
+extern "C" __global__ void rescale(unsigned* out, int n, float gain) { note(out, n, gain * 4); }
 extern "C" __global__ void gather(int n, unsigned* out, const unsigned* in, double x) { note(out, n + *in, x * 8); }
 extern "C" __global__ void paired(unsigned* out, Pair pair, int n) { note(out, pair.count + n, pair.gain * 8); }
 __global__ void mangled(unsigned* out, unsigned n) { note(out, n, 0); }
