@@ -20,8 +20,7 @@ void filter_slices(CUcontext context, CUmodule module, CUdeviceptr d_in, CUdevic
         void *args[] = {&d_in_arg, &d_out_arg, &volume, &radius};
 
         /* One slice, in strips of eight rows. */
-        CU_SAFE_CALL(cuLaunchKernel(filter, 1, (volume.height + 7) / 8, 1,
-                                    32, 8, 1,
+        CU_SAFE_CALL(cuLaunchKernel(filter, 1, (volume.height + 7) / 8, 1, 32, 8, 1,
                                     0, NULL, args, NULL));
     }
     CU_SAFE_CALL(cuCtxSynchronize());

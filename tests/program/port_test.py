@@ -236,6 +236,12 @@ class Port(Case):
                 self.assertRegex(after, r"\{&n, &p\}|args\[1\] = &p;")
                 self.assertNotRegex(after, r"\b(at|UP|r)\b")
 
+    def test_a_result_in_a_global_does_not_change_a_global_handle(self):
+        body = f"int at = 0; status = cuParamSetv(g, at, &p, 8); at += sizeof(p); if (status) return; status = cuParamSetSize(g, at); {SHAPE} status = cuLaunch(g);"
+        source = function(body.replace("(f,", "(g,"), "CUfunction g; CUresult status;")
+        self.assertIn("{&p}", self.ported("old.c", source, "--kernels", self.kernel(8)))
+        self.assertNotIn("CUDA_SUCCESS", self.ported("old.c", source))
+
     def test_with_kernels_it_is_as_a_person_writes_it(self):
         old = """#include <cuda.h>
             #define ALIGN_UP(at, to) at = (at + to - 1) & ~(to - 1)

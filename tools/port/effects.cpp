@@ -126,6 +126,8 @@ void add_reads(const HostFile& file, Tokens expression, Reads& reads) {
 bool may_write_memory(const HostFile& file, const Token& token) {
   const Variable* computed = computed_by(file, file.statement_of(token));
   if (computed != nullptr && computed->is_plain) return false;
+  // A variable for the driver's result is no handle or argument under another name.
+  if (token.is("=") && is_legacy_call((&token)[1]) && (&token)[-1].is_word()) return false;
   if (token.is_assignment() || token.is_any({"++", "--"})) {
     const Token* target = (&token)[-1].is_word() || token.is_assignment() ? &token - 1 : &token + 1;
     if (target > &token && target[1].is_any({".", "->", "["})) return true;
