@@ -23,7 +23,7 @@ LEFT = {
     "cuts the pointer p to 32 bits": function(f"{SHAPE} cuParamSeti(f, 0, (unsigned)p); cuParamSetSize(f, 4); cuLaunch(f);"),
     "cuParamSeti on line 4 cuts": function(f"{SHAPE} cuParamSeti(f, 0, 16 + (unsigned)p); cuParamSetSize(f, 4); cuLaunch(f);"),
     "cuParamSetv on line 4 cuts": function(f"{SHAPE} cuParamSetv(f, 0, &p, 4); cuParamSetSize(f, 4); cuLaunch(f);"),
-    "only where set-up and launch are together": function("set(f, p); cuLaunch(f);", f"void set(CUfunction f, CUdeviceptr p) {{ {SHAPE} cuParamSeti(f, 0, p); cuParamSetSize(f, 4); }}"),
+    "cannot be repaired, since cuFuncSetBlockShape on line 2 is for a launch elsewhere": function("set(f, p); cuLaunch(f);", f"void set(CUfunction f, CUdeviceptr p) {{ {SHAPE} cuParamSeti(f, 0, p); cuParamSetSize(f, 4); }}"),
     "no multiple of 8": function(f"{SHAPE} cuParamSeti(f, 0, n); cuParamSetv(f, 4, &p, 8); cuParamSetSize(f, 12); cuLaunch(f);"),
     "is passed to configure": function(f"configure(f); {WHOLE} cuLaunch(f);", "void configure(CUfunction);"),
     "is passed to PUSH": function(f"{WHOLE} PUSH(f, 0, 1); cuLaunch(f);"),

@@ -100,7 +100,7 @@ Plan write_sites(const HostFile& file, const Fallbacks& fallbacks, const std::de
     if (site.obstacle.empty()) {
       outcome = write_site(rewriter, site, kernels, is_typed);
     } else if (const std::string cut = pointer_fault_in(file, site); !cut.empty()) {
-      refuse("{}; that can be repaired only where set-up and launch are together", cut);
+      refuse("{}; that cannot be repaired, since {}", cut, site.obstacle);
     }
     for (const Call* call : site.calls) {
       if (!site.obstacle.empty()) on_table.push_back(call);
