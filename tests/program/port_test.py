@@ -49,6 +49,11 @@ def kept(body, before="", sizes="4", header="", languages=("c", "cpp"), flags=()
     return (source.replace("void run", "LINKED void run"), sizes, header, languages, flags)
 
 
+def other_build(other, own):
+    """A program that mentions OTHER is ported without that macro, and built with it."""
+    return f"#ifdef OTHER\n#define {other}\n#else\n#define {own}\n#endif\n"
+
+
 GO = f"{SHAPE} cuParamSetSize(f, 4); cuLaunch(f);"
 HALVES = f"cuParamSeti(f, 8, n); {SHAPE} cuParamSetSize(f, 12); cuLaunch(f);"
 UNSEEN = '#include "unseen.h"'
@@ -130,6 +135,14 @@ KEPT = {
     "a value that a lambda changes": kept(f"auto grow = [&] {{ n += 5; }}; {WHOLE} grow(); cuLaunch(f);", languages=("cpp",)),
     "a value that an inner one hides": kept(f"{WHOLE} {{ int n = 9; cuLaunch(f); }}"),
     "a macro that is defined again": kept(f"cuParamSeti(f, 0, N);\n#undef N\n#define N 2\n{GO}", "#define N 1"),
+    "a macro that is defined again just before the launch": kept("cuParamSeti(f, 0, n); cuParamSetSize(f, 4); cuFuncSetBlockShape(f, N, 1, 1);\n#undef N\n#define N 2\ncuLaunch(f);", "#define N 1"),
+    "a macro that changes a value in another build": kept(f"{WHOLE} STEP(); cuLaunch(f);", other_build("STEP() BUMP", "STEP()") + "#define BUMP n++"),
+    "a macro that changes its argument in another build": kept(f"{WHOLE} STEP(n); cuLaunch(f);", other_build("STEP(x) x++", "STEP(x) (void)(x + 1)")),
+    "a macro that only another build uses": kept(f"{WHOLE}\n#ifdef OTHER\nBUMP;\n#endif\ncuLaunch(f);", "#define BUMP n++"),
+    "a macro that reads the offset in another build": kept(f"int at = 0; cuParamSeti(f, at, n); at += 4; TRACE(); {GO}", other_build('TRACE() printf("%d", at)', "TRACE()")),
+    "a macro that reads the result in another build": kept(f"CUresult r = CUDA_ERROR_UNKNOWN; r = cuParamSeti(f, 0, n); TRACE(); r = cuParamSetSize(f, 4); {SHAPE} cuLaunch(f);", other_build('TRACE() printf("%d", r)', "TRACE()")),
+    "offsets that another build swaps": kept(f"cuParamSeti(f, FIRST, n); cuParamSeti(f, SECOND, 9); cuParamSetSize(f, 8); {SHAPE} cuLaunch(f);", other_build("AT 4", "AT 0") + "#define FIRST AT\n#define SECOND (4 - AT)", "44"),
+    "constant offsets that another build swaps": kept(f"cuParamSeti(f, first, n); cuParamSeti(f, 4 - first, 9); cuParamSetSize(f, 8); {SHAPE} cuLaunch(f);", "#ifdef OTHER\nenum { first = 4 };\n#else\nenum { first = 0 };\n#endif", "44"),
     "a member that a method changes": kept("Job job = {f, n}; job.go();", f"struct Job {{ CUfunction f; int n; void grow() {{ n += 5; }} void go() {{ {WHOLE} grow(); cuLaunch(f); }} }};", languages=("cpp",)),
     "a template": kept("go(f, 1.5f); go(f, n);", f"template <class T> void go(CUfunction f, T x) {{ cuParamSetv(f, 0, &x, sizeof(T)); {GO} }}", languages=("cpp",)),
     "a setter in a lambda": kept(f"auto set = [&](int x) {{ cuParamSeti(f, 0, x); }}; set(n); {GO}", languages=("cpp",)),
@@ -184,6 +197,7 @@ class Port(Case):
                 *common,
                 "-w",
                 "-Iheaders",
+                "-DOTHER",
                 *flags,
                 *language,
                 name,
@@ -235,6 +249,22 @@ class Port(Case):
                 after = self.ported("old.cpp", source, "--kernels", self.kernel(4, 8))
                 self.assertRegex(after, r"\{&n, &p\}|args\[1\] = &p;")
                 self.assertNotRegex(after, r"\b(at|UP|r)\b")
+
+    def test_reading_the_offset_in_another_build_needs_no_table(self):
+        for use in ("TRACE();", "assert(at < 99);", '\n#ifdef OTHER\nprintf("%d", at);\n#endif\n'):
+            before = "#define NDEBUG\n#include <assert.h>\n" + other_build(
+                'TRACE() printf("%d", at)', "TRACE()"
+            )
+            body = f"int at = 0; cuParamSeti(f, at, n); at += 4; {use} cuParamSetSize(f, at); {SHAPE} cuLaunch(f);"
+            with self.subTest(use=use):
+                self.assertIn(
+                    "{&n}",
+                    self.ported("old.c", function(body, before), "--kernels", self.kernel(4)),
+                )
+
+    def test_a_template_needs_no_table(self):
+        source = f"#include <cuda.h>\ntemplate <class T> void go(CUfunction f, T n) {{ {WHOLE} cuLaunch(f); }}"
+        self.assertEqual(self.sites(self.write("old.cpp", source))[0]["form"], "buffer")
 
     def test_a_result_in_a_global_does_not_change_a_global_handle(self):
         body = f"int at = 0; status = cuParamSetv(g, at, &p, 8); at += sizeof(p); if (status) return; status = cuParamSetSize(g, at); {SHAPE} status = cuLaunch(g);"

@@ -145,11 +145,14 @@ bool may_write_memory(const HostFile& file, const Token& token) {
   return !is_check(file, token) && !is_pure(file, {&token, 1});
 }
 
-/// For a name that the compiler has not seen: whether it may be more than a legacy call's input.
+/// Whether the text around a name may do more than read it.
 bool may_be_written(const HostFile& file, const Token& name) {
   const Token* callee = callee_around(name);
   if (callee != nullptr && is_type_or_operator(*callee)) callee = callee_around(*callee);
-  return callee == nullptr || !is_legacy_call(*callee) || !is_pure(file, inside(callee[1]));
+  if (callee == nullptr) return true;
+  if (is_legacy_call(*callee) || callee->is_any({"printf", "fprintf", "assert"}))
+    return !is_pure(file, inside(callee[1]));
+  return !file.definitions.has_macro(callee->text) || !is_pure(file, {callee, callee[1].after()});
 }
 
 }  // namespace
@@ -170,27 +173,40 @@ const Variable* computed_by(const HostFile& file, const Statement& statement) {
   return name != nullptr ? file.semantics.variable(*name) : nullptr;
 }
 
+bool may_write_unseen(const HostFile& file, std::string_view name, const Token& use) {
+  if (!use.is(name)) {
+    const auto writes = [&](const auto& hidden) { return may_be_written(file, *hidden.second); };
+    return !is_pure(file, {&use, 1}) &&
+           std::ranges::any_of(file.hidden_uses(name, {&use, 1}), writes);
+  }
+  const Token* callee = callee_around(use);
+  const bool is_seen = file.semantics.knows(use) &&
+                       (callee == nullptr || is_driver_name(*callee) || !file.varies({callee, 1}));
+  return !is_seen && may_be_written(file, use);
+}
+
 bool may_change(const HostFile& file, Tokens expression, Tokens code,
                 std::span<const Tokens> unreached, bool is_pointer) {
-  if (code.empty()) return false;
   Reads reads{.reads_memory = is_pointer};
   add_reads(file, expression, reads);
-  for (const auto& [words, lines] : file.source.directives_in(range_of(code))) {
+  const Range range{token_before(code)->range.end, end_of(code)->range.begin};
+  for (const auto& [words, lines] : file.source.directives_in(range)) {
     if (mentions(words, {"include"}) || (words.size() > 2 && words[1].is_any({"define", "undef"}) &&
                                          reads.names.contains({words[2].text, false})))
       return true;
   }
-  const auto is_unseen_write = [&](const Token* use) {
-    return !file.semantics.knows(*use) && may_be_written(file, *use);
-  };
   for (const auto& [name, is_member] : reads.names) {
     // In a method, a member needs no object before it.
-    if (file.semantics.is_written(name, range_of(code), true) ||
-        file.semantics.is_written(name, range_of(code), is_member))
+    if (file.semantics.is_written(name, range, true) ||
+        file.semantics.is_written(name, range, is_member))
       return true;
-    if (!file.definitions.has_macro(name) &&
-        std::ranges::any_of(file.source.occurrences(name, code), is_unseen_write))
-      return true;
+    if (file.definitions.has_macro(name)) continue;
+    for (const Token* use : file.source.occurrences(name, code)) {
+      if (may_write_unseen(file, name, *use)) return true;
+    }
+    for (const auto& [macro, token] : file.hidden_uses(name, code)) {
+      if (may_write_unseen(file, name, *macro)) return true;
+    }
   }
   return reads.reads_memory && std::ranges::any_of(code, [&](const Token& token) {
            return std::ranges::none_of(unreached,

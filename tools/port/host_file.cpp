@@ -26,6 +26,7 @@ HostFile::HostFile(std::string file_path, const Flags& compiler_flags,
   for (Lexed& header : unit.lex_headers())
     definitions.add(headers_.emplace_back(std::move(header)), true);
   find_legacy_callers();
+  find_names_in_macros();
 
   for (const std::string& name : unit.undeclared) {
     if (std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; })) continue;
@@ -58,6 +59,28 @@ void HostFile::find_legacy_callers() {
     waiting.pop_back();
     if (legacy_callers.insert(name).second)
       waiting.insert(waiting.end(), users[name].begin(), users[name].end());
+  }
+}
+
+void HostFile::find_names_in_macros() {
+  std::vector<std::string_view> waiting;
+  for (const auto& [name, macro] : definitions.by_name) {
+    if (!macro.is_macro) continue;
+    if (std::ranges::distance(definitions.named(name)) > 1) waiting.push_back(name);
+    std::set<std::string_view> own;
+    for (const Tokens parameter : macro.parameters) own.insert(parameter.back().text);
+    for (const Token& token : macro.body) {
+      if (declares_variable(token)) own.insert(token.text);
+      if (token.is_word() && !own.contains(token.text) && !(&token)[-1].is_any({".", "->"}))
+        in_macros_.emplace(token.text, std::pair{name, &token});
+    }
+  }
+  while (!waiting.empty()) {
+    const std::string_view name = waiting.back();
+    waiting.pop_back();
+    if (!varying_macros_.insert(name).second) continue;
+    const auto [first, last] = in_macros_.equal_range(name);
+    for (auto user = first; user != last; ++user) waiting.push_back(user->second.first);
   }
 }
 
@@ -98,7 +121,41 @@ std::set<const Token*> HostFile::uses_of(const Variable& variable, Tokens code) 
   for (const Token* use : source.occurrences(variable.name, code)) {
     if (!semantics.knows(*use) || semantics.variable(*use) == &variable) uses.insert(use);
   }
+  for (const auto& [macro, name] : hidden_uses(variable.name, code)) uses.insert(macro);
   return uses;
+}
+
+std::multimap<const Token*, const Token*> HostFile::hidden_uses(std::string_view name,
+                                                                Tokens code) const {
+  const auto [first, last] = in_macros_.equal_range(name);
+  const auto direct = std::views::values(std::ranges::subrange{first, last});
+  std::vector<std::pair<std::string_view, const Token*>> waiting(direct.begin(), direct.end());
+  std::set<std::pair<std::string_view, const Token*>> seen;
+  std::multimap<const Token*, const Token*> uses;
+  while (!waiting.empty()) {
+    const auto [macro, token] = waiting.back();
+    waiting.pop_back();
+    if (!seen.emplace(macro, token).second) continue;
+    for (const Token* use : source.occurrences(macro, code)) {
+      if (varying_macros_.contains(macro) || unit.is_skipped(use->range.begin))
+        uses.emplace(use, token);
+    }
+    const auto [user, end] = in_macros_.equal_range(macro);
+    for (auto next = user; next != end; ++next) waiting.emplace_back(next->second.first, token);
+  }
+  return uses;
+}
+
+bool HostFile::varies(Tokens tokens) const {
+  const auto is_skipped_definition = [&](const Token* use) {
+    return use[1].is("=") && unit.is_skipped(use->range.begin);
+  };
+  return std::ranges::any_of(tokens, [&](const Token& token) {
+    const bool is_constant = token.is_word() && semantics.constant({&token, 1});
+    return varying_macros_.contains(token.text) ||
+           (is_constant &&
+            std::ranges::any_of(source.occurrences(token.text), is_skipped_definition));
+  });
 }
 
 bool HostFile::has_unseen_macro(Tokens tokens) const {

@@ -23,9 +23,14 @@ class HostFile {
   /// The local variable that a token names. One that the compiler has not seen is taken to name
   /// what the last of its spelling did.
   [[nodiscard]] const Variable* variable_named(const Token& token) const;
-  /// Each token of `code` that names the variable, or is a macro that does, or may name it in a
-  /// branch that the compiler has not seen.
+  /// Each token of `code` that names the variable, or is a macro that does, in any build.
   [[nodiscard]] std::set<const Token*> uses_of(const Variable& variable, Tokens code) const;
+  /// The macros in `code` that bring in a name where the compiler may not have seen them do so.
+  /// Each comes with the name's token in a definition.
+  [[nodiscard]] std::multimap<const Token*, const Token*> hidden_uses(std::string_view name,
+                                                                      Tokens code) const;
+  /// Whether another build may give a macro or a constant among the tokens another definition.
+  [[nodiscard]] bool varies(Tokens tokens) const;
   /// Whether a missing header may define a macro that is used among the tokens.
   [[nodiscard]] bool has_unseen_macro(Tokens tokens) const;
   [[nodiscard]] bool has_call(CallKind kind) const;
@@ -43,9 +48,14 @@ class HostFile {
 
  private:
   void find_legacy_callers();
+  void find_names_in_macros();
 
   std::deque<Source> headers_;
   std::set<const Token*> unseen_macros_;
+  /// For each name, the macros that bring it in, with its token in their definitions.
+  std::multimap<std::string_view, std::pair<std::string_view, const Token*>> in_macros_;
+  /// The macros that have several definitions, or use one that has.
+  std::set<std::string_view> varying_macros_;
   mutable std::map<const Definition*, Statements> statements_;
 };
 
@@ -59,6 +69,8 @@ bool is_pure(const HostFile& file, Tokens expression);
 /// The local variable that a statement such as `offset += 4;` or `ALIGN_UP(offset, 8);` computes,
 /// if it does nothing else; otherwise null.
 const Variable* computed_by(const HostFile& file, const Statement& statement);
+/// Whether a name, or a macro that brings it in, may be written where the compiler has not seen it.
+bool may_write_unseen(const HostFile& file, std::string_view name, const Token& use);
 /// Whether running `code` may give the expression another value, or its names another meaning.
 /// With `is_pointer`, what the expression points to counts too. What is in `unreached` never runs.
 bool may_change(const HostFile& file, Tokens expression, Tokens code,

@@ -70,17 +70,16 @@ class LayoutReader {
     offset_ = variable;
     start_ = *start;
     for (const Token* use : file_.uses_of(*variable, {start_, end_of(site_.code_after(reset))})) {
-      const Token* callee = callee_around(*use);
-      const bool is_read =
-          file_.semantics.knows(*use) || (callee != nullptr && is_legacy_call(*callee));
-      if (!is_read || file_.semantics.is_written(variable->name, use->range))
+      if (file_.semantics.is_written(variable->name, use->range) ||
+          may_write_unseen(file_, variable->name, *use))
         steps.emplace(use, nullptr);
     }
   }
 
   /// The value of a constant, or of the offset with constants added.
-  Number value_of(Tokens sum) const {
+  Number value_of(Tokens sum) {
     if (sum.empty()) return std::nullopt;
+    if (file_.varies(sum)) layout_.is_fixed = false;
     const bool is_relative = offset_ != nullptr && sum[0].is(offset_->name);
     if (!is_relative) return layout_.is_exact ? file_.semantics.constant(sum) : std::nullopt;
     const std::vector<Tokens> terms = split(sum, "+");

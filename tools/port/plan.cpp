@@ -9,34 +9,40 @@ namespace {
 
 using detail::str_format;
 
+/// Throws an `Obstacle` if the site cannot be compared with a kernel. `cut` says where a pointer is
+/// cut, if one is.
+Outcome write_with_kernel(Rewriter& rewriter, const Site& site, const Kernels& kernels,
+                          const std::string& cut, bool is_typed) {
+  const HostFile& file = rewriter.file;
+  if (!site.layout.is_fixed)
+    refuse("its setters, offsets or sizes are not the same known ones in every build and run");
+  const KernelParameters& kernel = kernel_of(kernels, site);
+  std::string fault = fault_of(site.layout, kernel);
+  if (!cut.empty() && !(site.layout.is_exact && fault.empty())) fault = cut;
+  const auto arguments = match_arguments(file, site, kernel);
+  if (arguments && write_list(rewriter, site, *arguments, is_typed ? &kernel : nullptr)) {
+    const std::string repair =
+        str_format("it is repaired; as a launch of {}, {}", kernel.name, fault);
+    return {0, is_typed ? "typed" : "list", fault.empty() ? "" : repair};
+  }
+  // A missing header may give the values other types.
+  if (!fault.empty() && (!cut.empty() || file.unit.missing_headers.empty()))
+    return {0, "", str_format("it does not match the kernel {}: {}", kernel.name, fault)};
+  write_buffer(rewriter, site);
+  return {0, "buffer",
+          str_format("it passes the same bytes as a buffer, since its setters cannot be turned "
+                     "into one argument for each parameter of {}",
+                     kernel.name)};
+}
+
 /// Writes a list if the kernel allows it, and otherwise a buffer. The outcome has no offset.
 Outcome write_site(Rewriter& rewriter, const Site& site, const std::optional<Kernels>& kernels,
                    bool is_typed) {
-  const HostFile& file = rewriter.file;
-  const std::string cut = pointer_fault_in(file, site);
+  const std::string cut = pointer_fault_in(rewriter.file, site);
+  if (!kernels && !cut.empty()) return {0, "", cut + "; --kernels can repair that"};
   std::string reason = "; --kernels would give a list of arguments";
   try {
-    if (kernels && !site.layout.is_fixed)
-      refuse("its setters, offsets or sizes are not the same known ones in every build and run");
-    if (const KernelParameters* kernel = kernels ? &kernel_of(*kernels, site) : nullptr) {
-      const std::string mismatch = fault_of(site.layout, *kernel);
-      const std::string fault =
-          cut.empty() || (site.layout.is_exact && mismatch.empty()) ? mismatch : cut;
-      const auto arguments = match_arguments(file, site, *kernel);
-      if (arguments && write_list(rewriter, site, *arguments, is_typed ? kernel : nullptr))
-        return {0, is_typed ? "typed" : "list",
-                fault.empty()
-                    ? ""
-                    : str_format("it is repaired; as a launch of {}, {}", kernel->name, fault)};
-      // A missing header may give the values other types.
-      if (!fault.empty() && (!cut.empty() || file.unit.missing_headers.empty()))
-        return {0, "", str_format("it does not match the kernel {}: {}", kernel->name, fault)};
-      reason = str_format(
-          ", since its setters cannot be turned into one argument for each parameter of {}",
-          kernel->name);
-    } else if (!cut.empty()) {
-      return {0, "", cut + "; --kernels can repair that"};
-    }
+    if (kernels) return write_with_kernel(rewriter, site, *kernels, cut, is_typed);
   } catch (const Obstacle& obstacle) {
     if (!cut.empty())
       return {0, "", str_format("{}; that cannot be repaired, since {}", cut, obstacle.reason)};
@@ -69,6 +75,7 @@ std::string include_of_gantry(const HostFile& file, std::size_t place) {
 
 void add_includes(const HostFile& file, Edits& edits) {
   std::vector<const Token*> users;
+  users.reserve(file.calls.size());
   for (const Call& call : file.calls) users.push_back(&call.name());
   const auto is_string_header = [&](const Directive& directive) {
     const std::string line = file.source.text(directive.tokens);

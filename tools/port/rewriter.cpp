@@ -81,7 +81,7 @@ bool Rewriter::is_result_read_later(const CheckedCall& call) const {
   const auto may_read = [&](const Token& token) {
     if (!is_live(&token)) return false;
     if (token.is_any({call.result, "goto", "break", "continue"})) return true;
-    if (is_local) return variable->mentions.contains(token.range.begin);
+    if (is_local) return !file.uses_of(*variable, {&token, 1}).empty();
     return token.is_any({"(", "return"}) && computed_by(file, file.statement_of(token)) == nullptr;
   };
   for (const Statement* next = call.statement->sibling(1); next != nullptr;

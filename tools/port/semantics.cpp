@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "syntax.hpp"
+
 namespace gantry::port {
 namespace {
 
@@ -150,6 +152,11 @@ Semantics::Use Semantics::use_of(CXCursor cursor, std::span<const CXCursor> pare
   const std::string operation = operator_of(parent);
   // In C, the use of a macro that is missing reads as a call.
   if (unit_.undeclared.contains(callee) && !callee.starts_with("cu")) return Use::escape;
+  // In a template, a call's arguments are not yet converted.
+  if (parent.kind == CXCursor_CallExpr &&
+      legacy_functions.contains(
+          spelling_of(clang_getCursorReferenced(children_of(parent).front()))))
+    return Use::read;
   if (is_implicit_conversion(parent)) {
     // What binds a const reference only adds const.
     const bool is_loaded = kind_of(canonical_type_of(cursor)) != Expression::Kind::other &&

@@ -140,7 +140,7 @@ void require_independent(const HostFile& file, const std::vector<Site*>& sites) 
     if (site->setter_of(CallKind::set_size) == nullptr && !(is_alone && layout.pieces.empty()))
       refuse("{} may take its size from an earlier call", launch);
     if (layout.has_gaps && !is_alone && !(are_exact && ever_set[layout.size] == layout.always_set))
-      refuse("{} may take its parameters from an earlier call", launch);
+      refuse("the offsets do not show that {} takes no parameter from an earlier call", launch);
   }
 }
 
