@@ -137,11 +137,13 @@ class SourceComparison {
     }
     if (is_compound(host) || is_compound(device) || scalar_size(host, abi_) != device.size)
       return false;
-    const bool is_other_enum =
-        host.is_enum && device.is_enum && compare_names(host, device) > Agreement::unproved;
     const bool is_bool_for_number =
         (host.kind == Kind::boolean) != (device.kind == Kind::boolean) && !device.is_wildcard;
-    if (is_other_enum || is_bool_for_number) warnings_.push_back(both(host, device, path));
+    // DWARF does not tell an enum's underlying type.
+    const bool is_doubtful = host.is_enum && device.is_enum
+                                 ? compare_names(host, device) > Agreement::unproved
+                                 : is_bool_for_number;
+    if (is_doubtful) warnings_.push_back(both(host, device, path));
     return host.kind == device.kind ||
            (has_open_sign(host, device) && is_integer(host) && is_integer(device));
   }
@@ -194,6 +196,9 @@ class SourceComparison {
 
   void compare_contents(const Type& host, const Type& device, const std::string& path) {
     const Layout layout = host.size != 0 ? layout_of(host, abi_) : Layout{};
+    if (layout.size == device.size && host.kind == Kind::record && device.declaration != nullptr &&
+        !is_union(device))
+      compare_bit_fields(host, layout, device, path);
     if (layout.size == 0 || device.size == 0) {
       proved_ = false;
     } else if (layout.size != device.size) {
@@ -241,6 +246,24 @@ class SourceComparison {
       }
     }
     proved_ = proved_ && (matched == host.field_count || is_library_pair(host, device));
+  }
+
+  /// Any integer may stand for bit-fields, but no floating-point number and no pointer.
+  void compare_bit_fields(const Type& host, const Layout& layout, const Type& device,
+                          const std::string& path) {
+    for (const Member& member : device.declaration->members) {
+      const std::size_t offset = member.bit_offset / 8;
+      const auto next = std::ranges::upper_bound(layout.parts, offset, {}, &Layout::offset);
+      if (member.bits == 0 || next == layout.parts.begin()) continue;
+      const Field& ours = host.fields[next - layout.parts.begin() - 1];
+      const Kind kind = innermost(*ours.type).kind;
+      if ((kind != Kind::floating && kind != Kind::pointer) ||
+          offset >= next[-1].offset + next[-1].size)
+        continue;
+      errors_.push_back(str_format("has {} as {} on the host where the device has the bit-field {}",
+                                   inside(path, ours.name), spelling(*ours.type), member.name));
+      return;
+    }
   }
 
   /// A mirror may spell a member another way: an integer for a class, or bytes for anything.

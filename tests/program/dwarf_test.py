@@ -155,6 +155,39 @@ class Dwarf(Case):
                     header = self.gantry("bind", self.write("k.cu", source), "--compiler", compiler)
                     self.assertIn("low : 3;", header.out)
 
+    def test_a_character_type_keeps_its_name_beside_what_dwarf_adds(self):
+        self.write(
+            "text.cu",
+            "enum Ink { red, green }; struct Text { Ink ink; char16_t first, rest[3]; char32_t* all; };"
+            "__global__ void draw(Text text) {}",
+        )
+        header = self.gantry("bind", "text.cu").out
+        for part in ("green = 1", "char16_t first", "char16_t rest[3]", "<char32_t> all"):
+            self.assertIn(part, header)
+
+    def test_fields_of_a_repeated_base_are_named_for_their_own_path(self):
+        self.write(
+            "bases.cu",
+            "struct Base { int id; }; struct L : Base {}; struct R : Base {};"
+            "struct Both : L, R {}; __global__ void k(Both both) {}",
+        )
+        self.assertRegex(self.gantry("bind", "bases.cu").out, r"int L_id;\s+int R_id;")
+
+    def test_an_enum_of_bool_matches_itself(self):
+        flag = "enum class Flag : bool { no, yes };"
+        source = self.write("flag.cu", f'{flag} extern "C" __global__ void k(Flag flag) {{}}')
+        self.execute(NVCC, "-G", "-cubin", source, "-o", "flag.cubin")
+        self.gantry("check", "flag.cubin", f"{flag} k(Flag)", "--strict")
+
+    def test_a_float_in_the_place_of_bit_fields_is_refused(self):
+        source = self.write(
+            "bits.cu",
+            'struct S { int n; unsigned a : 3, b : 9; }; extern "C" __global__ void k(S s) {}',
+        )
+        self.gantry("check", source, "k(struct S { int n; unsigned bits; })", "--strict")
+        report = self.gantry("check", source, "k(struct S { int n; float bits; })", status=1).out
+        self.assertIn("has bits as float on the host where the device has the bit-field a", report)
+
     def test_a_field_may_point_to_a_function(self):
         source = """struct Step { float (*apply)(float, const int*); };
             extern "C" __global__ void k(Step) {}"""

@@ -6,6 +6,7 @@
 
 #include "abi/spelling.hpp"
 #include "check/symbols/names.hpp"
+#include "detail/cxx_lexer.hpp"
 #include "detail/format.hpp"
 
 namespace gantry::program {
@@ -134,14 +135,26 @@ std::string unnamed_spelling(const detail::Declaration& declaration) {
                     detail::join(members, ", ").substr(0, longest));
 }
 
+/// The source's type for a field of `char16_t` or its like, which DWARF calls an ordinary integer.
+const Type* character_field(const Type* outline, std::string_view name) {
+  if (outline == nullptr) return nullptr;
+  const auto field = std::ranges::find(fields(*outline), name, &detail::Field::name);
+  if (field == fields(*outline).end()) return nullptr;
+  const Type* inner = field->type;
+  while (inner->element != nullptr) inner = inner->element;
+  return detail::is_among(inner->name, {"wchar_t", "char8_t", "char16_t", "char32_t"}) ? field->type
+                                                                                       : nullptr;
+}
+
+/// The base that each inherited member comes from, by its offset in bits and its name.
+using Bases = std::map<std::pair<std::size_t, std::string_view>, std::string_view>;
+
 /// An inherited member that shares its name takes its base's too, and failing that a number.
-void make_names_unique(std::vector<Member>& all,
-                       const std::map<const char*, std::string_view>& base_of,
-                       detail::TypeStore& store) {
+void make_names_unique(std::vector<Member>& all, const Bases& base_of, detail::TypeStore& store) {
   std::map<std::string_view, std::size_t> namesakes;
   for (const Member& member : all) ++namesakes[member.name];
   for (Member& member : all) {
-    const auto base = base_of.find(member.name.data());
+    const auto base = base_of.find({member.bit_offset, member.name});
     if (!member.name.empty() && namesakes[member.name] > 1 && base != base_of.end())
       member.name = store.keep(str_format("{}_{}", detail::flat_name(base->second), member.name));
   }
@@ -333,17 +346,18 @@ const Type& DwarfTypes::record(const DwarfEntry& type, Reach reach, int depth) {
 std::vector<Member> DwarfTypes::members(const DwarfEntry& type, int depth) {
   const bool may_overlap = type.tag() == DW_TAG_union_type;
   std::vector<Member> all;
-  std::map<const char*, std::string_view> base_of;  // by the address of an inherited member's name
+  Bases base_of;
   for (const DwarfEntry& entry : type.children()) {
     const bool is_data = entry.tag() == DW_TAG_member && !entry.has(DW_AT_declaration);
     if (!is_data && !is_base_entry(entry)) continue;
-    const Member member{keep(entry.name()), &describe(entry.type(), Reach::value, depth),
-                        bit_offset_of(entry), entry.number(DW_AT_bit_size)};
+    Member member{keep(entry.name()), character_field(outline_of(type), entry.name()),
+                  bit_offset_of(entry), entry.number(DW_AT_bit_size)};
+    if (member.type == nullptr) member.type = &describe(entry.type(), Reach::value, depth);
     const bool is_anonymous = member.name.empty() && is_compound(*member.type);
     if (is_base_entry(entry) || (is_anonymous && !may_overlap && !is_union(*member.type))) {
       for (Member& inner : members_of(*member.type)) {
         inner.bit_offset += member.bit_offset;
-        if (is_base_entry(entry)) base_of[inner.name.data()] = member.type->name;
+        if (is_base_entry(entry)) base_of[{inner.bit_offset, inner.name}] = member.type->name;
         all.push_back(inner);
       }
     } else if (is_anonymous || !member.name.empty()) {
