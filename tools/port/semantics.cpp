@@ -66,6 +66,13 @@ bool is_object(CXCursor cursor) {
          clang_isConstQualifiedType(canonical_type_of(declaration)) == 0;
 }
 
+/// True of `sizeof`, `alignof` and a legacy call, whose arguments a template has not yet converted.
+bool only_reads_operands(CXCursor cursor) {
+  if (cursor.kind != CXCursor_CallExpr) return cursor.kind == CXCursor_UnaryExpr;
+  const CXCursor callee = clang_getCursorReferenced(children_of(cursor).front());
+  return legacy_functions.contains(spelling_of(callee));
+}
+
 /// Follows the typedefs of a type, and notes what they tell.
 void read_typedefs(CXType type, Expression& expression) {
   for (CXCursor name = clang_getTypeDeclaration(type);
@@ -144,7 +151,7 @@ Semantics::Use Semantics::use_of(CXCursor cursor, std::span<const CXCursor> pare
   const bool is_array = canonical_type_of(cursor).kind == CXType_ConstantArray;
   if (is_array && !outer.empty() && outer.back().kind == CXCursor_ArraySubscriptExpr)
     return use_of(outer.back(), outer.first(outer.size() - 1));
-  if (parent.kind == CXCursor_UnaryExpr) return Use::read;  // sizeof and alignof
+  if (only_reads_operands(parent)) return Use::read;
 
   const auto reversed = std::views::reverse(parents);
   const auto call = std::ranges::find(reversed, CXCursor_CallExpr, &CXCursor::kind);
@@ -152,11 +159,6 @@ Semantics::Use Semantics::use_of(CXCursor cursor, std::span<const CXCursor> pare
   const std::string operation = operator_of(parent);
   // In C, the use of a macro that is missing reads as a call.
   if (unit_.undeclared.contains(callee) && !callee.starts_with("cu")) return Use::escape;
-  // In a template, a call's arguments are not yet converted.
-  if (parent.kind == CXCursor_CallExpr &&
-      legacy_functions.contains(
-          spelling_of(clang_getCursorReferenced(children_of(parent).front()))))
-    return Use::read;
   if (is_implicit_conversion(parent)) {
     // What binds a const reference only adds const.
     const bool is_loaded = kind_of(canonical_type_of(cursor)) != Expression::Kind::other &&
