@@ -19,7 +19,7 @@ struct Statement {
   }
   /// A simple statement without its semicolon.
   [[nodiscard]] Tokens expression() const {
-    return tokens.back().is(";") ? tokens.first(tokens.size() - 1) : tokens;
+    return !tokens.empty() && tokens.back().is(";") ? tokens.first(tokens.size() - 1) : tokens;
   }
   /// Whether it is a `do ... while (0)`, as macros have.
   [[nodiscard]] bool runs_once() const;
