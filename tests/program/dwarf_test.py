@@ -155,6 +155,7 @@ class Dwarf(Case):
                     header = self.gantry("bind", self.write("k.cu", source), "--compiler", compiler)
                     self.assertIn("low : 3;", header.out)
 
+    @NAMES_STRUCTS
     def test_a_character_type_keeps_its_name_beside_what_dwarf_adds(self):
         self.write(
             "text.cu",
