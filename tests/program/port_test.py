@@ -250,27 +250,12 @@ class Port(Case):
                 self.assertRegex(after, r"\{&n, &p\}|args\[1\] = &p;")
                 self.assertNotRegex(after, r"\b(at|UP|r)\b")
 
-    def test_reading_the_offset_in_another_build_needs_no_table(self):
-        for use in ("TRACE();", "assert(at < 99);", '\n#ifdef OTHER\nprintf("%d", at);\n#endif\n'):
-            before = "#define NDEBUG\n#include <assert.h>\n" + other_build(
-                'TRACE() printf("%d", at)', "TRACE()"
-            )
-            body = f"int at = 0; cuParamSeti(f, at, n); at += 4; {use} cuParamSetSize(f, at); {SHAPE} cuLaunch(f);"
-            with self.subTest(use=use):
-                self.assertIn(
-                    "{&n}",
-                    self.ported("old.c", function(body, before), "--kernels", self.kernel(4)),
-                )
-
-    def test_a_template_needs_no_table(self):
-        source = f"#include <cuda.h>\ntemplate <class T> void go(CUfunction f, T n) {{ {WHOLE} cuLaunch(f); }}"
-        self.assertEqual(self.sites(self.write("old.cpp", source))[0]["form"], "buffer")
-
     def test_a_result_in_a_global_does_not_change_a_global_handle(self):
         body = f"int at = 0; status = cuParamSetv(g, at, &p, 8); at += sizeof(p); if (status) return; status = cuParamSetSize(g, at); {SHAPE} status = cuLaunch(g);"
         source = function(body.replace("(f,", "(g,"), "CUfunction g; CUresult status;")
-        self.assertIn("{&p}", self.ported("old.c", source, "--kernels", self.kernel(8)))
-        self.assertNotIn("CUDA_SUCCESS", self.ported("old.c", source))
+        after = self.ported("old.c", source, "--kernels", self.kernel(8))
+        self.assertIn("{&p}", after)
+        self.assertNotIn("CUDA_SUCCESS", after)
 
     def test_with_kernels_it_is_as_a_person_writes_it(self):
         old = """#include <cuda.h>

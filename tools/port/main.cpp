@@ -12,7 +12,6 @@ namespace gantry::port {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::str_format;
 using program::PortOptions;
 using program::Status;
 
@@ -35,8 +34,7 @@ Status report(const PortOptions& options, const Source& source, Plan plan) {
                                      offset - source.line_start(offset) + 1, kind, message)));
   };
   const auto left = static_cast<std::size_t>(std::ranges::count(plan.outcomes, "", &Outcome::form));
-  for (const CompilerError& other : plan.remarks)
-    print_note(other.offset, "warning", other.message);
+  for (const Diagnostic& other : plan.remarks) print_note(other.offset, "warning", other.message);
   std::vector<std::string> sites;
   for (const Outcome& outcome : plan.outcomes) {
     if (options.json) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "arguments.hpp"
-#include "edits.hpp"
+#include "analysis/arguments.hpp"
+#include "rewrite/edits.hpp"
 
 namespace gantry::port {
 
@@ -15,7 +15,7 @@ struct Outcome {
 struct Plan {
   Edits edits;
   std::vector<Outcome> outcomes = {};
-  std::vector<CompilerError> remarks = {};  ///< on other calls
+  std::vector<Diagnostic> remarks = {};  ///< on other calls
 };
 
 /// Legacy calls that only a toolkit from before `cuLaunchKernel` compiles.

@@ -33,47 +33,32 @@ bool depends_on_version(const Source& source, std::size_t branch) {
   return false;
 }
 
-/// Whether it is an `#if` that is false since CUDA 4, or the only `#else` of one that is true.
-bool is_for_old_toolkits(const Source& source, const Branch& branch) {
-  const std::optional<bool> truth = truth_since_cuda_4(source.directives[branch.first].tokens);
-  if (!truth) return false;
-  if (branch.opening == branch.first) return !*truth;
-  if (!source.directives[branch.opening].tokens[1].is("else")) return false;
-  const auto previous = std::ranges::find(source.branches, branch.opening, &Branch::closing);
-  return *truth && previous->opening == branch.first;
-}
-
 }  // namespace
 
 Fallbacks find_fallbacks(const TranslationUnit& unit) {
-  const Source source{unit.lex_file()};
+  const Source source{unit, unit.file};
   const std::vector<Call> calls = find_calls(source);
   Fallbacks found;
-  for (const Branch& branch : std::span{source.branches}.subspan(1)) {
-    const Directive& test = source.directives[branch.first];
-    const Directive& opening = source.directives[branch.opening];
-    const Directive& closing = source.directives[branch.closing];
-    const bool is_else = opening.tokens[1].is("else");
-    if (!is_for_old_toolkits(source, branch)) continue;
-    const Range body{opening.lines.end, closing.lines.begin};
-    if (closing.tokens[1].is("elif") || body.begin >= body.end || !unit.is_skipped(body.begin))
-      continue;
-    if (std::ranges::any_of(found.text, [&](Range gone) { return gone.holds(body.begin); }))
-      continue;
-
-    bool has_calls = false;
+  std::size_t deleted_until = 0;
+  for (const Directive& test : source.directives) {
+    const std::optional<bool> truth =
+        test.next != 0 ? truth_since_cuda_4(test.tokens) : std::nullopt;
+    const Directive& middle = source.directives[test.next];
+    const Directive& last = middle.next != 0 ? source.directives[middle.next] : middle;
+    if (!truth || middle.tokens[1].is("elif") || test.lines.begin < deleted_until) continue;
+    const Range old = *truth ? Range{middle.lines.begin, last.lines.end}
+                             : Range{test.lines.begin, middle.lines.end};
+    const auto is_old = [&](const Call& call) {
+      return call.name->is_skipped && old.holds(call.name->range.begin);
+    };
+    if (std::ranges::none_of(calls, is_old)) continue;
     for (const Call& call : calls) {
-      if (!body.holds(call.name().range.begin)) continue;
-      has_calls = true;
-      if (call.kind == CallKind::launch) found.launches.push_back(call.name().range.begin);
+      if (is_old(call) && call.kind == CallKind::launch)
+        found.launches.push_back(call.name->range.begin);
     }
-    if (!has_calls) continue;
-    found.text.push_back({opening.lines.begin, closing.lines.end});
-    if (is_else) found.text.push_back(test.lines);
-    if (closing.tokens[1].is("else")) {
-      const auto other = std::ranges::find(source.branches, branch.closing, &Branch::opening);
-      found.text.push_back(source.directives[other->closing].lines);
-    }
+    found.text.push_back(old);
+    if (&last != &middle) found.text.push_back(*truth ? test.lines : last.lines);
+    deleted_until = last.lines.end;
   }
   std::ranges::sort(found.text);
   return found;
@@ -83,17 +68,17 @@ void update_driver_calls(const HostFile& file, std::string_view null, Plan& plan
   const auto remark = [&](const Token& name, std::string message) {
     plan.remarks.push_back({std::move(message), name.range.begin});
   };
-  for (const CompilerError& error : file.unit.errors) {
+  for (const Diagnostic& error : file.unit.errors) {
     const Token* token = file.source.token_from(error.offset);
     if (token->range.begin != error.offset) continue;
-    if (is_driver_name(*token) && file.unit.undeclared.contains(token->text) &&
+    if (is_driver_name(token->text) && file.unit.undeclared.contains(token->text) &&
         file.unit.missing_headers.empty())
-      remark(*token, detail::str_format("this toolkit's cuda.h has no {}", token->text));
+      remark(*token, str_format("this toolkit's cuda.h has no {}", token->text));
     const Token* callee = token->is(")") ? token->partner - 1 : token;
     const bool has_changed = error.message.starts_with("too few arguments") ||
                              error.message.starts_with("no matching function");
-    if (has_changed && is_driver_name(*callee) && !callee->is("cuCtxCreate"))
-      remark(*callee, detail::str_format("{} takes other arguments in this toolkit", callee->text));
+    if (has_changed && is_driver_name(callee->text) && !callee->is("cuCtxCreate"))
+      remark(*callee, str_format("{} takes other arguments in this toolkit", callee->text));
   }
 
   if (!file.unit.global_names.contains("cuCtxCreate_v4") ||
@@ -109,7 +94,7 @@ void update_driver_calls(const HostFile& file, std::string_view null, Plan& plan
         depends_on_version(file.source, name->branch))
       continue;
     const std::size_t at = end_of(operand_at(list + 1))[1].range.begin;
-    if (may_change) plan.edits.replace({at, at}, detail::str_format("{}, ", null));
+    if (may_change) plan.edits.replace({at, at}, str_format("{}, ", null));
     remark(*name, may_change
                       ? "cuCtxCreate now has the second argument that CUDA 13 added"
                       : "CUDA 13 gave cuCtxCreate a further second argument, which may be null");

@@ -1,0 +1,45 @@
+#include "parse/calls.hpp"
+
+#include <algorithm>
+
+namespace gantry::port {
+
+const std::map<std::string_view, CallKind, std::less<>> legacy_functions = {
+    {"cuParamSetv", CallKind::bytes},         {"cuParamSeti", CallKind::integer},
+    {"cuParamSetf", CallKind::floating},      {"cuParamSetSize", CallKind::size},
+    {"cuFuncSetBlockShape", CallKind::shape}, {"cuFuncSetSharedSize", CallKind::shared_size},
+    {"cuLaunch", CallKind::launch},           {"cuLaunchGrid", CallKind::launch},
+    {"cuLaunchGridAsync", CallKind::launch}};
+
+bool is_driver_name(std::string_view name) {
+  return name.size() > 2 && name.starts_with("cu") && name[2] >= 'A' && name[2] <= 'Z';
+}
+
+bool is_setter(std::string_view name) {
+  return legacy_functions.contains(name) && !name.starts_with("cuLaunch");
+}
+
+const Token* argument_list(const Token& name) {
+  const Token* at = &name;
+  if (at[1].is("(")) return is_declared(name) ? nullptr : at + 1;
+  const bool is_whole_argument = at[-1].is_any({"(", ","}) && at[1].is(",");
+  return is_whole_argument && at[2].is("(") ? at + 2 : nullptr;
+}
+
+std::vector<Call> find_calls(const Source& source) {
+  std::vector<Call> calls;
+  for (const auto& [spelling, kind] : legacy_functions) {
+    for (const Token* name : source.occurrences(spelling)) {
+      const Token* list = argument_list(*name);
+      if (list == nullptr) continue;
+      const std::vector<Tokens> arguments = split(inside(*list));
+      if (arguments.empty() || std::ranges::any_of(arguments, &Tokens::empty)) continue;
+      // A definition, as of a wrapper's method, names the type of the handle.
+      if (!arguments.front().front().is("CUfunction")) calls.push_back({kind, name, arguments});
+    }
+  }
+  std::ranges::sort(calls, {}, &Call::name);
+  return calls;
+}
+
+}  // namespace gantry::port

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "parse/source.hpp"
+
+namespace gantry::port {
+
+/// Replacements in a file, none of which overlap.
+class Edits {
+ public:
+  explicit Edits(const Source& source) : source_(source) {}
+
+  /// Insertions at one place keep their order, and come before a replacement there.
+  void replace(Range range, std::string text) { edits_.emplace(range, std::move(text)); }
+
+  /// With the blanks around it, and its lines if nothing else is on them.
+  void remove(Range range) { removals_.push_back(range); }
+
+  /// Puts statements before the one that starts there: on lines of their own if that one has.
+  void insert_before(std::size_t offset, const std::vector<std::string>& statements);
+
+  /// The end of the last `#include` at file scope that comes before all the tokens, and is
+  /// compiled whenever one of them is.
+  [[nodiscard]] std::size_t end_of_includes(const std::vector<const Token*>& users) const;
+  /// Puts whole lines there, with the file's own line ends.
+  void insert_lines(std::size_t at, std::string_view lines);
+  /// The items with commas, on as many lines as they need. Each further one starts with `margin`.
+  [[nodiscard]] std::string wrapped(const std::vector<std::string>& items,
+                                    const std::string& margin) const;
+
+  [[nodiscard]] std::string applied() const;
+
+ private:
+  [[nodiscard]] std::vector<Range> widened_removals() const;
+
+  const Source& source_;
+  std::multimap<Range, std::string> edits_;
+  std::vector<Range> removals_;
+};
+
+}  // namespace gantry::port
