@@ -32,7 +32,7 @@ LEFT = {
     "which shapes it takes": function(f"{WHOLE} while (cuFuncSetBlockShape(f, n, n, 1)) n /= 2; cuLaunch(f);"),
     "cannot be followed": function(f"CUresult (*set)(CUfunction, unsigned) = cuFuncSetSharedSize; set(0, 8); {WHOLE} cuLaunch(f);"),
     "is the project's own": function(f"{WHOLE} api.cuLaunch(f);", "struct { CUresult (*cuLaunch)(CUfunction); } api;"),
-    "in a header": function(f"{WHOLE} RESERVE(f); cuLaunch(f);", '#include "reserve.h"'),
+    "in a header": function(f"{WHOLE} reserve(f); cuLaunch(f);", '#include "reserve.h"'),
     "another stream": function(f"{WHOLE} cuLaunch(f);", "#define CUDA_API_PER_THREAD_DEFAULT_STREAM"),
     "have no cuLaunchKernel": function(f"{WHOLE} cuLaunch(f);").replace("<cuda.h>", '"loader.h"'),
     "would not compile": function(f"int cuLaunchKernel = 0, packedLaunch = 0; {WHOLE} cuLaunch(f);"),
@@ -120,6 +120,13 @@ KEPT = {
     "an offset that a call moves": kept(f"int at = 0; cuParamSeti(f, at, 1); advance(&at); {SHAPE} cuParamSeti(f, at, n); cuParamSetSize(f, 8); cuLaunch(f);", "static void advance(int* at) { *at += 4; }", "44"),
     "an offset with a side effect": kept(f'int at = 0; cuParamSeti(f, at++, n); printf("%d", at); {GO}'),
     "a setter in a macro": kept(f"{WHOLE} AGAIN; cuLaunch(f);", "#define AGAIN cuParamSeti(f, 0, 2)"),
+    "a setter in a header's macro": kept(f"{WHOLE} AGAIN(f); cuLaunch(f);", '#include "seen.h"', header="#define PUSH(g) cuParamSeti(g, 0, 2)\n#define AGAIN(g) PUSH(g); cuFuncSetSharedSize(g, 8)"),
+    "a header's macro before another header": kept(f"push(f); {GO}", '#include "seen.h"\nstatic void push(CUfunction f) { PUSH(f); }\n#include <stdlib.h>', header="#define PUSH(g) cuParamSeti(g, 0, 2)"),
+    "a value that a const reference follows": kept(f"const int& alias = n; cuParamSeti(f, 0, alias); n = 9; {GO}", languages=("cpp",)),
+    "a handle that the driver writes through a pointer": kept(f'CUfunction g = f, *all = &g; cuParamSeti(g, 0, 1); cuModuleGetFunction(all, 0, "j"); {GO.replace("(f", "(g")}'),
+    "a check that does more in a verbose build": kept(f"CHECK(cuParamSeti(f, 0, n)); {GO}", other_build("VERBOSE 1", "VERBOSE 0") + '#define CHECK(x) { x; if (VERBOSE) puts("set"); }'),
+    "a checking function that does more in another build": kept(f"check(cuParamSeti(f, 0, n)); {GO}", 'static void check(CUresult r) {\n#ifdef OTHER\nputs("set");\n#endif\n}'),
+    "a loop that only another build has": kept(f"int i = 0; {WHOLE}\n#ifdef OTHER\nfor (; i < 2; i++, n++)\n#endif\ncuLaunch(f);"),
     "a name and a list": kept("CALL(cuParamSeti, (f, 0, n)); CALL(cuParamSetSize, (f, 4)); CALL(cuFuncSetBlockShape, (f, 1, 1, 1)); CALL(cuLaunch, (f));", "#define CALL(name, list) if (name list != CUDA_SUCCESS) puts(#name)"),
     "a call that is named like a check": kept(f"checkpoint(cuParamSeti(f, 0, n)); {GO}", UNSEEN, header='static void checkpoint(int r) { puts("saved"); }'),
     "two handles of one function": kept(f"CUfunction g = f; {WHOLE} cuParamSeti(g, 0, 2); cuLaunch(f);"),
@@ -166,7 +173,10 @@ class Port(Case):
         return self.write("k.ptx", f"{HEADER}.entry k({parameters}) {{}}")
 
     def test_what_cannot_be_kept_is_left_with_the_reason(self):
-        self.write("reserve.h", "#define RESERVE(f) cuFuncSetSharedSize(f, 64)")
+        self.write(
+            "reserve.h",
+            "#define RESERVE(f) cuFuncSetSharedSize(f, 64)\nvoid reserve(CUfunction f) { RESERVE(f); }",
+        )
         self.write("loader.h", LOADER)
         for reason, source in LEFT.items():
             for name in ("c/old.c", "cpp/old.cpp"):
@@ -220,7 +230,9 @@ class Port(Case):
                         self.assertEqual(
                             behaviour(self.write(name, after), sizes, flags), before, after
                         )
-                        self.assertNotRegex(after, r"cuParamSet|cuFuncSet|cuLaunch\b")
+                        self.assertNotRegex(
+                            after, r"(?<!#undef )(?<!#define )(cuParamSet|cuFuncSet|cuLaunch\b)"
+                        )
                 os.remove(name)
 
     def test_each_site_says_what_would_be_shorter(self):
@@ -249,6 +261,16 @@ class Port(Case):
                 after = self.ported("old.cpp", source, "--kernels", self.kernel(4, 8))
                 self.assertRegex(after, r"\{&n, &p\}|args\[1\] = &p;")
                 self.assertNotRegex(after, r"\b(at|UP|r)\b")
+
+    def test_a_check_that_differs_between_builds_only_on_a_failure_is_removed(self):
+        check = other_build(
+            "CHECK(x) do { CUresult r = x; if (r != CUDA_SUCCESS) STOP(); } while (0)", "CHECK(x) x"
+        )
+        body = f"CHECK(cuParamSeti(f, 0, n)); CHECK(cuParamSetSize(f, 4)); {SHAPE} cuLaunch(f);"
+        source = function(body, other_build("STOP() return", "STOP()") + check)
+        for build in ("-DOTHER", "-UOTHER"):
+            after = self.ported("old.c", source, "--kernels", self.kernel(4), "--", build)
+            self.assertIn("{&n}", after)
 
     def test_a_result_in_a_global_does_not_change_a_global_handle(self):
         body = f"int at = 0; status = cuParamSetv(g, at, &p, 8); at += sizeof(p); if (status) return; status = cuParamSetSize(g, at); {SHAPE} status = cuLaunch(g);"

@@ -63,8 +63,11 @@ void require_direct_calls(const HostFile& file) {
 }
 
 void require_no_calls_in_headers(const HostFile& file) {
+  const auto is_call = [&](const Token& token) {
+    return is_legacy_call(token) || file.macros.legacy.contains(token.text);
+  };
   for (const Source& header : file.sources) {
-    if (&header != &file.source && !find_calls(header).empty())
+    if (&header != &file.source && std::ranges::any_of(header.code, is_call))
       refuse("there are legacy calls in a header, {}, which is not being ported",
              to_string(clang_getFileName(header.file)));
   }

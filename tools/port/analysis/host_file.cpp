@@ -24,6 +24,9 @@ HostFile::HostFile(std::string file_path, const Flags& compiler_flags,
       macros(sources),
       tree(unit, macros, source, source.code, unit.declarations),
       calls(find_calls(source)) {
+  for (const Token& token : source.code) {
+    if (macros.legacy.contains(token.text)) macro_calls.push_back(&token);
+  }
   std::set<Node*> functions;
   for (const Node& node : tree.nodes) {
     if (!node.is(CXCursor_CallExpr) || node.children.empty() || node.statement == nullptr) continue;

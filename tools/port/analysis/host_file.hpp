@@ -24,6 +24,7 @@ struct HostFile {
   Macros macros;
   SyntaxTree tree;
   std::vector<Call> calls;
+  std::vector<const Token*> macro_calls;  ///< the uses of macros that make legacy calls
 };
 
 /// In propagation.cpp. Fills in the values and definitions of the functions' nodes.

@@ -122,11 +122,12 @@ const Setter* Site::setter_of(CallKind kind) const {
 std::deque<Site> find_sites(const HostFile& file, const Group& calls) {
   if (!file.source.is_balanced)
     refuse("the file's brackets balance only within each branch of an #if");
+  if (!file.macro_calls.empty())
+    refuse("{} makes legacy calls", file.source.place_of(*file.macro_calls[0]));
   if (file.flags.is_c89) refuse("C89 has no declarations among statements");
   for (const Call* call : calls) {
     if (call->node == nullptr)
-      refuse("{} is in a macro, or does not compile with these flags",
-             file.source.place_of(*call->name));
+      refuse("{} is not compiled with these flags", file.source.place_of(*call->name));
   }
   std::deque<Site> sites;
   const auto is_launch = [](const Call* call) { return call->kind == CallKind::launch; };

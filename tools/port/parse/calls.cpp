@@ -26,16 +26,19 @@ const Token* argument_list(const Token& name) {
   return is_whole_argument && at[2].is("(") ? at + 2 : nullptr;
 }
 
+bool is_legacy_call(const Token& name) {
+  const Token* list = legacy_functions.contains(name.text) ? argument_list(name) : nullptr;
+  // A definition, as of a wrapper's method, names the type of the handle.
+  return list != nullptr && !inside(*list).empty() && !list[1].is("CUfunction") &&
+         std::ranges::none_of(split(inside(*list)), &Tokens::empty);
+}
+
 std::vector<Call> find_calls(const Source& source) {
   std::vector<Call> calls;
   for (const auto& [spelling, kind] : legacy_functions) {
     for (const Token* name : source.occurrences(spelling)) {
-      const Token* list = argument_list(*name);
-      if (list == nullptr) continue;
-      const std::vector<Tokens> arguments = split(inside(*list));
-      if (arguments.empty() || std::ranges::any_of(arguments, &Tokens::empty)) continue;
-      // A definition, as of a wrapper's method, names the type of the handle.
-      if (!arguments.front().front().is("CUfunction")) calls.push_back({kind, name, arguments});
+      if (is_legacy_call(*name))
+        calls.push_back({kind, name, split(inside(*argument_list(*name)))});
     }
   }
   std::ranges::sort(calls, {}, &Call::name);

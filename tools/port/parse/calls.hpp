@@ -33,6 +33,7 @@ bool is_driver_name(std::string_view name);
 bool is_setter(std::string_view name);
 /// The parenthesis that opens the arguments, if the token is the name in a call; otherwise null.
 const Token* argument_list(const Token& name);
+bool is_legacy_call(const Token& name);
 /// The legacy calls of the code in order, and then those in the definitions of macros.
 std::vector<Call> find_calls(const Source& source);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "parse/calls.hpp"
+
 namespace gantry::port {
 namespace {
 
@@ -37,6 +39,14 @@ bool is_bare_check(const Macro& macro) {
   });
 }
 
+using Users = std::map<std::string_view, std::set<std::string_view>>;
+
+/// Adds a macro to a set, with those that use it.
+void add_with_users(std::string_view name, Users& users, std::set<std::string_view>& set) {
+  if (!set.insert(name).second) return;
+  for (const std::string_view user : users[name]) add_with_users(user, users, set);
+}
+
 }  // namespace
 
 Macros::Macros(const std::deque<Source>& sources) {
@@ -44,12 +54,13 @@ Macros::Macros(const std::deque<Source>& sources) {
     for (const auto& [tokens, lines, next] : source.directives) {
       if (tokens.size() > 2 && tokens[1].is("define"))
         by_name.emplace(tokens[2].text, read_macro(tokens));
+      for (const Token& token : tokens) {
+        if (&source != &sources.front() && is_legacy_call(token)) header_calls.insert(token.text);
+      }
     }
   }
-  std::map<std::string_view, std::set<std::string_view>> users;
-  std::vector<std::string_view> waiting;
+  Users users;
   for (const auto& [name, macro] : by_name) {
-    if (macro.whole[0].is_skipped && !is_bare_check(macro)) waiting.push_back(name);
     for (const Token* token : success_path(macro)) {
       if (!mentions(macro.parameters, {token->text})) users[token->text].insert(name);
     }
@@ -60,11 +71,9 @@ Macros::Macros(const std::deque<Source>& sources) {
         free_names.insert(token.text);
     }
   }
-  while (!waiting.empty()) {
-    const std::string_view name = waiting.back();
-    waiting.pop_back();
-    if (varying.insert(name).second)
-      waiting.insert(waiting.end(), users[name].begin(), users[name].end());
+  for (const auto& [name, macro] : by_name) {
+    if (macro.whole[0].is_skipped && !is_bare_check(macro)) add_with_users(name, users, varying);
+    if (std::ranges::any_of(macro.body, is_legacy_call)) add_with_users(name, users, legacy);
   }
 }
 

@@ -25,6 +25,8 @@ struct Macros {
   /// The macros that have another definition in skipped text, or that use one which has. Error
   /// checks that differ only in what they do on a failure are not among them.
   std::set<std::string_view> varying;
+  std::set<std::string_view> legacy;        ///< those that make legacy calls, or use one that does
+  std::set<std::string_view> header_calls;  ///< the legacy functions that the headers' macros call
 };
 
 }  // namespace gantry::port

@@ -147,9 +147,9 @@ std::vector<const Token*> calls_to_rename(const HostFile& file, const Group& cal
   std::vector<const Token*> names;
   names.reserve(calls.size());
   for (const Call* call : calls) names.push_back(call->name);
-  std::ranges::sort(names);
   const auto has = [&](std::string_view name) { return !file.source.occurrences(name).empty(); };
-  if (std::ranges::count(calls, CallKind::shared_size, &Call::kind) == 0 ||
+  if ((std::ranges::count(calls, CallKind::shared_size, &Call::kind) == 0 &&
+       file.macro_calls.empty()) ||
       !(has("cuModuleUnload") || has("cuCtxDestroy") || has("cuCtxDetach")))
     return names;
   for (const char* loader : {"cuModuleGetFunction", "cuModuleLoad", "cuModuleLoadData",
@@ -157,7 +157,6 @@ std::vector<const Token*> calls_to_rename(const HostFile& file, const Group& cal
     std::ranges::copy_if(file.source.occurrences(loader), std::back_inserter(names),
                          [](const Token* name) { return argument_list(*name) != nullptr; });
   }
-  std::ranges::sort(names);
   return names;
 }
 
@@ -189,16 +188,24 @@ void write_table(const HostFile& file, const Group& calls, Edits& edits) {
     edits.replace(name->range, helper);
     used += helper + "(";
   }
-  const std::string code = std::string(table) + helpers_for(used);
-
+  // A header is not changed, so the calls in its macros are redirected.
+  std::string redirections;
+  for (const auto& [name, kind] : legacy_functions) {
+    if (file.macro_calls.empty() || !file.macros.header_calls.contains(name)) continue;
+    redirections += str_format("\n#undef {0}\n#define {0} packed{1}\n", name, name.substr(2));
+    used += str_format("packed{}(", name.substr(2));
+  }
   // In C++, all the files of a program share one table.
-  std::string linked;
   const std::string linkage = file.flags.is_c ? "static __inline" : "inline";
-  for (const char c : code) linked += c == '@' ? linkage : std::string(1, c);
+  std::string code;
+  for (const char c : std::string(table) + helpers_for(used))
+    code += c == '@' ? linkage : std::string(1, c);
   // A macro may be defined anywhere before its use.
+  names.insert(names.end(), file.macro_calls.begin(), file.macro_calls.end());
+  std::ranges::sort(names);
   if (!names.front()->in_directive)
     std::erase_if(names, [](const Token* name) { return name->in_directive; });
-  edits.insert_lines(edits.end_of_includes(names), linked);
+  edits.insert_lines(edits.end_of_includes(names), code + redirections);
 }
 
 }  // namespace gantry::port
