@@ -127,6 +127,17 @@ KEPT = {
     "a check that does more in a verbose build": kept(f"CHECK(cuParamSeti(f, 0, n)); {GO}", other_build("VERBOSE 1", "VERBOSE 0") + '#define CHECK(x) { x; if (VERBOSE) puts("set"); }'),
     "a checking function that does more in another build": kept(f"check(cuParamSeti(f, 0, n)); {GO}", 'static void check(CUresult r) {\n#ifdef OTHER\nputs("set");\n#endif\n}'),
     "a loop that only another build has": kept(f"int i = 0; {WHOLE}\n#ifdef OTHER\nfor (; i < 2; i++, n++)\n#endif\ncuLaunch(f);"),
+    "an element of an array parameter": kept("int all[] = {n}; go(f, all);", f"static void go(CUfunction f, int all[]) {{ cuParamSeti(f, 0, all[0]); all[0] = 5; {GO} }}"),
+    "an element of an array of any length": kept(f"int all[n]; all[0] = 1; cuParamSeti(f, 0, all[0]); all[0] = 5; {GO}"),
+    "a function that is named like the driver's": kept(f"cuParamSeti(f, 0, frame); cuNextFrame(); {GO}", "static int frame; static void cuNextFrame(void) { frame++; }"),
+    "a reference that a call returns": kept(f"int most = 99; const int& least = std::min(n, most); cuParamSeti(f, 0, least); n = 9; {GO}", "#include <algorithm>", languages=("cpp",)),
+    "a structured binding": kept(f"struct {{ int a, b; }} both = {{n, 1}}; auto [a, b] = both; cuParamSetv(f, 0, &a, 4); a = 5; {GO}", languages=("cpp",)),
+    "a handle in an initialiser": kept(f'struct Job a; CUfunction g; cuModuleGetFunction(&a.g, 0, "j"); cuModuleGetFunction(&g, 0, "k"); struct Job b = {{g}}; cuFuncSetSharedSize(g, 64); {(WHOLE + " cuLaunch(f);").replace("(f", "(g")} {(WHOLE + " cuLaunch(f);").replace("(f", "(b.g")}', "struct Job { CUfunction g; };"),
+    "a macro that a header tests": kept(f'int at = 0; cuParamSeti(f, at, n); at += WORD; cuParamSetSize(f, at); {SHAPE} cuLaunch(f); puts(width);', '#define WORD 4\n#include "seen.h"', header='#ifdef WORD\nconst char* width = "word";\n#else\nconst char* width = "none";\n#endif'),
+    "a pointer to a base class": kept(f"Both* both = (Both*)p; Second* second; second = (Second*)both; cuParamSetv(f, 0, &second, 8); {SHAPE} cuParamSetSize(f, 8); cuLaunch(f);", "struct First { int a; }; struct Second { int b; }; struct Both : First, Second {};", "8", languages=("cpp",)),
+    "a half that is cut further": kept(f"p |= 1ull << 60; cuParamSeti(f, 0, (unsigned)p); cuParamSeti(f, 4, (unsigned short)(p >> 32)); {HALVES}", sizes="84"),
+    "a dead constant beside another pointer": kept(f'char *const start = 0, *text = 0; cuParamSeti(f, sizeof start - 8, n); {GO} printf("%d", (int)sizeof *text);'),
+    "a handle that a lambda captures": kept(f'[g = f, n] {{ {(WHOLE + " cuLaunch(f);").replace("(f", "(g")} }}();', languages=("cpp",)),
     "a name and a list": kept("CALL(cuParamSeti, (f, 0, n)); CALL(cuParamSetSize, (f, 4)); CALL(cuFuncSetBlockShape, (f, 1, 1, 1)); CALL(cuLaunch, (f));", "#define CALL(name, list) if (name list != CUDA_SUCCESS) puts(#name)"),
     "a call that is named like a check": kept(f"checkpoint(cuParamSeti(f, 0, n)); {GO}", UNSEEN, header='static void checkpoint(int r) { puts("saved"); }'),
     "two handles of one function": kept(f"CUfunction g = f; {WHOLE} cuParamSeti(g, 0, 2); cuLaunch(f);"),
@@ -189,6 +200,19 @@ class Port(Case):
             self.gantry("port", self.write("old.c", LEFT["no multiple of 8"]), status=1).err,
             r"^old\.c:4:\d+: warning: .*\n.*<gantry/legacy\.h>",
         )
+
+    def test_an_overload_of_a_legacy_function_is_left(self):
+        source = function(f"{WHOLE} cuLaunch(f, 2);", "CUresult cuLaunch(CUfunction, int);")
+        (site,) = self.sites(self.write("old.cpp", source), status=1)
+        self.assertIn("with other parameters", site["reason"])
+
+    def test_a_value_that_the_driver_may_write_is_copied(self):
+        for step in ("cuCtxSynchronize();", "cuMemcpy2D(&copy);"):
+            body = f"cuParamSeti(f, 0, *mapped); {step} {GO}"
+            source = function(body, "int* mapped; CUDA_MEMCPY2D copy;")
+            self.assertIn(
+                "{&mapped_arg}", self.ported("old.c", source, "--kernels", self.kernel(4))
+            )
 
     def test_a_file_that_shares_a_function_with_its_neighbour_is_left(self):
         self.write("old.c", function(f"{WHOLE} cuLaunch(f);"))
@@ -259,7 +283,7 @@ class Port(Case):
         ):  # fmt: skip
             with self.subTest(source=source):
                 after = self.ported("old.cpp", source, "--kernels", self.kernel(4, 8))
-                self.assertRegex(after, r"\{&n, &p\}|args\[1\] = &p;")
+                self.assertRegex(after, r"\{&n, &p\}")
                 self.assertNotRegex(after, r"\b(at|UP|r)\b")
 
     def test_a_check_that_differs_between_builds_only_on_a_failure_is_removed(self):

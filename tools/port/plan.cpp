@@ -73,8 +73,9 @@ Plan write_groups(const HostFile& file, const Fallbacks& fallbacks,
         {launch, "deleted", "it is deleted, since only a toolkit before CUDA 4.0 compiles it"});
   Rewriter rewriter{file, plan.edits};
   Group on_table;
-  for (const Group& group :
-       file.has_call(CallKind::launch) ? group_by_kernel(file) : std::vector<Group>{}) {
+  std::map<std::string, Group> groups;
+  if (file.has_call(CallKind::launch)) groups = group_by_kernel(file);
+  for (const auto& [name, group] : groups) {
     try {
       if (!veto.empty()) throw Obstacle{veto};
       write_locally(rewriter, group, kernels, is_typed, plan);

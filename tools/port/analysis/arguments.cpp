@@ -70,10 +70,13 @@ Expression without_casts(const Expression& outer, std::size_t size = 0) {
   const Expression inner{
       {is_c_cast ? outer.text[0].after() : outer.text.back().partner, end_of(outer.text)},
       *outer.node->children.back()};
-  const auto has_the_bits = [&](const Expression& value) {
-    return size == 0 || (value.size() == size && is_scalar(*value.node) && !value.is_floating());
-  };
-  return has_the_bits(outer) && has_the_bits(inner) ? without_casts(inner, size) : outer;
+  const bool is_whole = outer.size() >= 4 && !outer.is_floating();
+  // A cast between classes may move a pointer.
+  const bool has_same_bits = outer.size() == size && inner.size() == size &&
+                             is_scalar(*inner.node) && !inner.is_floating() &&
+                             (clang_getPointeeType(inner.node->type()).kind != CXType_Record ||
+                              clang_getPointeeType(outer.node->type()).kind != CXType_Record);
+  return is_whole && (size == 0 || has_same_bits) ? without_casts(inner, size) : outer;
 }
 
 /// The `x` of `x OPERATION constant`.
@@ -147,12 +150,12 @@ Value through_temporary(const HostFile& file, const Value& value) {
       !is_scalar(*temporary.node) || temporary.size() < 4)
     return value;
   const Expression source{operand_at(store->token + 2), *store->children[1]};
-  if (!is_pure(*source.node) || file.macros.vary(source.text) ||
+  if (!source.node->is_cast() || !is_pure(*source.node) || file.macros.vary(source.text) ||
       may_change(*source.node, {store, value.setter->call->node}))
     return value;
   const Value direct = whole_value(file, *value.setter, source, temporary.size());
-  if (direct.is_object && source.is_floating() == temporary.is_floating()) return direct;
-  return source.node->is_cast() ? Value{value.setter, source, value.type} : value;
+  return direct.is_object && !temporary.is_floating() ? direct
+                                                      : Value{value.setter, source, value.type};
 }
 
 /// The 64-bit object that two `cuParamSeti`s pass as `x` and `x >> 32`.

@@ -42,7 +42,7 @@ void require_launch_kernel(const HostFile& file) {
 
 /// A loader declares, assigns and tests the functions; any other use of a name hides a call.
 void require_direct_calls(const HostFile& file) {
-  for (const auto& [spelling, kind] : legacy_functions) {
+  for (const auto& [spelling, function] : legacy_functions) {
     for (const Token* name : file.source.occurrences(spelling)) {
       const bool is_in_code = name->in_directive || is_in_function(*name);
       const bool is_scoped = name[-1].is_any({".", "->"}) ||
@@ -137,11 +137,13 @@ void require_portable(const HostFile& file) {
   std::set<std::string> seen;
   std::set<std::string_view> shared_handles;
   for (const Call& call : file.calls) {
+    if (call.node != nullptr && call.arguments.size() != legacy_functions.at(call.name->text).arity)
+      refuse("{} is the project's own, with other parameters", file.source.place_of(*call.name));
     if (call.name->in_directive) continue;
     const Variable* variable =
         call.node != nullptr ? call.node->children[1]->bare().variable : nullptr;
     const bool is_new = seen.insert(file.source.text(call.handle())).second;
-    if (variable == nullptr || !variable->is_local) {
+    if (variable == nullptr || !variable->is_local || variable->declaration == nullptr) {
       if ((is_new || call.node != nullptr) && call.handle().back().is_word())
         shared_handles.insert(call.handle().back().text);
     } else if (variable->declaration->is(CXCursor_ParmDecl) &&

@@ -48,12 +48,7 @@ Setter read_setter(const HostFile& file, const Call& call) {
   if (file.unit.undeclared.contains(statement.token->text))
     refuse("{} is not declared with these flags, so it may do more than check",
            file.source.place_of(*statement.token));
-  auto stores = stores_of(statement, call.node);
-  // As `failed |= result` does, a store may leave its variable as it was.
-  const auto is_idle = [](const Node* store) {
-    return store->name == "|=" && store->children[1]->value == 0;
-  };
-  if (stores) std::erase_if(*stores, is_idle);
+  const auto stores = stores_of(statement, call.node);
   if (!stores || stores->size() > 1 || !is_unconditional(*call.node) ||
       !file.source.directives_in(range_of(statement.tokens)).empty())
     refuse("the statement with {} may do more than check its result", place);

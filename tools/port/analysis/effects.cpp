@@ -3,27 +3,17 @@
 #include <algorithm>
 
 #include "detail/cxx_lexer.hpp"
-#include "parse/calls.hpp"
 
 namespace gantry::port {
 namespace {
 
-/// Whether a library's function may write through the argument to something that has no name here.
-bool is_output_buffer(const Node* argument) {
-  const CXType target = clang_getPointeeType(argument->type());
-  const Node& bare = argument->bare();
-  const bool is_named = bare.name == "&" && bare.children[0]->bare().variable != nullptr;
-  // The driver's handles point to incomplete types.
-  const bool is_writable = target.kind == CXType_Void || clang_Type_getSizeOf(target) > 0;
-  return is_writable && clang_isConstQualifiedType(target) == 0 && !is_named;
-}
-
-bool call_writes_memory(const Node& call) {
-  if (call.is_pure_call || legacy_functions.contains(call.name) ||
-      detail::is_among(call.name, {"printf", "fprintf", "puts", "fflush", "exit", "gettimeofday"}))
-    return false;
-  return !is_driver_name(call.name) || call.children.empty() ||
-         std::any_of(call.children.begin() + 1, call.children.end(), is_output_buffer);
+/// Whether the call is one that often stands among setters, and changes nothing of the program's.
+bool is_harmless(const Node& call) {
+  const auto starts_name = [&](std::string_view start) { return call.name.starts_with(start); };
+  constexpr std::string_view driver[] = {"cuParamSet",    "cuFuncSet",    "cuLaunch", "cuTexRefSet",
+                                         "cuEventRecord", "cuMemcpyHtoD", "cuMemset"};
+  return call.is_pure_call || (call.calls_driver() && std::ranges::any_of(driver, starts_name)) ||
+         detail::is_among(call.name, {"printf", "fprintf", "puts", "fflush", "exit"});
 }
 
 }  // namespace
@@ -40,7 +30,8 @@ bool is_plain(const Node& object) {
   const CXType declared = clang_getCursorType(clang_getCursorReferenced(object.cursor));
   if (object.children.empty() || declared.kind == CXType_LValueReference) return false;
   const Node& whole = object.children[0]->bare();
-  return whole.type().kind != CXType_Pointer && is_plain(whole);
+  return (whole.type().kind == CXType_Record || whole.type().kind == CXType_ConstantArray) &&
+         is_plain(whole);
 }
 
 bool has_effect(const Node& node) {
@@ -53,7 +44,7 @@ bool reads_memory(const Node& node) {
   if (node.is(CXCursor_CallExpr)) return !node.is_formula;
   if (node.is(CXCursor_DeclRefExpr)) {
     const bool is_constant = node.value && node.definition == nullptr;
-    return node.variable != nullptr && !node.variable->is_plain && !is_constant;
+    return !is_plain(node) && !is_constant && node.type().kind != CXType_FunctionProto;
   }
   if (node.is(CXCursor_UnaryOperator)) return node.name == "*";
   return node.is_any({CXCursor_MemberRefExpr, CXCursor_ArraySubscriptExpr}) && !is_plain(node);
@@ -61,11 +52,11 @@ bool reads_memory(const Node& node) {
 
 bool writes_memory(const Node& node) {
   if (node.is_unseen) return true;
-  if (node.is(CXCursor_CallExpr)) return call_writes_memory(node);
+  if (node.is(CXCursor_CallExpr)) return !is_harmless(node);
   // A variable for the driver's results is no handle or argument under another name.
   if (node.is_assignment())
     return !is_plain(node.children[0]->bare()) && node.children.back()->result_of == nullptr &&
-           !is_driver_name(node.children.back()->bare().name);
+           !node.children.back()->bare().calls_driver();
   // The compiler keeps the pieces of a faulty expression under a node of no known kind.
   if (node.is(CXCursor_UnexposedExpr))
     return !node.is_implicit_conversion() && !node.value && !node.tokens.empty();

@@ -195,7 +195,7 @@ class Propagation {
     const CXCursor callee = clang_getCursorReferenced(node.cursor);
     node.is_formula = false;
     node.is_pure_call = is_pure_library_call(node, callee);
-    if (is_driver_name(node.name)) {
+    if (node.calls_driver()) {
       // A hand-written `if` may recover from a failure, where a checking macro only reports it.
       const bool is_tested = node.statement == nullptr || node.statement->token->is_keyword;
       if (is_setter(node.name) || !is_tested) copy_value(node, {.value = 0, .result_of = &node});

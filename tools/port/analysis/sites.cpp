@@ -78,6 +78,11 @@ void read_site(const HostFile& file, Site& site) {
   const Nodes code = site.code_after(first);
   if (std::ranges::any_of(code, &Node::is_label))
     refuse("a label divides {} from its setters", place(last));
+  const auto has_label = [](const Node* statement) {
+    return std::ranges::any_of(statement->children, &Node::is_label);
+  };
+  if (!file.flags.is_c && std::ranges::any_of(first.parent->children, has_label))
+    refuse("in C++, a jump to a label could not pass the declarations for {}", place(last));
   require_plain_text(file, {first.token, end_of(code.back().statement->tokens)});
   if (may_change(*last->node->children[1], code))
     refuse("{} may change before {}", file.source.text(last->handle()), place(last));
@@ -94,9 +99,10 @@ void require_independent(const HostFile& file, const std::deque<Site>& sites) {
     if (has_shared_memory && site.setter_of(CallKind::shared_size) == nullptr)
       refuse("{} may take its shared memory from an earlier call", launch);
     for (const Node& node : site.code_after(site.setters.front().statement())) {
-      if (!node.is(CXCursor_CallExpr) || !node.is_reached || !writes_memory(node)) continue;
-      const CXCursor callee = clang_getCursorDefinition(clang_getCursorReferenced(node.cursor));
-      if (file_of(clang_getCursorLocation(callee)) == file.source.file &&
+      const bool is_the_projects = node.is(CXCursor_CallExpr) && !node.calls_driver() &&
+                                   clang_Location_isInSystemHeader(clang_getCursorLocation(
+                                       clang_getCursorReferenced(node.cursor))) == 0;
+      if (is_the_projects && node.is_reached && !node.is_pure_call &&
           (sites.size() > 1 || node.name == node.function->name))
         refuse("{} may make legacy calls too", file.source.place_of(*node.token));
     }

@@ -38,16 +38,14 @@ Use use_of(const Node& object) {
   if (is_array && parent.parent->is(CXCursor_ArraySubscriptExpr)) return use_of(*parent.parent);
   if (parent.is(CXCursor_UnaryExpr)) return Use::read;  // It is sizeof or alignof.
   if (parent.is_implicit_conversion()) {
-    // Unless it loads a scalar, it binds a reference, which only a call's parameter soon drops.
-    const bool is_read = clang_isConstQualifiedType(parent.type()) != 0
-                             ? parent.parent->is(CXCursor_CallExpr)
-                             : object.type().kind != CXType_Record;
-    return is_read && !is_array ? Use::read : Use::escape;
+    // What adds const binds a reference.
+    const bool is_loaded =
+        clang_isConstQualifiedType(parent.type()) == 0 && object.type().kind != CXType_Record;
+    return is_loaded && !is_array ? Use::read : Use::escape;
   }
   // The driver keeps no address of the host's that it is given for a value.
   const Node* call = parent.name == "&" ? parent.ancestor(CXCursor_CallExpr) : nullptr;
-  if (call != nullptr && is_driver_name(call->name) &&
-      call->name.find("Async") == std::string::npos)
+  if (call != nullptr && call->calls_driver() && call->name.find("Async") == std::string::npos)
     return call->name == "cuParamSetv" ? Use::read : Use::write;
   return parent.is_assignment() ? Use::write : Use::escape;
 }
@@ -71,6 +69,11 @@ bool Node::is_assignment() const {
 bool Node::is_cast() const {
   return is(CXCursor_CStyleCastExpr) ||
          (kind >= CXCursor_CXXStaticCastExpr && kind <= CXCursor_CXXFunctionalCastExpr);
+}
+
+bool Node::calls_driver() const {
+  return is(CXCursor_CallExpr) &&
+         (legacy_functions.contains(name) || (is_driver_name(name) && type().kind == CXType_Enum));
 }
 
 bool Node::is_choice() const {

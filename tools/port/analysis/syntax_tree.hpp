@@ -33,6 +33,7 @@ struct Node {
   [[nodiscard]] bool is_assignment() const;
   [[nodiscard]] bool is_cast() const;
   [[nodiscard]] bool is_label() const;
+  [[nodiscard]] bool calls_driver() const;
   /// Whether its first child decides if the others run.
   [[nodiscard]] bool is_choice() const;
   /// A `do ... while (0)` is none.

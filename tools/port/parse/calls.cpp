@@ -4,12 +4,16 @@
 
 namespace gantry::port {
 
-const std::map<std::string_view, CallKind, std::less<>> legacy_functions = {
-    {"cuParamSetv", CallKind::bytes},         {"cuParamSeti", CallKind::integer},
-    {"cuParamSetf", CallKind::floating},      {"cuParamSetSize", CallKind::size},
-    {"cuFuncSetBlockShape", CallKind::shape}, {"cuFuncSetSharedSize", CallKind::shared_size},
-    {"cuLaunch", CallKind::launch},           {"cuLaunchGrid", CallKind::launch},
-    {"cuLaunchGridAsync", CallKind::launch}};
+const std::map<std::string_view, LegacyFunction> legacy_functions = {
+    {"cuParamSetv", {CallKind::bytes, 4}},
+    {"cuParamSeti", {CallKind::integer, 3}},
+    {"cuParamSetf", {CallKind::floating, 3}},
+    {"cuParamSetSize", {CallKind::size, 2}},
+    {"cuFuncSetBlockShape", {CallKind::shape, 4}},
+    {"cuFuncSetSharedSize", {CallKind::shared_size, 2}},
+    {"cuLaunch", {CallKind::launch, 1}},
+    {"cuLaunchGrid", {CallKind::launch, 3}},
+    {"cuLaunchGridAsync", {CallKind::launch, 4}}};
 
 bool is_driver_name(std::string_view name) {
   return name.size() > 2 && name.starts_with("cu") && name[2] >= 'A' && name[2] <= 'Z';
@@ -35,10 +39,10 @@ bool is_legacy_call(const Token& name) {
 
 std::vector<Call> find_calls(const Source& source) {
   std::vector<Call> calls;
-  for (const auto& [spelling, kind] : legacy_functions) {
+  for (const auto& [spelling, function] : legacy_functions) {
     for (const Token* name : source.occurrences(spelling)) {
       if (is_legacy_call(*name))
-        calls.push_back({kind, name, split(inside(*argument_list(*name)))});
+        calls.push_back({function.kind, name, split(inside(*argument_list(*name)))});
     }
   }
   std::ranges::sort(calls, {}, &Call::name);

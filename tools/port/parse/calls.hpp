@@ -13,7 +13,12 @@ struct Node;
 
 enum class CallKind : std::uint8_t { bytes, integer, floating, size, shape, shared_size, launch };
 
-extern const std::map<std::string_view, CallKind, std::less<>> legacy_functions;
+struct LegacyFunction {
+  CallKind kind;
+  std::size_t arity;
+};
+
+extern const std::map<std::string_view, LegacyFunction> legacy_functions;
 
 /// `name(arguments)`, or `name, (arguments)` as some checking macros take it.
 struct Call {
@@ -23,8 +28,8 @@ struct Call {
   CallKind kind;
   const Token* name;
   std::vector<Tokens> arguments;
-  const Node* node = nullptr;  ///< null unless the compiler sees it, with the same arguments
-  std::set<std::string> kernel_names = {};  ///< that its handle was looked up by; empty if unknown
+  const Node* node = nullptr;    ///< null unless the compiler sees it, with the same arguments
+  std::string kernel_name = {};  ///< that its handle was looked up by; empty if unknown
 };
 
 /// As `cuMemAlloc` is.

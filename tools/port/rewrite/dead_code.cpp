@@ -1,7 +1,6 @@
 // The part of the rewriter that removes what only the legacy calls used.
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "rewrite/rewriter.hpp"
@@ -15,8 +14,9 @@ void remove_declarators(const Node& declaration, const std::set<const Node*>& de
   const auto is_dead = [&](std::size_t i) { return dead.contains(variables[i]); };
   // Each declarator runs from its first star to the comma.
   const auto start_of = [&](std::size_t i) {
-    const Token* first = variables[i]->token;
-    while (first[-1].is_any({"*", "&", "("})) --first;
+    if (i != 0) return end_of(operand_at(variables[i - 1]->token)) + 1;
+    const Token* first = variables[0]->token;
+    while (first[-1].is_any({"*", "&", "("}) || first[-2].is("*")) --first;
     return first;
   };
   std::size_t kept = 0;
@@ -40,7 +40,8 @@ bool Rewriter::remove_if_dead(const Variable& variable) {
   if (!variable.is_plain || declaration == nullptr ||
       declaration->parent->parent != declaration->statement ||
       !declaration->token->is(variable.name) || dropped_.contains(declaration->token) ||
-      declaration->type().kind == CXType_Record || !is_pure(*declaration) ||
+      declaration->type().kind == CXType_Record || declaration->token[1].is(")") ||
+      !is_pure(*declaration) ||
       !file.source.directives_in(range_of(declaration->statement->tokens)).empty())
     return false;
   std::set<const Node*> assignments;
@@ -64,11 +65,12 @@ void Rewriter::remove_if_unused(std::string_view helper, Tokens definition) {
   const auto is_use = [&](const Token* token) {
     return is_live(token) && !holds(definition, token);
   };
+  const auto has_use = [&](const Source& source) {
+    return std::ranges::any_of(source.occurrences(helper), is_use);
+  };
   // Other files may use what a header defines.
-  const bool is_header =
-      std::filesystem::path{file.path}.extension().string().find('h') != std::string::npos;
-  if (!is_header && std::ranges::none_of(file.source.occurrences(helper), is_use))
-    edits.remove(range_of(definition));
+  const bool is_header = file.path.substr(file.path.rfind('.') + 1).find('h') != std::string::npos;
+  if (!is_header && std::ranges::none_of(file.sources, has_use)) edits.remove(range_of(definition));
 }
 
 void Rewriter::remove_dead_code() {

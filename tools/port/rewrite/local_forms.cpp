@@ -28,20 +28,10 @@ std::string host_type(const Value& value, const KernelParameters::Parameter& par
   return str_format("gantry::{}<{}>", is_any_integer ? "AnyInteger" : "Untyped", parameter.size);
 }
 
-bool has_label(const Node& block) {
-  return std::ranges::any_of(block.children, [](const Node* statement) {
-    return std::ranges::any_of(statement->children, &Node::is_label);
-  });
-}
-
 class SiteWriter {
  public:
   SiteWriter(Rewriter& rewriter, const Site& site)
-      : rewriter_(rewriter),
-        file_(rewriter.file),
-        site_(site),
-        block_(*site.setters.front().statement().parent),
-        may_initialise_(file_.flags.is_c || !has_label(block_)) {
+      : rewriter_(rewriter), file_(rewriter.file), site_(site) {
     for (const Setter& setter : site.setters) rewriter.remove(setter);
   }
 
@@ -58,20 +48,14 @@ class SiteWriter {
 
   void write_buffer() {
     if (site_.size == 0) return write_launches(rewriter_.null, rewriter_.null);
-    const std::string buffer = rewriter_.fresh_name(*block_.function, "params");
-    rewriter_.add(site_.setters.front(),
-                  str_format("unsigned char {}[4096]{};", buffer, may_initialise_ ? " = {0}" : ""));
-    if (!may_initialise_)
-      rewriter_.add(site_.setters.front(), str_format("memset({0}, 0, sizeof {0});", buffer));
+    const std::string buffer = fresh("params");
+    rewriter_.add(site_.setters.front(), str_format("unsigned char {}[4096] = {{0}};", buffer));
     for (const Setter* setter : site_.parameters)
       rewriter_.add(*setter, copy_into(buffer, *setter));
     const Setter* size = site_.setter_of(CallKind::size);
     const std::string total = declare({size, {*size->call, 1}, "size_t"}, "params_size");
-    Texts items{"CU_LAUNCH_PARAM_BUFFER_POINTER", buffer, "CU_LAUNCH_PARAM_BUFFER_SIZE",
-                "&" + total};
-    // A key stays on one line with its value.
-    if (may_initialise_) items = {items[0] + ", " + items[1], items[2] + ", " + items[3]};
-    items.emplace_back("CU_LAUNCH_PARAM_END");
+    const Texts items{"CU_LAUNCH_PARAM_BUFFER_POINTER, " + buffer,
+                      "CU_LAUNCH_PARAM_BUFFER_SIZE, &" + total, "CU_LAUNCH_PARAM_END"};
     write_launches(rewriter_.null, declare_array(*size, "extra", items));
     rewriter_.includes.insert("string.h");
   }
@@ -121,29 +105,25 @@ class SiteWriter {
            expression;
   }
 
+  std::string fresh(const std::string& wanted) {
+    return rewriter_.fresh_name(*site_.calls[0]->node->function, wanted);
+  }
+
   /// Has the value's setter declare a variable for it, and returns that variable's name.
   std::string declare(const Value& value, const std::string& wanted) {
-    const std::string name = rewriter_.fresh_name(*block_.function, wanted);
-    const std::string declaration = rewriter_.declaration(value.type, name);
-    if (!may_initialise_) rewriter_.add(*value.setter, declaration + ";");
-    rewriter_.add(*value.setter, str_format("{} = {};", may_initialise_ ? declaration : name,
+    const std::string name = fresh(wanted);
+    rewriter_.add(*value.setter, str_format("{} = {};", rewriter_.declaration(value.type, name),
                                             rewriter_.copy(value.expression.text)));
     return name;
   }
 
   /// The same for an array of addresses.
   std::string declare_array(const Setter& place, const std::string& wanted, const Texts& items) {
-    const std::string name = rewriter_.fresh_name(*block_.function, wanted);
-    if (may_initialise_) {
-      const std::string start = rewriter_.declaration("void*", name + "[] = {");
-      const std::string margin = file_.source.indent_at(place.statement().token->range.begin) +
-                                 std::string(start.size(), ' ');
-      rewriter_.add(place, start + rewriter_.edits.wrapped(items, margin) + "};");
-      return name;
-    }
-    rewriter_.add(place, rewriter_.declaration("void*", str_format("{}[{}];", name, items.size())));
-    for (std::size_t i = 0; i < items.size(); ++i)
-      rewriter_.add(place, str_format("{}[{}] = {};", name, i, items[i]));
+    const std::string name = fresh(wanted);
+    const std::string start = rewriter_.declaration("void*", name + "[] = {");
+    const std::string margin = file_.source.indent_at(place.statement().token->range.begin) +
+                               std::string(start.size(), ' ');
+    rewriter_.add(place, start + rewriter_.edits.wrapped(items, margin) + "};");
     return name;
   }
 
@@ -207,8 +187,6 @@ class SiteWriter {
   Rewriter& rewriter_;
   const HostFile& file_;
   const Site& site_;
-  const Node& block_;
-  bool may_initialise_;  ///< in C++, no jump may pass a declaration that does
 };
 
 }  // namespace
