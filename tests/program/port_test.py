@@ -296,6 +296,21 @@ class Port(Case):
             after = self.ported("old.c", source, "--kernels", self.kernel(4), "--", build)
             self.assertIn("{&n}", after)
 
+    def test_a_choice_of_kernels_and_a_query_keep_the_list_short(self):
+        self.write(
+            "k.ptx",
+            HEADER
+            + "".join(f".entry {name}(.param .b32 n) {{}}" for name in "ab")
+            + ".entry c(.param .b32 n, .param .b32 unread) {}",
+        )
+        body = f"""CUfunction g; int most;
+            if (n) cuModuleGetFunction(&g, 0, "a"); else cuModuleGetFunction(&g, 0, "b");
+            cuParamSeti(g, 0, job->n);
+            cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, g);
+            {GO.replace("(f", "(g")}"""
+        source = function(body, "struct Job { int n; } *job;")
+        self.assertIn("{&job->n}", self.ported("old.c", source, "--kernels", "k.ptx"))
+
     def test_a_result_in_a_global_does_not_change_a_global_handle(self):
         body = f"int at = 0; status = cuParamSetv(g, at, &p, 8); at += sizeof(p); if (status) return; status = cuParamSetSize(g, at); {SHAPE} status = cuLaunch(g);"
         source = function(body.replace("(f,", "(g,"), "CUfunction g; CUresult status;")

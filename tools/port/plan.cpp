@@ -14,6 +14,13 @@ void add_outcomes(Plan& plan, const Group& calls, std::string_view form, const s
   }
 }
 
+/// What is wrong with a site as a launch of that kernel; empty if nothing is.
+std::string fault_in(const HostFile& file, const Site& site, const KernelParameters& kernel) {
+  const std::string fault = fault_of(site, kernel);
+  const std::string cut = pointer_fault_in(file, site.calls);
+  return fault.empty() || cut.empty() ? fault : cut;
+}
+
 /// Writes all of the sites as lists, or none. It throws an `Obstacle` if they may be right anyway.
 void write_lists(Rewriter& rewriter, const std::deque<Site>& sites, const Kernels& kernels,
                  bool is_typed, Plan& plan) {
@@ -25,7 +32,7 @@ void write_lists(Rewriter& rewriter, const std::deque<Site>& sites, const Kernel
       lists[&site] = *arguments;
       continue;
     }
-    const std::string fault = fault_of(site, kernel);
+    const std::string fault = fault_in(file, site, kernel);
     if (fault.empty()) refuse("its setters are not one for each parameter of {}", kernel.name);
     const std::string mismatch =
         str_format("it does not match the kernel {}: {}", kernel.name, fault);
@@ -36,10 +43,9 @@ void write_lists(Rewriter& rewriter, const std::deque<Site>& sites, const Kernel
   for (const Site& site : sites) {
     const KernelParameters& kernel = kernel_of(kernels, site);
     write_list(rewriter, site, lists[&site], is_typed ? &kernel : nullptr);
-    const std::string fault = fault_of(site, kernel);
-    const std::string cut = pointer_fault_in(file, site.calls);
+    const std::string fault = fault_in(file, site, kernel);
     const std::string repair =
-        str_format("it is repaired; as a launch of {}, {}", kernel.name, cut.empty() ? fault : cut);
+        str_format("it is repaired; as a launch of {}, {}", kernel.name, fault);
     add_outcomes(plan, site.launches, is_typed ? "typed" : "list", fault.empty() ? "" : repair);
   }
 }
@@ -73,9 +79,9 @@ Plan write_groups(const HostFile& file, const Fallbacks& fallbacks,
         {launch, "deleted", "it is deleted, since only a toolkit before CUDA 4.0 compiles it"});
   Rewriter rewriter{file, plan.edits};
   Group on_table;
-  std::map<std::string, Group> groups;
+  std::map<std::set<std::string>, Group> groups;
   if (file.has_call(CallKind::launch)) groups = group_by_kernel(file);
-  for (const auto& [name, group] : groups) {
+  for (const auto& [names, group] : groups) {
     try {
       if (!veto.empty()) throw Obstacle{veto};
       write_locally(rewriter, group, kernels, is_typed, plan);

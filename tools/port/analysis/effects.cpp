@@ -12,6 +12,8 @@ bool is_harmless(const Node& call) {
   const auto starts_name = [&](std::string_view start) { return call.name.starts_with(start); };
   constexpr std::string_view driver[] = {"cuParamSet",    "cuFuncSet",    "cuLaunch", "cuTexRefSet",
                                          "cuEventRecord", "cuMemcpyHtoD", "cuMemset"};
+  if (call.name == "cuFuncGetAttribute" && call.children.size() > 1)
+    return call.children[1]->bare().name == "&";
   return call.is_pure_call || (call.calls_driver() && std::ranges::any_of(driver, starts_name)) ||
          detail::is_among(call.name, {"printf", "fprintf", "puts", "fflush", "exit"});
 }

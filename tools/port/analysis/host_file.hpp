@@ -30,7 +30,7 @@ struct HostFile {
 /// In propagation.cpp. Fills in the values and definitions of the functions' nodes.
 void propagate_constants(const HostFile& file, const std::set<Node*>& functions);
 
-/// In lookups.cpp. Fills in the calls' `kernel_name`.
+/// In lookups.cpp. Fills in the calls' `kernel_names`.
 void find_kernel_names(HostFile& file);
 
 /// In blockers.cpp. Throws an `Obstacle` if no form could keep the file's launches the same, as

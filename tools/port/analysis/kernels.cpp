@@ -43,14 +43,16 @@ Kernels read_kernels(const program::PortOptions& options, const Flags& flags) {
 }
 
 const KernelParameters& kernel_of(const Kernels& kernels, const Site& site) {
-  const std::string& name = site.calls.front()->kernel_name;
-  auto [first, last] =
-      name.empty() ? std::pair{kernels.begin(), kernels.end()} : kernels.equal_range(name);
-  if (!name.empty() && first == last) refuse("no file of --kernels has {}", name);
+  const std::set<std::string>& names = site.calls.front()->kernel_names;
   std::vector<const KernelParameters*> candidates;
-  for (const auto& [symbol, kernel] : std::ranges::subrange{first, last}) {
-    if (!name.empty() || kernels.size() == 1 || fault_of(site, kernel).empty())
-      candidates.push_back(&kernel);
+  for (const std::string& name : names) {
+    const auto [first, last] = kernels.equal_range(name);
+    if (first == last) refuse("no file of --kernels has {}", name);
+    for (auto named = first; named != last; ++named) candidates.push_back(&named->second);
+  }
+  for (auto any = kernels.begin(); names.empty() && any != kernels.end(); ++any) {
+    if (kernels.size() == 1 || fault_of(site, any->second).empty())
+      candidates.push_back(&any->second);
   }
   const auto is_like_first = [&](const KernelParameters* kernel) {
     const auto place = [](const KernelParameters::Parameter& one) {

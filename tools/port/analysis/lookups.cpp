@@ -1,4 +1,4 @@
-// The name that `cuModuleGetFunction` is given for each handle.
+// The names that `cuModuleGetFunction` is given for each handle.
 
 #include <algorithm>
 
@@ -7,15 +7,17 @@
 namespace gantry::port {
 namespace {
 
-/// The name that a write gives to a handle; empty unless it is a look-up of a literal.
-std::string name_given_by(const HostFile& file, const Node& write) {
+using Names = std::set<std::string>;
+
+/// The name that a write gives to a handle; none unless it is a look-up of a literal.
+Names names_given_by(const HostFile& file, const Node& write) {
   const Node* call = write.ancestor(CXCursor_CallExpr);
   if (call == nullptr || call->name != "cuModuleGetFunction" || call->children.size() != 4 ||
       !call->children[1]->holds(&write))
-    return "";
+    return {};
   const Node& literal = call->children[3]->bare();
-  if (!literal.is(CXCursor_StringLiteral) || file.macros.vary(literal.tokens)) return "";
-  return literal.name.substr(1, literal.name.size() - 2);
+  if (!literal.is(CXCursor_StringLiteral) || file.macros.vary(literal.tokens)) return {};
+  return {literal.name.substr(1, literal.name.size() - 2)};
 }
 
 /// Whether a declaration or an assignment leaves the handle without a function.
@@ -26,22 +28,25 @@ bool leaves_empty(const Node& write) {
   return write.is_any({CXCursor_VarDecl, CXCursor_FieldDecl}) && next->is_any({";", ","});
 }
 
-/// The name that every write gives to a variable; empty if there is no such.
-std::string only_name_of(const HostFile& file, const Variable& variable) {
+/// The names that its writes give to a variable; none if some write is no look-up.
+Names all_names_of(const HostFile& file, const Variable& variable) {
   if (variable.is_used_unseen || variable.is_local != variable.is_plain ||
       (variable.declaration != nullptr && !leaves_empty(*variable.declaration)))
-    return "";
-  std::set<std::string> names;
+    return {};
+  Names all;
   for (const Node* use : variable.uses) {
-    if (use->is_written && !leaves_empty(*use)) names.insert(name_given_by(file, *use));
+    if (!use->is_written || leaves_empty(*use)) continue;
+    Names names = names_given_by(file, *use);
+    if (names.empty()) return {};
+    all.merge(names);
   }
-  return names.size() == 1 ? *names.begin() : "";
+  return all;
 }
 
 }  // namespace
 
 void find_kernel_names(HostFile& file) {
-  std::map<const Variable*, std::string> known;
+  std::map<const Variable*, Names> known;
   for (Call& call : file.calls) {
     if (call.node == nullptr) continue;
     const Node& handle = call.node->children[1]->bare();
@@ -51,18 +56,24 @@ void find_kernel_names(HostFile& file) {
       whole = &whole->children[0]->bare();
     if (!is_whole_variable(*whole)) continue;
     if (!known.contains(whole->variable))
-      known[whole->variable] = only_name_of(file, *whole->variable);
+      known[whole->variable] = all_names_of(file, *whole->variable);
     const bool is_looked_up = handle.definition != nullptr && handle.definition->is_written;
-    call.kernel_name =
-        is_looked_up ? name_given_by(file, *handle.definition) : known[whole->variable];
+    call.kernel_names =
+        is_looked_up ? names_given_by(file, *handle.definition) : known[whole->variable];
   }
 }
 
-std::map<std::string, Group> group_by_kernel(const HostFile& file) {
-  const bool are_all_named = std::ranges::count(file.calls, "", &Call::kernel_name) == 0;
-  std::map<std::string, Group> groups;
-  for (const Call& call : file.calls)
-    groups[are_all_named ? call.kernel_name : ""].push_back(&call);
+std::map<Names, Group> group_by_kernel(const HostFile& file) {
+  std::map<Names, Group> groups;
+  for (const Call& call : file.calls) groups[call.kernel_names].push_back(&call);
+  Names taken;
+  for (const auto& [names, group] : groups) {
+    const auto is_new = [&](const std::string& name) { return taken.insert(name).second; };
+    if (!names.empty() && std::ranges::all_of(names, is_new)) continue;
+    Group all;
+    for (const Call& call : file.calls) all.push_back(&call);
+    return {{{}, all}};
+  }
   return groups;
 }
 

@@ -35,7 +35,7 @@ struct Site {
 
 /// In lookups.cpp. Calls are for different functions only if their handles were looked up by
 /// different names.
-std::map<std::string, Group> group_by_kernel(const HostFile& file);
+std::map<std::set<std::string>, Group> group_by_kernel(const HostFile& file);
 
 /// Throws an `Obstacle` unless the calls form sites, each with its own shape and shared memory.
 std::deque<Site> find_sites(const HostFile& file, const Group& calls);

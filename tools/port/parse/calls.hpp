@@ -28,8 +28,8 @@ struct Call {
   CallKind kind;
   const Token* name;
   std::vector<Tokens> arguments;
-  const Node* node = nullptr;    ///< null unless the compiler sees it, with the same arguments
-  std::string kernel_name = {};  ///< that its handle was looked up by; empty if unknown
+  const Node* node = nullptr;  ///< null unless the compiler sees it, with the same arguments
+  std::set<std::string> kernel_names = {};  ///< of its handle; none if they are unknown
 };
 
 /// As `cuMemAlloc` is.
