@@ -248,18 +248,24 @@ class SourceComparison {
     proved_ = proved_ && (matched == host.field_count || is_library_pair(host, device));
   }
 
+  /// The index of the field that has the byte at `offset`.
+  static std::optional<std::size_t> part_at(const Layout& layout, std::size_t offset) {
+    const auto next = std::ranges::upper_bound(layout.parts, offset, {}, &Layout::offset);
+    if (next == layout.parts.begin() || offset >= next[-1].offset + next[-1].size)
+      return std::nullopt;
+    return next - layout.parts.begin() - 1;
+  }
+
   /// Any integer may stand for bit-fields, but no floating-point number and no pointer.
   void compare_bit_fields(const Type& host, const Layout& layout, const Type& device,
                           const std::string& path) {
     for (const Member& member : device.declaration->members) {
       const std::size_t offset = member.bit_offset / 8;
-      const auto next = std::ranges::upper_bound(layout.parts, offset, {}, &Layout::offset);
-      if (member.bits == 0 || next == layout.parts.begin()) continue;
-      const Field& ours = host.fields[next - layout.parts.begin() - 1];
+      const auto index = member.bits != 0 ? part_at(layout, offset) : std::nullopt;
+      if (!index) continue;
+      const Field& ours = host.fields[*index];
       const Kind kind = innermost(*ours.type).kind;
-      if ((kind != Kind::floating && kind != Kind::pointer) ||
-          offset >= next[-1].offset + next[-1].size)
-        continue;
+      if (kind != Kind::floating && kind != Kind::pointer) continue;
       errors_.push_back(str_format("has {} as {} on the host where the device has the bit-field {}",
                                    inside(path, ours.name), spelling(*ours.type), member.name));
       return;
@@ -294,11 +300,10 @@ class SourceComparison {
       if (element.size == 1 && !is_class(*host.element)) return nullptr;
       return matching_host_part(part, *host.element, element, offset % element.size);
     }
-    const auto next = std::ranges::upper_bound(layout.parts, offset, {}, &Layout::offset);
-    if (host.kind != Kind::record || next == layout.parts.begin()) return nullptr;
-    const auto index = static_cast<std::size_t>(next - layout.parts.begin()) - 1;
-    return matching_host_part(part, *host.fields[index].type, layout.parts[index],
-                              offset - layout.parts[index].offset);
+    const auto index = host.kind == Kind::record ? part_at(layout, offset) : std::nullopt;
+    if (!index) return nullptr;
+    return matching_host_part(part, *host.fields[*index].type, layout.parts[*index],
+                              offset - layout.parts[*index].offset);
   }
 
   /// For structs that are divided up differently: each scalar of `part`, which lies at `offset`,

@@ -135,14 +135,19 @@ std::string unnamed_spelling(const detail::Declaration& declaration) {
                     detail::join(members, ", ").substr(0, longest));
 }
 
+/// Null if the outline has no field of that name.
+const Type* field_type(const Type& outline, std::string_view name) {
+  const auto field = std::ranges::find(fields(outline), name, &detail::Field::name);
+  return field != fields(outline).end() ? field->type : nullptr;
+}
+
 /// The source's type for a field of `char16_t` or its like, which DWARF calls an ordinary integer.
 const Type* character_field(const Type* outline, std::string_view name) {
-  if (outline == nullptr) return nullptr;
-  const auto field = std::ranges::find(fields(*outline), name, &detail::Field::name);
-  if (field == fields(*outline).end()) return nullptr;
-  const Type* inner = field->type;
+  const Type* type = outline != nullptr ? field_type(*outline, name) : nullptr;
+  if (type == nullptr) return nullptr;
+  const Type* inner = type;
   while (inner->element != nullptr) inner = inner->element;
-  return detail::is_among(inner->name, {"wchar_t", "char8_t", "char16_t", "char32_t"}) ? field->type
+  return detail::is_among(inner->name, {"wchar_t", "char8_t", "char16_t", "char32_t"}) ? type
                                                                                        : nullptr;
 }
 
@@ -195,12 +200,8 @@ void DwarfTypes::learn(const DwarfEntry& type, const Type& outline, int depth) {
   }
   if (outline.field_count == 0) return;
   for (const DwarfEntry& member : bare.children()) {
-    const auto field = std::ranges::find(fields(outline), member.name(), &detail::Field::name);
-    if (is_base_entry(member)) {
-      learn(member.type(), outline, depth + 1);
-    } else if (field != fields(outline).end()) {
-      learn(member.type(), *field->type, depth + 1);
-    }
+    const Type* inner = is_base_entry(member) ? &outline : field_type(outline, member.name());
+    if (inner != nullptr) learn(member.type(), *inner, depth + 1);
   }
 }
 
