@@ -1,7 +1,8 @@
 """Seeded random legacy programs, in C that is C++ too. Each is a right program for the driver.
 
 Functions share kernels, so that some launches use what another function set, and values change
-between their setters and their launches.
+between their setters and their launches. In half of the programs nothing is set again after a
+launch, so that most of their launches get a local form.
 """
 
 import random
@@ -91,8 +92,9 @@ template <class... T> __device__ void note(T... values) {
 
 
 class Function:
-    def __init__(self, rng, types, may_inherit):
+    def __init__(self, rng, types, may_inherit, is_straight):
         self.rng, self.types, self.may_inherit = rng, types, may_inherit
+        self.is_straight = is_straight
         plain = ["{};", "CHECK({})", "check({});", "if ({} != CUDA_SUCCESS) return -1;"]
         stored = [
             "res = {};\nif (res != CUDA_SUCCESS) return -1;",
@@ -196,6 +198,8 @@ class Function:
             "if (n & 1) {{\n{launch}\n}} else {{\n{disturbance}\n{launch}\n}}",
             "{launch}\n{change}",
         ]
+        if self.is_straight:
+            launches = [form for form in launches[8:] if "{change}" not in form]
         pieces = {
             "launch": self.launch(),
             "change": self.change(),
@@ -217,7 +221,7 @@ def host_source(seed):
                 else rng.randrange(len(all_kernels))
             )
             site = f'CHECK(cuModuleGetFunction(&f, module, "k{k}"))\n'
-            sites.append(site + Function(rng, all_kernels[k], k in used).body())
+            sites.append(site + Function(rng, all_kernels[k], k in used, seed % 4 < 2).body())
             used.add(k)
         body = "\n".join(sites)
         if rng.random() < 0.15:

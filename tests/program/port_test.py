@@ -138,6 +138,8 @@ KEPT = {
     "a half that is cut further": kept(f"p |= 1ull << 60; cuParamSeti(f, 0, (unsigned)p); cuParamSeti(f, 4, (unsigned short)(p >> 32)); {HALVES}", sizes="84"),
     "a dead constant beside another pointer": kept(f'char *const start = 0, *text = 0; cuParamSeti(f, sizeof start - 8, n); {GO} printf("%d", (int)sizeof *text);'),
     "a handle that a lambda captures": kept(f'[g = f, n] {{ {(WHOLE + " cuLaunch(f);").replace("(f", "(g")} }}();', languages=("cpp",)),
+    "a member whose type has a namesake": kept(f"gpu::Job job = {{0.1}}; cuParamSetv(f, 0, &job.step, 8); job.step = 2; {SHAPE} cuParamSetSize(f, 8); cuLaunch(f);", "namespace gpu { typedef double real; struct Job { real step; }; } typedef float real;", "8", languages=("cpp",)),
+    "a member that another build gives another type": kept(f"struct Job job = {{3}}; cuParamSetv(f, 0, &job.k, 4); job.k++; {GO}", '#include "seen.h"', header="struct Job {\n#ifdef OTHER\nfloat k;\n#else\nint k;\n#endif\n};"),
     "a name and a list": kept("CALL(cuParamSeti, (f, 0, n)); CALL(cuParamSetSize, (f, 4)); CALL(cuFuncSetBlockShape, (f, 1, 1, 1)); CALL(cuLaunch, (f));", "#define CALL(name, list) if (name list != CUDA_SUCCESS) puts(#name)"),
     "a call that is named like a check": kept(f"checkpoint(cuParamSeti(f, 0, n)); {GO}", UNSEEN, header='static void checkpoint(int r) { puts("saved"); }'),
     "two handles of one function": kept(f"CUfunction g = f; {WHOLE} cuParamSeti(g, 0, 2); cuLaunch(f);"),
@@ -364,6 +366,19 @@ class Port(Case):
                 name, old.replace("\n", newline), "--kernels", self.kernel(4), "blur.cu"
             )
             self.assertEqual(after, new)
+
+    def test_lines_that_lose_statements_keep_their_indent_and_comments(self):
+        before = "#include <stddef.h>\nstruct All { CUdeviceptr p; int n; };\n"
+        check = "static void check(CUresult r) { if (r) __builtin_trap(); }\n"
+        old = """  void* held = (void*)p;
+  int at = offsetof(struct All, p); check(cuParamSetv(f, at, &held, 8));
+  at += 8; cuParamSeti(f, at, n); // the count
+  at += 4; cuParamSetSize(f, at);
+  cuFuncSetBlockShape(f, 1, 1, 1); cuLaunch(f);"""
+        new = """  void* args[] = {&p, &n}; // the count
+  cuLaunchKernel(f, 1, 1, 1, 1, 1, 1, 0, NULL, args, NULL);"""
+        after = self.ported("old.c", function(old, check + before), "--kernels", self.kernel(8, 4))
+        self.assertEqual(after, function(new, before))
 
     def test_a_cut_pointer_is_repaired_with_the_kernel(self):
         source = function(

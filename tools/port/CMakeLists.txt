@@ -2,8 +2,8 @@ add_library(gantry_port MODULE
   main.cpp plan.cpp toolkit.cpp
   parse/calls.cpp parse/clang.cpp parse/flags.cpp parse/macros.cpp parse/source.cpp
   analysis/arguments.cpp analysis/blockers.cpp analysis/checks.cpp analysis/effects.cpp
-  analysis/host_file.cpp analysis/kernels.cpp analysis/lookups.cpp analysis/propagation.cpp
-  analysis/sites.cpp analysis/syntax_tree.cpp
+  analysis/expression.cpp analysis/host_file.cpp analysis/kernels.cpp analysis/lookups.cpp
+  analysis/propagation.cpp analysis/sites.cpp analysis/syntax_tree.cpp
   rewrite/dead_code.cpp rewrite/edits.cpp rewrite/local_forms.cpp rewrite/rewriter.cpp
   rewrite/table_form.cpp)
 target_include_directories(gantry_port PRIVATE .)

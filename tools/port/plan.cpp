@@ -33,7 +33,9 @@ void write_lists(Rewriter& rewriter, const std::deque<Site>& sites, const Kernel
       continue;
     }
     const std::string fault = fault_in(file, site, kernel);
-    if (fault.empty()) refuse("its setters are not one for each parameter of {}", kernel.name);
+    if (fault.empty())
+      refuse("its setters cannot be turned into one argument for each parameter of {}",
+             kernel.name);
     const std::string mismatch =
         str_format("it does not match the kernel {}: {}", kernel.name, fault);
     // Another site may set the rest, and a missing header may give the values other types.

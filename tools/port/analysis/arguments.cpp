@@ -5,80 +5,6 @@
 namespace gantry::port {
 namespace {
 
-/// The typedefs that an expression's type goes through.
-std::vector<CXCursor> typedefs_of(const Node& node) {
-  std::vector<CXCursor> names;
-  for (CXCursor name = clang_getTypeDeclaration(clang_getCursorType(node.cursor));
-       name.kind == CXCursor_TypedefDecl || name.kind == CXCursor_TypeAliasDecl;
-       name = clang_getTypeDeclaration(clang_getTypedefDeclUnderlyingType(name)))
-    names.push_back(name);
-  return names;
-}
-
-bool is_scalar(const Node& node) {
-  const CXTypeKind kind = node.type().kind;
-  return kind == CXType_Pointer || kind == CXType_Enum ||
-         (kind >= CXType_Bool && kind <= CXType_Double);
-}
-
-/// Whether the type of the variable that a node names is written as a macro.
-bool has_type_by_macro(const Node& node) {
-  const CXSourceLocation start =
-      clang_getRangeStart(clang_getCursorExtent(clang_getCursorReferenced(node.cursor)));
-  unsigned spelled = 0;
-  clang_getSpellingLocation(start, nullptr, nullptr, nullptr, &spelled);
-  return node.variable != nullptr && spelled != offset_of(start);
-}
-
-/// The type for a variable that copies the expression; empty if there can be none.
-std::string type_for_copy(const Expression& expression) {
-  const Node& node = *expression.node;
-  const bool is_struct = node.type().kind == CXType_Record && clang_isPODType(node.type()) != 0;
-  if ((!is_scalar(node) && !is_struct) || has_type_by_macro(node) || expression.size() == 0)
-    return "";
-  return to_string(
-      clang_getTypeSpelling(clang_getUnqualifiedType(clang_getCursorType(node.cursor))));
-}
-
-/// Whether the expression has an address, and the same type in every build.
-bool is_fixed_object(const HostFile& file, const Expression& expression) {
-  const Node& node = *expression.node;
-  const CXCursor declaration = clang_getCursorReferenced(node.cursor);
-  // A constant need not be defined anywhere.
-  const bool is_variable = node.variable != nullptr && clang_Cursor_isBitField(declaration) == 0 &&
-                           clang_Cursor_getStorageClass(declaration) != CX_SC_Register &&
-                           (node.variable->is_local || !node.value);
-  const bool is_element =
-      node.is(CXCursor_ArraySubscriptExpr) || (node.is(CXCursor_UnaryOperator) && node.name == "*");
-  const auto is_the_projects = [](CXCursor name) {
-    return spelling_of(name) != "CUdeviceptr" &&
-           clang_Location_isInSystemHeader(clang_getCursorLocation(name)) == 0;
-  };
-  const auto may_differ = [&](const Token& name) {
-    return file.macros.by_name.contains(name.text) || file.source.redeclared.contains(name.text);
-  };
-  return (is_variable || is_element) && !has_type_by_macro(node) &&
-         std::ranges::none_of(typedefs_of(node), is_the_projects) &&
-         std::ranges::none_of(expression.text, may_differ);
-}
-
-/// The expression under its casts; with a `size`, only those that keep its bits.
-Expression without_casts(const Expression& outer, std::size_t size = 0) {
-  const bool is_c_cast = outer.text[0].is("(");
-  if (!outer.node->is_cast() || (!is_c_cast && !outer.text[0].text.ends_with("_cast")))
-    return outer;
-  const Expression inner{
-      {is_c_cast ? outer.text[0].after() : outer.text.back().partner, end_of(outer.text)},
-      *outer.node->children.back()};
-  const bool is_whole = outer.size() >= 4 && !outer.is_floating();
-  // A cast between classes may move a pointer.
-  const bool has_same_bits = outer.size() == size && inner.size() == size &&
-                             is_scalar(*inner.node) && !inner.is_floating() &&
-                             (clang_getPointeeType(inner.node->type()).kind != CXType_Record ||
-                              clang_getPointeeType(outer.node->type()).kind != CXType_Record);
-  return is_whole && (size == 0 || has_same_bits) ? without_casts(inner, size) : outer;
-}
-
 /// The `x` of `x OPERATION constant`.
 std::optional<Expression> left_of(const Expression& whole, std::string_view operation,
                                   std::size_t constant) {
@@ -86,13 +12,13 @@ std::optional<Expression> left_of(const Expression& whole, std::string_view oper
   if (whole.node->name != operation || sides.size() != 2 ||
       whole.node->children.back()->value != constant)
     return std::nullopt;
-  return without_casts({sides[0], *whole.node->children[0]}, 8);
+  return Expression{sides[0], *whole.node->children[0]}.without_casts(8);
 }
 
 /// The object that `cuParamSetv` is given the address of.
 std::optional<Expression> object_copied_by(const Call& call) {
   if (call.kind != CallKind::bytes) return std::nullopt;
-  const Expression pointer = without_casts({call, 2});
+  const Expression pointer = Expression{call, 2}.without_casts();
   if (!pointer.node->is(CXCursor_UnaryOperator) || !pointer.text[0].is("&")) return std::nullopt;
   return Expression{pointer.text.subspan(1), *pointer.node->children[0]};
 }
@@ -104,7 +30,7 @@ bool is_wide_address(const Expression& value) {
 /// The pointer or `CUdeviceptr` that a setter takes only 4 bytes of.
 std::optional<Expression> low_half_in(const Call& call) {
   std::optional<Expression> whole;
-  if (call.kind == CallKind::integer) whole = without_casts({call, 2});
+  if (call.kind == CallKind::integer) whole = Expression{call, 2}.without_casts();
   if (call.kind == CallKind::bytes && call.node->children[4]->value == 4)
     whole = object_copied_by(call);
   return whole && is_wide_address(*whole) ? whole : std::nullopt;
@@ -114,19 +40,20 @@ std::optional<Expression> low_half_in(const Call& call) {
 Tokens pointer_cut_by(const HostFile& file, const Call& call) {
   if (!call.sets_parameter() || call.node == nullptr) return {};
   std::optional<Expression> pointer = low_half_in(call);
-  const Expression sum = without_casts({call, 2});
+  const Expression sum = Expression{call, 2}.without_casts();
   const std::vector<Tokens> terms = split(sum.text, "+");
   const bool is_sum = call.kind == CallKind::integer && sum.node->name == "+" && terms.size() == 2;
   for (std::size_t i = 0; is_sum && !pointer && i < 2; ++i) {
-    const Expression term = without_casts({terms[i], *sum.node->children[i]});
+    const Expression term = Expression{terms[i], *sum.node->children[i]}.without_casts();
     if (is_wide_address(term)) pointer = term;
   }
   if (!pointer) return {};
-  for (const Call* other :
-       {std::max(&call, &file.calls[1]) - 1, std::min(&call + 1, &file.calls.back())}) {
-    if (other != &call && other->kind == call.kind && other->node != nullptr &&
-        !low_half_in(*other) &&
-        !std::ranges::search(other->arguments[2], pointer->text, {}, &Token::text, &Token::text)
+  const auto place = static_cast<std::size_t>(&call - file.calls.data());
+  for (const std::size_t neighbour : {place - 1, place + 1}) {
+    if (neighbour >= file.calls.size()) continue;
+    const Call& other = file.calls[neighbour];
+    if (other.kind != call.kind || other.node == nullptr || low_half_in(other)) continue;
+    if (!std::ranges::search(other.arguments[2], pointer->text, {}, &Token::text, &Token::text)
              .empty())
       return {};
   }
@@ -136,35 +63,36 @@ Tokens pointer_cut_by(const HostFile& file, const Call& call) {
 /// A value that is a whole number or pointer of that size, as an object if it is one.
 Value whole_value(const HostFile& file, const Setter& setter, const Expression& given,
                   std::size_t size) {
-  const Expression bare = without_casts(given, size);
-  const bool is_object = bare.size() == size && is_fixed_object(file, bare);
-  return {&setter, is_object ? bare : given, type_for_copy(is_object ? bare : given), is_object};
+  const Expression bare = given.without_casts(size);
+  const bool is_object = bare.size() == size && bare.is_fixed_object(file);
+  const Expression& passed = is_object ? bare : given;
+  return {&setter, passed, passed.type_for_copy(file), is_object};
 }
 
 /// For `ptr = (void*)d_in; cuParamSetv(f, offset, &ptr, sizeof ptr);`, takes `d_in` itself.
 Value through_temporary(const HostFile& file, const Value& value) {
   const Expression& temporary = value.expression;
   const Node* store = temporary.node->definition;
-  if (store == nullptr || store->name != "=" || store->parent != store->statement ||
-      !store->token[1].is("=") || store->statement->parent != value.setter->statement().parent ||
-      !is_scalar(*temporary.node) || temporary.size() < 4)
-    return value;
-  const Expression source{operand_at(store->token + 2), *store->children[1]};
+  if (store == nullptr || !temporary.is_scalar() || temporary.is_floating()) return value;
+  const Node* step = store->is(CXCursor_VarDecl) ? store->parent : store;
+  const bool is_step = step->parent == store->statement &&
+                       store->statement->parent == value.setter->statement().parent;
+  if (!is_step || store->children.empty() || !store->token[1].is("=")) return value;
+  const Expression source{operand_at(store->token + 2), *store->children.back()};
   if (!source.node->is_cast() || !is_pure(*source.node) || file.macros.vary(source.text) ||
-      may_change(*source.node, {store, value.setter->call->node}))
+      may_change(*source.node, {store + 1, value.setter->call->node}))
     return value;
   const Value direct = whole_value(file, *value.setter, source, temporary.size());
-  return direct.is_object && !temporary.is_floating() ? direct
-                                                      : Value{value.setter, source, value.type};
+  return direct.is_object ? direct : Value{value.setter, source, value.type};
 }
 
 /// The 64-bit object that two `cuParamSeti`s pass as `x` and `x >> 32`.
 std::optional<Value> joined_halves(const HostFile& file, const Setter& low, const Setter& high) {
   if (low.call->kind != CallKind::integer || high.call->kind != CallKind::integer)
     return std::nullopt;
-  const Expression low_half = without_casts({*low.call, 2});
+  const Expression low_half = Expression{*low.call, 2}.without_casts();
   const Expression whole = left_of(low_half, "&", UINT32_MAX).value_or(low_half);
-  const auto shifted = left_of(without_casts({*high.call, 2}), ">>", 32);
+  const auto shifted = left_of(Expression{*high.call, 2}.without_casts(), ">>", 32);
   const auto [first, second] = std::minmax({&low, &high});
   if (!shifted || !are_alike(shifted->text, whole.text) || whole.size() != 8 ||
       !is_pure(*whole.node) || may_change(*whole.node, {&first->statement(), second->call->node}))
@@ -174,28 +102,13 @@ std::optional<Value> joined_halves(const HostFile& file, const Setter& low, cons
 
 }  // namespace
 
-std::size_t Expression::size() const {
-  // The compiler takes a type that it cannot find to be int.
-  if (std::ranges::any_of(typedefs_of(*node), clang_isInvalidDeclaration)) return 0;
-  return static_cast<std::size_t>(std::max(clang_Type_getSizeOf(node->type()), 0LL));
-}
-
-bool Expression::is_floating() const {
-  return node->type().kind == CXType_Float || node->type().kind == CXType_Double;
-}
-
-bool Expression::is_address() const {
-  return node->type().kind == CXType_Pointer ||
-         std::ranges::count(typedefs_of(*node), "CUdeviceptr", spelling_of) != 0;
-}
-
 Value value_of(const HostFile& file, const Setter& setter) {
   const Call& call = *setter.call;
   if (call.kind == CallKind::bytes) {
     const std::optional<Expression> object = object_copied_by(call);
     if (!object) return {&setter, {call, 2}, "", false, true};
     return {&setter, *object,
-            setter.argument(3).value == object->size() ? type_for_copy(*object) : "", true};
+            setter.argument(3).value == object->size() ? object->type_for_copy(file) : "", true};
   }
   Value value = whole_value(file, setter, {call, 2}, 4);
   const CXTypeKind given = value.expression.node->type().kind;
@@ -203,8 +116,8 @@ Value value_of(const HostFile& file, const Setter& setter) {
   const bool is_signed =
       given == CXType_Enum || (given >= CXType_Char_S && given <= CXType_LongLong);
   const char* integer_type = is_signed ? "int" : "unsigned int";
-  value.is_object = value.is_object && is_scalar(*value.expression.node) &&
-                    value.expression.is_floating() == is_float;
+  value.is_object =
+      value.is_object && value.expression.is_scalar() && value.expression.is_floating() == is_float;
   value.type = is_float ? "float" : integer_type;
   return value;
 }

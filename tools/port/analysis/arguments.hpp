@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/expression.hpp"
 #include "analysis/sites.hpp"
 #include "legacy/launch_state.hpp"
 
@@ -18,22 +19,6 @@ const KernelParameters& kernel_of(const Kernels& kernels, const Site& site);
 
 /// What is wrong with the site's offsets and sizes for that kernel; empty if nothing is.
 std::string fault_of(const Site& site, const KernelParameters& kernel);
-
-/// An expression as it is written, and as the compiler sees it before any conversion.
-struct Expression {
-  Expression(Tokens written, const Node& seen)
-      : text(without_parentheses(written)), node(&seen.bare()) {}
-  Expression(const Call& call, std::size_t argument)
-      : Expression(call.arguments[argument], *call.node->children[argument + 1]) {}
-
-  [[nodiscard]] std::size_t size() const;
-  [[nodiscard]] bool is_floating() const;
-  /// Whether it is a pointer or a `CUdeviceptr`.
-  [[nodiscard]] bool is_address() const;
-
-  Tokens text;
-  const Node* node;
-};
 
 /// What one setter gives to a parameter, or to a part of the launch's shape.
 struct Value {

@@ -48,7 +48,7 @@ bool reads_memory(const Node& node) {
     const bool is_constant = node.value && node.definition == nullptr;
     return !is_plain(node) && !is_constant && node.type().kind != CXType_FunctionProto;
   }
-  if (node.is(CXCursor_UnaryOperator)) return node.name == "*";
+  if (node.is_dereference()) return true;
   return node.is_any({CXCursor_MemberRefExpr, CXCursor_ArraySubscriptExpr}) && !is_plain(node);
 }
 

@@ -48,7 +48,7 @@ void fold_operator(Node& node) {
 
 bool is_pure_library_call(const Node& call, CXCursor callee) {
   if (callee.kind == CXCursor_Constructor && clang_isPODType(call.type()) != 0) return true;
-  return clang_Location_isInSystemHeader(clang_getCursorLocation(callee)) != 0 &&
+  return is_in_system_header(callee) &&
          detail::is_among(call.name, {"min", "max", "abs", "sqrt", "ceil", "floor", "size", "data",
                                       "c_str", "operator[]", "basic_string"});
 }
@@ -171,7 +171,8 @@ class Propagation {
     const bool is_fixed = node.is_any({CXCursor_IntegerLiteral, CXCursor_DeclRefExpr}) &&
                           !file_.macros.vary(node.tokens) &&
                           !source_.redeclared.contains(node.name);
-    if (is_fixed || node.is(CXCursor_UnaryExpr)) node.value = constant_of(node.cursor);
+    const bool is_offset = node.is(CXCursor_UnexposedExpr) && node.token->is("offsetof");
+    if (is_fixed || is_offset || node.is(CXCursor_UnaryExpr)) node.value = constant_of(node.cursor);
   }
 
   void read_variable(Node& node) {

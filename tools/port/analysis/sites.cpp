@@ -15,7 +15,7 @@ void add_setter(const HostFile& file, const Call& call, Site& site) {
   };
   if (!std::ranges::all_of(site.launches, is_decided) ||
       (!call.sets_parameter() && site.setter_of(call.kind) != nullptr))
-    refuse("{} does not decide every launch after it", place);
+    refuse("{} is repeated, or is in a block or an #if that its launch is not in", place);
   const auto number = [&](std::size_t argument) {
     constexpr std::size_t largest_parameters = 32764;
     const std::size_t value = setter.argument(argument).value.value_or(SIZE_MAX);
@@ -99,11 +99,11 @@ void require_independent(const HostFile& file, const std::deque<Site>& sites) {
     if (has_shared_memory && site.setter_of(CallKind::shared_size) == nullptr)
       refuse("{} may take its shared memory from an earlier call", launch);
     for (const Node& node : site.code_after(site.setters.front().statement())) {
-      const bool is_the_projects = node.is(CXCursor_CallExpr) && !node.calls_driver() &&
-                                   clang_Location_isInSystemHeader(clang_getCursorLocation(
-                                       clang_getCursorReferenced(node.cursor))) == 0;
-      if (is_the_projects && node.is_reached && !node.is_pure_call &&
-          (sites.size() > 1 || node.name == node.function->name))
+      if (!node.is(CXCursor_CallExpr) || !node.is_reached || node.is_pure_call ||
+          node.calls_driver())
+        continue;
+      const bool may_reach_a_site = sites.size() > 1 || node.name == node.function->name;
+      if (may_reach_a_site && !is_in_system_header(clang_getCursorReferenced(node.cursor)))
         refuse("{} may make legacy calls too", file.source.place_of(*node.token));
     }
   }

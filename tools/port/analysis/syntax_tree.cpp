@@ -50,6 +50,14 @@ Use use_of(const Node& object) {
   return parent.is_assignment() ? Use::write : Use::escape;
 }
 
+/// The statements are given by their first tokens. Null if the token is in no function.
+Node* statement_around(const std::map<const Token*, Node*>& statements, const Token& token) {
+  const auto after = statements.upper_bound(&token);
+  Node* node = after != statements.begin() ? std::prev(after)->second : nullptr;
+  while (node != nullptr && !holds(node->tokens, &token)) node = node->parent;
+  return node;
+}
+
 }  // namespace
 
 bool Node::is_any(std::initializer_list<CXCursorKind> kinds) const {
@@ -215,14 +223,11 @@ void SyntaxTree::find_unseen(const TranslationUnit& unit, const Macros& macros) 
         own != others.end() || (macros.by_name.contains(token.text) && !token.is_skipped);
     if (!token.is_identifier || (is_seen && &token > opaque_until)) continue;
     unseen_.insert(&token);
-    const auto after = statements.upper_bound(&token);
-    Node* node = after != statements.begin() ? std::prev(after)->second : nullptr;
-    while (node != nullptr && !holds(node->tokens, &token)) node = node->parent;
-    if (node == nullptr) continue;
-    (own != others.end() ? own->second : node)->is_unseen = true;
-    if (is_missing && node->token == &token &&
-        std::ranges::none_of(token.text, [](char c) { return c >= 'a'; }))
-      missing_macros_.insert(&token);
+    Node* statement = statement_around(statements, token);
+    if (statement == nullptr) continue;
+    (own != others.end() ? own->second : statement)->is_unseen = true;
+    const bool is_in_capitals = std::ranges::none_of(token.text, [](char c) { return c >= 'a'; });
+    if (is_missing && is_in_capitals && statement->token == &token) missing_macros_.insert(&token);
   }
 }
 

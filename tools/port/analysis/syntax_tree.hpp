@@ -32,6 +32,7 @@ struct Node {
   [[nodiscard]] bool is_implicit_conversion() const;
   [[nodiscard]] bool is_assignment() const;
   [[nodiscard]] bool is_cast() const;
+  [[nodiscard]] bool is_dereference() const { return is(CXCursor_UnaryOperator) && name == "*"; }
   [[nodiscard]] bool is_label() const;
   [[nodiscard]] bool calls_driver() const;
   /// Whether its first child decides if the others run.

@@ -45,7 +45,7 @@ void read_errors(TranslationUnit& unit) {
       unit.undeclared.insert(message.substr(start, message.find('\'', start) - start));
     }
   }
-  std::ranges::stable_sort(unit.errors, {}, &Diagnostic::offset);
+  std::ranges::sort(unit.errors, {}, &Diagnostic::offset);
 }
 
 }  // namespace
@@ -69,6 +69,10 @@ std::vector<CXCursor> children_of(CXCursor cursor) {
       },
       &children);
   return children;
+}
+
+bool is_in_system_header(CXCursor cursor) {
+  return clang_Location_isInSystemHeader(clang_getCursorLocation(cursor)) != 0;
 }
 
 std::optional<std::size_t> constant_of(CXCursor cursor) {

@@ -23,6 +23,7 @@ struct Range {
 std::string to_string(CXString string);
 std::string spelling_of(CXCursor cursor);
 std::vector<CXCursor> children_of(CXCursor cursor);
+bool is_in_system_header(CXCursor cursor);
 /// The value of an integer constant.
 std::optional<std::size_t> constant_of(CXCursor cursor);
 

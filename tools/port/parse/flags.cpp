@@ -79,6 +79,8 @@ Flags::Flags(const PortOptions& options) : own(own_flags(options)) {
              return flag == "-ansi" ||
                     (flag.starts_with("-std=") && (flag.ends_with("89") || flag.ends_with("90")));
            });
+  const std::string extension = fs::path{options.file}.extension().string();
+  is_header = extension.starts_with(".h") || extension == ".cuh" || extension == ".inl";
 
   for_clang = {"-x", is_c ? "c" : "c++"};
   // Unless a distribution has patched it, libclang looks for <stddef.h> under the working folder.

@@ -19,6 +19,7 @@ struct Flags {
   std::vector<std::string> for_clang;
   bool is_c = false;
   bool is_c89 = false;
+  bool is_header = false;
 };
 
 }  // namespace gantry::port

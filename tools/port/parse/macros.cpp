@@ -1,6 +1,7 @@
 #include "parse/macros.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "parse/calls.hpp"
 
@@ -39,6 +40,15 @@ bool is_bare_check(const Macro& macro) {
   });
 }
 
+void add_free_names(const Macro& macro, std::set<std::string_view>& names) {
+  std::set<std::string_view> own;
+  for (const Token& token : macro.whole.subspan(3)) {
+    if (is_declared(token) || holds(macro.parameters, &token)) own.insert(token.text);
+    if (token.is_identifier && !own.contains(token.text) && !(&token)[-1].is_any({".", "->"}))
+      names.insert(token.text);
+  }
+}
+
 using Users = std::map<std::string_view, std::set<std::string_view>>;
 
 /// Adds a macro to a set, with those that use it.
@@ -54,22 +64,17 @@ Macros::Macros(const std::deque<Source>& sources) {
     for (const auto& [tokens, lines, next] : source.directives) {
       if (tokens.size() > 2 && tokens[1].is("define"))
         by_name.emplace(tokens[2].text, read_macro(tokens));
-      for (const Token& token : tokens) {
-        if (&source != &sources.front() && is_legacy_call(token)) header_calls.insert(token.text);
-      }
     }
+  }
+  for (const Source& header : sources | std::views::drop(1)) {
+    for (const Call& call : find_calls(header)) header_calls.insert(call.name->text);
   }
   Users users;
   for (const auto& [name, macro] : by_name) {
     for (const Token* token : success_path(macro)) {
       if (!mentions(macro.parameters, {token->text})) users[token->text].insert(name);
     }
-    std::set<std::string_view> own;
-    for (const Token& token : Tokens{macro.whole}.subspan(3)) {
-      if (is_declared(token) || holds(macro.parameters, &token)) own.insert(token.text);
-      if (token.is_identifier && !own.contains(token.text) && !(&token)[-1].is_any({".", "->"}))
-        free_names.insert(token.text);
-    }
+    add_free_names(macro, free_names);
   }
   for (const auto& [name, macro] : by_name) {
     if (macro.whole[0].is_skipped && !is_bare_check(macro)) add_with_users(name, users, varying);

@@ -8,6 +8,15 @@
 namespace gantry::port {
 namespace {
 
+/// Whether a variable is declared plainly by a statement, and making it has no effect.
+bool is_removable(const Source& source, const Node& declaration) {
+  const bool is_written_out =
+      declaration.token->is(declaration.name) && !declaration.token[1].is(")");
+  return is_written_out && declaration.parent->parent == declaration.statement &&
+         declaration.type().kind != CXType_Record && is_pure(declaration) &&
+         source.directives_in(range_of(declaration.statement->tokens)).empty();
+}
+
 /// Takes the dead variables out of a declaration.
 void remove_declarators(const Node& declaration, const std::set<const Node*>& dead, Edits& edits) {
   const std::vector<Node*>& variables = declaration.children;
@@ -37,12 +46,8 @@ void remove_declarators(const Node& declaration, const std::set<const Node*>& de
 /// A variable is dead if all that is left of it is its declaration, and statements that compute it.
 bool Rewriter::remove_if_dead(const Variable& variable) {
   const Node* declaration = variable.declaration;
-  if (!variable.is_plain || declaration == nullptr ||
-      declaration->parent->parent != declaration->statement ||
-      !declaration->token->is(variable.name) || dropped_.contains(declaration->token) ||
-      declaration->type().kind == CXType_Record || declaration->token[1].is(")") ||
-      !is_pure(*declaration) ||
-      !file.source.directives_in(range_of(declaration->statement->tokens)).empty())
+  if (!variable.is_plain || declaration == nullptr || dropped_.contains(declaration->token) ||
+      !is_removable(file.source, *declaration))
     return false;
   std::set<const Node*> assignments;
   for (const Node* use : variable.uses) {
@@ -56,7 +61,6 @@ bool Rewriter::remove_if_dead(const Variable& variable) {
     drop(*assignment);
     edits.remove(range_of(assignment->tokens));
   }
-  dead_assignments_.merge(assignments);
   drop(*declaration);
   return true;
 }
@@ -69,8 +73,8 @@ void Rewriter::remove_if_unused(std::string_view helper, Tokens definition) {
     return std::ranges::any_of(source.occurrences(helper), is_use);
   };
   // Other files may use what a header defines.
-  const bool is_header = file.path.substr(file.path.rfind('.') + 1).find('h') != std::string::npos;
-  if (!is_header && std::ranges::none_of(file.sources, has_use)) edits.remove(range_of(definition));
+  if (!file.flags.is_header && std::ranges::none_of(file.sources, has_use))
+    edits.remove(range_of(definition));
 }
 
 void Rewriter::remove_dead_code() {
@@ -87,9 +91,7 @@ void Rewriter::remove_dead_code() {
   for (const Node* declaration : declarations) remove_declarators(*declaration, dead, edits);
 
   std::set<std::string_view> helpers;
-  for (const Node* assignment : dead_assignments_) {
-    for (const Token& token : assignment->tokens) helpers.insert(token.text);
-  }
+  for (const Token* token : dropped_) helpers.insert(token->text);
   for (const Directive& directive : file.source.directives) {
     const Token* name = directive.tokens.data() + 2;
     if (name[-1].is("define") && helpers.contains(name->text) &&

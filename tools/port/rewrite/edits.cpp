@@ -9,15 +9,42 @@ bool is_blank(std::string_view text) {
   return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
 
-}  // namespace
-
-void Edits::insert_before(std::size_t offset, const std::vector<std::string>& statements) {
-  const bool has_own_line = source_.starts_line(offset);
-  const std::size_t at = has_own_line ? source_.line_start(offset) : offset;
-  for (const std::string& statement : statements)
-    replace({at, at}, has_own_line ? source_.indent_at(offset) + statement + source_.newline
-                                   : statement + " ");
+/// Takes the marks of removed text out of a line, with the blanks that they leave over.
+std::string without_marks(std::string line) {
+  constexpr std::string_view blanks{" \t\0", 3};
+  for (std::size_t at = line.find('\0'); at != std::string::npos; at = line.find('\0', at)) {
+    const std::size_t end = std::min(line.find_first_not_of(blanks, at), line.size());
+    if (is_blank(line.substr(end))) at = line.find_last_not_of(blanks, at) + 1;
+    line.erase(at, end - at);
+  }
+  return line;
 }
+
+/// A line that a removal leaves blank goes. So does a blank line after it, unless that still
+/// divides two paragraphs.
+std::string tidied(std::string_view text, char line_end) {
+  std::string result;
+  std::string divider;
+  bool follows_blank = false;
+  bool follows_removal = false;
+  while (!text.empty()) {
+    const std::string_view marked = text.substr(0, std::min(text.find(line_end), text.size()) + 1);
+    text.remove_prefix(marked.size());
+    const std::string line = without_marks(std::string(marked));
+    if (is_blank(line) && (line != marked || follows_removal)) {
+      divider = line != marked || follows_blank ? "" : line;
+      follows_removal = true;
+    } else {
+      result += (line == marked ? divider : "") + line;
+      divider.clear();
+      follows_blank = is_blank(line);
+      follows_removal = false;
+    }
+  }
+  return result;
+}
+
+}  // namespace
 
 std::size_t Edits::end_of_includes(const std::vector<const Token*>& users) const {
   std::size_t branch = users.front()->branch;
@@ -63,58 +90,19 @@ std::string Edits::wrapped(const std::vector<std::string>& items, const std::str
   return lines;
 }
 
-/// Removals that only blanks divide go as one, with the lines that they leave empty.
-std::vector<Range> Edits::widened_removals() const {
-  std::vector<Range> gone = removals_;
-  std::ranges::sort(gone);
-  const auto is_blank_line = [&](std::size_t offset) {
-    return is_blank(source_.text({source_.line_start(offset), source_.line_end(offset)}));
-  };
-
-  std::vector<Range> widened;
-  for (auto next = gone.begin(); next != gone.end();) {
-    Range range = *next++;
-    const bool starts_line = source_.starts_line(range.begin);
-    const auto joins = [&](Range other) {
-      const bool is_on_same_line = other.begin < source_.line_end(range.end);
-      const bool ends_line = is_blank(source_.text({other.end, source_.line_end(other.end)}));
-      return other.begin <= range.end || (is_blank(source_.text({range.end, other.begin})) &&
-                                          (is_on_same_line || (starts_line && ends_line)));
-    };
-    while (next != gone.end() && joins(*next)) range.end = std::max(range.end, (next++)->end);
-    if (!starts_line) {
-      range.begin = source_.bytes.find_last_not_of(" \t", range.begin - 1) + 1;
-    } else if (!is_blank(source_.text({range.end, source_.line_end(range.end)}))) {
-      range.end = source_.bytes.find_first_not_of(" \t", range.end);
-    } else {
-      range = {source_.line_start(range.begin), source_.line_end(range.end)};
-      // A paragraph that goes takes one of the blank lines around it.
-      const auto insertion = edits_.lower_bound({range.begin, 0});
-      const bool is_refilled = insertion != edits_.end() && insertion->first.begin < range.end;
-      const bool follows_blank = range.begin > 0 && is_blank_line(range.begin - 1) &&
-                                 (widened.empty() || widened.back().end != range.begin);
-      if (!is_refilled && follows_blank && is_blank_line(range.end))
-        range.end = source_.line_end(range.end);
-    }
-    if (!widened.empty()) range.begin = std::max(range.begin, widened.back().end);
-    widened.push_back(range);
-  }
-  return widened;
-}
-
 std::string Edits::applied() const {
-  std::multimap<Range, std::string> all = edits_;
-  for (const Range range : widened_removals()) all.emplace(range, "");
   std::string result;
   std::size_t at = 0;
-  for (const auto& [range, text] : all) {
-    // An insertion may be in lines that are removed.
-    if (range.begin < at && range.begin != range.end)
+  for (const auto& [range, text] : edits_) {
+    if (range.begin < at)
       refuse("line {} has one legacy call inside another", source_.line_of(range.begin));
-    result.append(source_.text({at, std::max(at, range.begin)})).append(text);
-    at = std::max(at, range.end);
+    result.append(source_.text({at, range.begin})).append(text);
+    at = range.end;
   }
-  return result.append(source_.text({at, source_.bytes.size()}));
+  // The file has no NUL of its own, unless at its end.
+  const std::size_t end = std::min(source_.bytes.find('\0'), source_.bytes.size());
+  result.append(source_.text({at, end}));
+  return tidied(result, source_.newline.back()) + source_.bytes.substr(end);
 }
 
 }  // namespace gantry::port

@@ -14,11 +14,9 @@ class Edits {
   /// Insertions at one place keep their order, and come before a replacement there.
   void replace(Range range, std::string text) { edits_.emplace(range, std::move(text)); }
 
-  /// With the blanks around it, and its lines if nothing else is on them.
-  void remove(Range range) { removals_.push_back(range); }
-
-  /// Puts statements before the one that starts there: on lines of their own if that one has.
-  void insert_before(std::size_t offset, const std::vector<std::string>& statements);
+  /// Removes code, with its line if nothing else is on it or takes its place. A NUL marks the
+  /// place.
+  void remove(Range range, const std::string& instead = "") { replace(range, '\0' + instead); }
 
   /// The end of the last `#include` at file scope that comes before all the tokens, and is
   /// compiled whenever one of them is.
@@ -32,11 +30,8 @@ class Edits {
   [[nodiscard]] std::string applied() const;
 
  private:
-  [[nodiscard]] std::vector<Range> widened_removals() const;
-
   const Source& source_;
   std::multimap<Range, std::string> edits_;
-  std::vector<Range> removals_;
 };
 
 }  // namespace gantry::port

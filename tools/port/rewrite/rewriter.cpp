@@ -129,13 +129,15 @@ void Rewriter::finish() {
   for (const auto& [statement, setter] : removed_) {
     if (const Node* result = setter.result; result != nullptr && is_result_read_later(setter)) {
       copied_.insert(result->token);
-      const bool is_declared = result == result->variable->declaration;
-      add(setter,
-          (is_declared ? file.source.text({statement->token, result->token + 1}) : result->name) +
-              " = CUDA_SUCCESS;");
+      std::string target = result->name;
+      if (result == result->variable->declaration)
+        target = file.source.text({statement->token, result->token + 1});
+      add(setter, target + " = CUDA_SUCCESS;");
     }
-    edits.insert_before(statement->token->range.begin, replacements_[statement]);
-    edits.remove(range_of(statement->tokens));
+    const Range range = range_of(statement->tokens);
+    const std::string line_break = file.source.newline + file.source.indent_at(range.begin);
+    edits.remove(range, detail::join(replacements_[statement],
+                                     file.source.starts_line(range.begin) ? line_break : " "));
   }
   remove_dead_code();
   for (const std::string& header : includes) include(file, header, edits);

@@ -46,7 +46,6 @@ class Rewriter {
   std::set<const Token*> dropped_;
   std::set<const Token*> copied_;
   std::set<const Variable*> suspects_;  ///< dropped text named them
-  std::set<const Node*> dead_assignments_;
   std::map<std::pair<const Node*, std::string>, int> name_counts_;
 };
 

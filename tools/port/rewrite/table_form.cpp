@@ -179,7 +179,7 @@ std::string helpers_for(const std::string& calls) {
 }  // namespace
 
 void write_table(const HostFile& file, const Group& calls, Edits& edits) {
-  if (file.flags.is_c && file.path.ends_with(".h"))
+  if (file.flags.is_c && file.flags.is_header)
     refuse("each C file that includes this header would keep its own state");
   std::vector<const Token*> names = calls_to_rename(file, calls);
   std::string used;
