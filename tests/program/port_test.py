@@ -167,6 +167,10 @@ KEPT = {
     "a template": kept("go(f, 1.5f); go(f, n);", f"template <class T> void go(CUfunction f, T x) {{ cuParamSetv(f, 0, &x, sizeof(T)); {GO} }}", languages=("cpp",)),
     "a setter in a lambda": kept(f"auto set = [&](int x) {{ cuParamSeti(f, 0, x); }}; set(n); {GO}", languages=("cpp",)),
     "a buffer of the program's": kept(f"int all[2] = {{n, 5}}; cuParamSetSize(f, sizeof all); cuParamSetv(f, 0, all, sizeof all); {SHAPE} cuLaunch(f); all[0] = 1;", sizes="44"),
+    "a buffer of any size": kept(f"int all[2] = {{n, 5}}, size = n + 5; cuParamSetv(f, 0, all, size); cuParamSetSize(f, size); {SHAPE} size = 1; cuLaunch(f);", sizes="44"),
+    "a buffer of any size that changes": kept(f"int all[2] = {{n, 5}}; cuParamSetv(f, 0, all, n + 5); cuParamSetSize(f, n + 5); all[0] = 1; {SHAPE} cuLaunch(f);", sizes="44"),
+    "a buffer whose size grows": kept(f"int i, all[2] = {{n, 5}}; for (i = 0; i < 2; i++) {{ int size = 8 - i * n; cuParamSetv(f, 0, all, size); size = 8; cuParamSetSize(f, size); {SHAPE} cuLaunch(f); all[1] = -1; }}", sizes="44"),
+    "a vector that changes": kept(f"std::vector<int> all(1, n); cuParamSetv(f, 0, all.data(), all.size() * 4); cuParamSetSize(f, all.size() * 4); all[0] = 1; {SHAPE} cuLaunch(f);", "#include <vector>", languages=("cpp",)),
     "a buffer that changes": kept(f"int all[2] = {{n, 5}}; cuParamSetSize(f, sizeof all); cuParamSetv(f, 0, all, sizeof all); all[0] = 1; {SHAPE} cuLaunch(f);", sizes="44"),
     "set-up in other threads": kept('CUfunction g[2]; cuModuleGetFunction(&g[0], 0, "j"); cuModuleGetFunction(&g[1], 0, "k"); std::thread a{[&] { set(g[0], 1); }}, b{[&] { set(g[1], 2); }}; a.join(); b.join(); cuLaunch(g[0]); cuLaunch(g[1]);', f"#include <thread>\nstatic void set(CUfunction f, int n) {{ {WHOLE} }}", languages=("cpp",)),
     "a long comment in C89": kept(f"int i = n; /* one\ntwo */\ncuParamSeti(f, 0, i); {GO}", languages=("c",), flags=("-std=gnu89",)),
@@ -312,6 +316,15 @@ class Port(Case):
             {GO.replace("(f", "(g")}"""
         source = function(body, "struct Job { int n; } *job;")
         self.assertIn("{&job->n}", self.ported("old.c", source, "--kernels", "k.ptx"))
+
+    def test_a_buffer_that_the_program_packs_is_passed_as_it_is(self):
+        body = f"cuParamSetv(f, 0, packed, n); cuParamSetSize(f, n); {SHAPE} cuLaunch(f);"
+        for kernels in ((), ("--kernels", self.kernel(4))):
+            after = self.ported("old.c", function(body, "char* packed;"), *kernels)
+            self.assertIn("CU_LAUNCH_PARAM_BUFFER_POINTER, packed,", after)
+        body = body.replace("packed", "all.data()").replace(", n)", ", all.size())")
+        after = self.ported("old.cpp", function(body, "#include <vector>\nstd::vector<char> all;"))
+        self.assertIn("CU_LAUNCH_PARAM_BUFFER_POINTER, all.data(),", after)
 
     def test_a_result_in_a_global_does_not_change_a_global_handle(self):
         body = f"int at = 0; status = cuParamSetv(g, at, &p, 8); at += sizeof(p); if (status) return; status = cuParamSetSize(g, at); {SHAPE} status = cuLaunch(g);"

@@ -66,6 +66,9 @@ void write_locally(Rewriter& rewriter, const Group& group, const std::optional<K
   }
   if (!cut.empty()) return add_outcomes(plan, group, "", cut + "; --kernels can repair that");
   require_own_bytes(rewriter.file, sites);
+  if (sites[0].is_packed &&
+      !lasts(rewriter.file, sites[0], value_of(rewriter.file, *sites[0].parameters[0])))
+    refuse("the bytes that the program packs may change before the launch");
   for (const Site& site : sites) write_buffer(rewriter, site);
   add_outcomes(plan, group, "buffer", "it passes the same bytes as a buffer" + reason);
 }

@@ -79,7 +79,11 @@ bool may_change(const Node& expression, Nodes code, bool is_pointer) {
   const bool is_in_memory = is_pointer || std::ranges::any_of(expression.subtree(), reads_memory);
   return std::ranges::any_of(code, [&](const Node& node) {
     if (clang_isDeclaration(node.kind) != 0 && names.contains(node.name)) return true;
-    if (node.is_written && variables.contains(node.variable)) return true;
+    if (node.is_written && variables.contains(node.variable)) {
+      // As `bytes.size()` does, a call may take a reference and only read through it.
+      const Node* call = node.ancestor(CXCursor_CallExpr);
+      if (call == nullptr || !is_pure(*call)) return true;
+    }
     return is_in_memory && node.is_reached && writes_memory(node);
   });
 }

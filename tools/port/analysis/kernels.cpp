@@ -43,6 +43,7 @@ Kernels read_kernels(const program::PortOptions& options, const Flags& flags) {
 }
 
 const KernelParameters& kernel_of(const Kernels& kernels, const Site& site) {
+  if (site.is_packed) refuse("the program packs them");
   const std::set<std::string>& names = site.calls.front()->kernel_names;
   std::vector<const KernelParameters*> candidates;
   for (const std::string& name : names) {

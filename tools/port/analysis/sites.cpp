@@ -6,7 +6,7 @@ namespace gantry::port {
 namespace {
 
 void add_setter(const HostFile& file, const Call& call, Site& site) {
-  Setter setter = read_setter(file, call);
+  const Setter setter = read_setter(file, call);
   const std::string place = file.source.place_of(*call.name);
   const auto is_decided = [&](const Call* launch) {
     return setter.statement().end <= launch->node &&
@@ -16,17 +16,36 @@ void add_setter(const HostFile& file, const Call& call, Site& site) {
   if (!std::ranges::all_of(site.launches, is_decided) ||
       (!call.sets_parameter() && site.setter_of(call.kind) != nullptr))
     refuse("{} is repeated, or is in a block or an #if that its launch is not in", place);
-  const auto number = [&](std::size_t argument) {
-    constexpr std::size_t largest_parameters = 32764;
-    const std::size_t value = setter.argument(argument).value.value_or(SIZE_MAX);
-    if (value > largest_parameters)
-      refuse("the offset or size of {} is not the same in every build and run", place);
-    return value;
-  };
-  if (call.sets_parameter())
-    setter.bytes = {number(1), number(1) + (call.kind == CallKind::bytes ? number(3) : 4)};
-  if (call.kind == CallKind::size) site.size = number(1);
   site.setters.push_back(setter);
+}
+
+/// Whether one `cuParamSetv` passes all of the bytes, however many they are at run time.
+bool is_packed_by_program(const Site& site) {
+  const Setter* bytes = site.setter_of(CallKind::bytes);
+  const Setter* size = site.setter_of(CallKind::size);
+  if (bytes == nullptr || size == nullptr || site.parameters.size() != 1) return false;
+  return !size->argument(1).value && bytes->argument(1).value == 0 &&
+         are_alike(bytes->call->arguments[3], size->call->arguments[1]) &&
+         !may_change(size->argument(1),
+                     {&std::min(bytes, size)->statement(), std::max(bytes, size)->call->node});
+}
+
+void read_offsets(const Source& source, Site& site) {
+  for (Setter& setter : site.setters) {
+    const auto number = [&](std::size_t argument) {
+      constexpr std::size_t largest_parameters = 32764;
+      const std::size_t value = setter.argument(argument).value.value_or(SIZE_MAX);
+      if (value > largest_parameters)
+        refuse("the offset or size of {} is not the same in every build and run",
+               source.place_of(*setter.call->name));
+      return value;
+    };
+    const CallKind kind = setter.call->kind;
+    if (setter.call->sets_parameter())
+      setter.bytes = {number(1), number(1) + (kind == CallKind::bytes ? number(3) : 4)};
+    if (kind == CallKind::size) site.size = number(1);
+  }
+  std::ranges::sort(site.parameters, {}, &Setter::bytes);
 }
 
 /// Throws an `Obstacle` unless every build has the statements that the compiler shows.
@@ -70,7 +89,8 @@ void read_site(const HostFile& file, Site& site) {
   for (const Setter& setter : site.setters) {
     if (setter.call->sets_parameter()) site.parameters.push_back(&setter);
   }
-  std::ranges::sort(site.parameters, {}, &Setter::bytes);
+  site.is_packed = is_packed_by_program(site);
+  if (!site.is_packed) read_offsets(file.source, site);
   if (site.setter_of(CallKind::shape) == nullptr)
     refuse("{} may take its block shape from an earlier call", place(last));
 
@@ -163,7 +183,8 @@ void require_own_bytes(const HostFile& file, const std::deque<Site>& sites) {
     // The buffer has 4,096 bytes, and another build may have wider types.
     if (site.size > 2048 || own[&site].lower_bound(2048) != own[&site].end())
       refuse("the parameters are too large for the stack");
-    const bool has_size = site.size != 0 || (sites.size() == 1 && site.parameters.empty());
+    const bool has_size =
+        site.size != 0 || (sites.size() == 1 && (site.parameters.empty() || site.is_packed));
     if (!has_size || own[&site] != ever_set[site.size])
       refuse("{} may take a parameter from an earlier call",
              file.source.place_of(*site.launches.front()->name));

@@ -31,6 +31,7 @@ struct Site {
   std::vector<Setter> setters;
   std::vector<const Setter*> parameters;  ///< in the order of their offsets
   std::size_t size = 0;
+  bool is_packed = false;  ///< by the program, so that only it knows the size and the offsets
 };
 
 /// In lookups.cpp. Calls are for different functions only if their handles were looked up by

@@ -47,17 +47,20 @@ class SiteWriter {
   }
 
   void write_buffer() {
-    if (site_.size == 0) return write_launches(rewriter_.null, rewriter_.null);
-    const std::string buffer = fresh("params");
-    rewriter_.add(site_.setters.front(), str_format("unsigned char {}[4096] = {{0}};", buffer));
-    for (const Setter* setter : site_.parameters)
-      rewriter_.add(*setter, copy_into(buffer, *setter));
+    if (site_.parameters.empty() && site_.size == 0)
+      return write_launches(rewriter_.null, rewriter_.null);
     const Setter* size = site_.setter_of(CallKind::size);
+    const Setter* last = site_.is_packed ? std::max(size, site_.parameters[0]) : size;
+    const std::string buffer =
+        site_.is_packed ? address_of(value_of(file_, *site_.parameters[0]), 0) : fill_buffer();
     const std::string total = declare({size, {*size->call, 1}, "size_t"}, "params_size");
     const Texts items{"CU_LAUNCH_PARAM_BUFFER_POINTER, " + buffer,
                       "CU_LAUNCH_PARAM_BUFFER_SIZE, &" + total, "CU_LAUNCH_PARAM_END"};
-    write_launches(rewriter_.null, declare_array(*size, "extra", items));
-    rewriter_.includes.insert("string.h");
+    const std::string extra = declare_array(*last, "extra", items);
+    // The driver refuses a buffer of no bytes.
+    write_launches(rewriter_.null, site_.is_packed
+                                       ? str_format("{} ? {} : {}", total, extra, rewriter_.null)
+                                       : extra);
   }
 
   void write_typed(const std::vector<Value>& arguments, const KernelParameters& kernel) {
@@ -125,6 +128,15 @@ class SiteWriter {
                                std::string(start.size(), ' ');
     rewriter_.add(place, start + rewriter_.edits.wrapped(items, margin) + "};");
     return name;
+  }
+
+  std::string fill_buffer() {
+    const std::string buffer = fresh("params");
+    rewriter_.add(site_.setters.front(), str_format("unsigned char {}[4096] = {{0}};", buffer));
+    for (const Setter* setter : site_.parameters)
+      rewriter_.add(*setter, copy_into(buffer, *setter));
+    rewriter_.includes.insert("string.h");
+    return buffer;
   }
 
   std::string copy_into(const std::string& buffer, const Setter& setter) {
