@@ -48,6 +48,9 @@ void fold_operator(Node& node) {
 
 bool is_pure_library_call(const Node& call, CXCursor callee) {
   if (callee.kind == CXCursor_Constructor && clang_isPODType(call.type()) != 0) return true;
+  // A map's subscript may insert an element.
+  const bool is_of_map = spelling_of(clang_getCursorSemanticParent(callee)).ends_with("map");
+  if (is_of_map && call.name == "operator[]") return false;
   return is_in_system_header(callee) &&
          detail::is_among(call.name, {"min", "max", "abs", "sqrt", "ceil", "floor", "size", "data",
                                       "c_str", "operator[]", "basic_string"});
